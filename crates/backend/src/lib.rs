@@ -1,0 +1,1 @@
+//! State storage, locks and the journal on disk.

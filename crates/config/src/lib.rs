@@ -1,0 +1,1 @@
+//! The module tree, body decoding and references.

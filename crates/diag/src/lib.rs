@@ -1,0 +1,9 @@
+//! Sources, spans and diagnostics.
+
+mod diagnostic;
+mod source;
+mod suggest;
+
+pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, ValueNote};
+pub use source::{FileId, Position, Secrecy, SourceFile, Sources, Span};
+pub use suggest::{closest, did_you_mean};

@@ -1,0 +1,1 @@
+//! Validate, plan and apply, with all I/O behind traits.

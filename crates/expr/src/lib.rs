@@ -1,0 +1,1 @@
+//! Synchronous evaluation of expressions, and the built-in functions.

@@ -1,0 +1,1 @@
+//! Provider mirrors, module sources and the lock file.

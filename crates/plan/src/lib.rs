@@ -1,0 +1,1 @@
+//! Changes, their ordering graph and the plan file.

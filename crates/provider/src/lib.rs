@@ -1,0 +1,1 @@
+//! Schemas, the provider interface and the plan contract.

@@ -1,0 +1,1 @@
+//! Human and JSON views of plans, states, progress and diagnostics.

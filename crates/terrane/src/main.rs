@@ -1,0 +1,3 @@
+//! An infrastructure-as-code engine for Terraform and OpenTofu projects.
+
+fn main() {}

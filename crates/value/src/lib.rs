@@ -1,0 +1,1 @@
+//! Types, values, marks, unknowns, conversion, JSON and msgpack.
