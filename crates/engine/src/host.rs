@@ -1,0 +1,40 @@
+//! What the engine needs from the program around it.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use terrane_addr::ProviderAddr;
+use terrane_diag::Diagnostic;
+use terrane_plan::Event;
+use terrane_provider::{Provider, Provisioner};
+use tokio_util::sync::CancellationToken;
+
+#[async_trait(?Send)]
+pub trait Launcher {
+    /// An instance of a provider that nobody has configured. Validating and planning together
+    /// ask for one for each provider configuration in use, and applying asks again.
+    async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Diagnostic>;
+
+    /// Says that apply is certain to `start` this provider, if the plan is approved.
+    fn expect(&self, provider: &ProviderAddr);
+
+    fn provisioner(&self, name: &str) -> Option<Arc<dyn Provisioner>>;
+}
+
+pub trait Observer {
+    fn observe(&self, event: Event<'_>);
+}
+
+#[derive(Clone)]
+pub struct Host<'a> {
+    pub launcher: &'a dyn Launcher,
+    pub observer: &'a dyn Observer,
+    /// Once cancelled, nothing new starts, and work under way is asked to end and is recorded.
+    /// The engine may not yield for a long time, so cancel it from another thread.
+    pub stop: CancellationToken,
+    pub parallelism: NonZeroUsize,
+    pub workspace: &'a str,
+    /// The folder that the program was started in, before any `-chdir`: `path.cwd`.
+    pub original_dir: &'a str,
+}

@@ -1,0 +1,102 @@
+//! The result of planning.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use terrane_addr::{ResourceInstance, Target};
+use terrane_state::{CheckResult, State};
+use terrane_value::{Path, Str, Value};
+
+use crate::{Action, Change, Operations, OutputChange};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum PlanMode {
+    #[default]
+    Normal,
+    Destroy,
+    RefreshOnly,
+}
+
+/// The part of a project that a run covers.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Selection {
+    #[default]
+    All,
+    /// These objects, and what they depend on.
+    Only(Vec<Target>),
+    /// Everything but these objects and what depends on them.
+    Except(Vec<Target>),
+}
+
+/// An attribute that the configuration of a changing object or output reads.
+/// Drift is shown only where it touches one of these.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RelevantAttribute {
+    /// Without a key when the reference names the whole resource.
+    pub resource: ResourceInstance,
+    pub path: Path,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub mode: PlanMode,
+    pub selection: Selection,
+    pub timestamp: Timestamp,
+    /// The root variables that were set, as given: unconverted, and without defaults or marks.
+    pub variables: BTreeMap<Str, Value>,
+    /// The ephemeral variables that were set. Their values are not kept, so apply needs them again.
+    pub ephemeral_variables: BTreeSet<Str>,
+    /// The stored state after moves, upgrades, refreshes, imports and data reads.
+    pub prior_state: State,
+    /// One for each managed object and each deferred read, sorted by address and deposed key.
+    pub changes: Vec<Change>,
+    /// What refreshing found: updates, deletes, and no-ops for objects that only moved.
+    pub drift: Vec<Change>,
+    pub outputs: BTreeMap<Str, OutputChange>,
+    pub relevant_attributes: Vec<RelevantAttribute>,
+    pub checks: Vec<CheckResult>,
+    pub operations: Operations,
+    /// Planning failed: the changes are those found until then, and cannot be applied.
+    pub errored: bool,
+}
+
+impl Plan {
+    /// Whether applying would change anything. The text of a plan and its exit status both use this.
+    pub fn has_changes(&self) -> bool {
+        self.changes.iter().any(Change::is_effective)
+            || self.outputs.values().any(|output| output.action != Action::NoOp)
+            || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
+    }
+
+    pub fn is_applyable(&self) -> bool {
+        !self.errored && self.has_changes()
+    }
+
+    /// Whether applying leaves nothing for a further plan.
+    pub fn is_complete(&self) -> bool {
+        !self.errored && self.selection == Selection::All
+    }
+
+    pub fn totals(&self) -> Totals {
+        let mut totals = Totals::default();
+        for change in &self.changes {
+            totals.imported += usize::from(change.importing.is_some());
+            totals.added += usize::from(change.action.creates());
+            totals.changed += usize::from(change.action == Action::Update);
+            totals.destroyed += usize::from(change.action.deletes());
+            totals.forgotten += usize::from(change.action == Action::Forget);
+        }
+        totals
+    }
+}
+
+/// Counts of managed objects, planned or done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    pub imported: usize,
+    pub added: usize,
+    pub changed: usize,
+    pub destroyed: usize,
+    pub forgotten: usize,
+}
