@@ -1,1 +1,22 @@
 //! Validate, plan and apply, with all I/O behind traits.
+//!
+//! A [`Blueprint`](blueprint::Blueprint) holds what a configuration declares and what waits for
+//! what. Each phase is a [`Run`](run::Run) that fills fresh cells in that order.
+
+mod apply;
+mod blueprint;
+mod console;
+mod engine;
+mod eval;
+mod host;
+mod object;
+mod order;
+mod plan;
+mod providers;
+mod run;
+mod schedule;
+mod validate;
+
+pub use console::Console;
+pub use engine::{Engine, Inputs, PlanOptions, Project};
+pub use host::{Host, Launcher, Observer};

@@ -1,0 +1,100 @@
+//! The engine's entry points. Their futures need a multi-threaded tokio runtime's `block_on`.
+
+use std::collections::BTreeMap;
+
+use terrane_addr::ResourceInstance;
+use terrane_config::inputs::Input;
+use terrane_config::{Config, Schemas};
+use terrane_diag::{Diagnostics, Reported, Sources};
+use terrane_plan::{Plan, PlanMode, Selection, Totals};
+use terrane_state::{Recorder, State};
+use terrane_value::Str;
+
+use crate::blueprint::Blueprint;
+use crate::providers::Spares;
+use crate::{Console, Host};
+
+/// The root variables that the user set. Those with defaults may be absent.
+pub type Inputs = BTreeMap<Str, Input>;
+
+#[derive(Clone, Copy)]
+pub struct Project<'a> {
+    /// Loaded without errors.
+    pub config: &'a Config,
+    /// For every provider that the configuration or the state names, the built-in one too.
+    pub schemas: &'a Schemas,
+    pub sources: &'a Sources,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PlanOptions {
+    pub mode: PlanMode,
+    pub selection: Selection,
+    pub skip_refresh: bool,
+    pub replace: Vec<ResourceInstance>,
+    pub inputs: Inputs,
+}
+
+pub struct Engine<'a> {
+    pub(crate) project: Project<'a>,
+    pub(crate) host: Host<'a>,
+    pub(crate) blueprint: Blueprint<'a>,
+    pub(crate) spares: Spares<'a>,
+}
+
+impl<'a> Engine<'a> {
+    /// Matches blocks with their schemas and resolves references. Starts no provider.
+    pub fn new(project: Project<'a>, host: Host<'a>) -> Engine<'a> {
+        let blueprint = Blueprint::new(project, host.launcher);
+        Engine { project, spares: Spares::new(host.launcher), host, blueprint }
+    }
+
+    /// Checks every block once, unexpanded, without variable values or state.
+    pub async fn validate(&self, diags: &mut Diagnostics) {
+        diags.extend(crate::validate::validate(self).await);
+    }
+
+    /// Validates, then plans. A failure part of the way gives a plan marked as errored.
+    pub async fn plan(
+        &self,
+        state: State,
+        options: &PlanOptions,
+        diags: &mut Diagnostics,
+    ) -> Result<Plan, Reported> {
+        Ok(crate::plan::plan(self, state, options, diags).await?.0)
+    }
+
+    /// Carries out a plan that was made from this configuration, and returns what was done.
+    ///
+    /// The recorder must start from the plan's prior state. Of `inputs`, only ephemeral variables
+    /// are used; any other that differs from the plan's value is an error, before anything is done.
+    pub async fn apply(
+        &self,
+        plan: &Plan,
+        inputs: &Inputs,
+        recorder: &dyn Recorder,
+        diags: &mut Diagnostics,
+    ) -> Totals {
+        crate::apply::apply(self, plan, inputs, recorder, diags).await
+    }
+
+    /// A scope in which resources are as the state has them, and absent ones are unknown.
+    pub async fn console(
+        &self,
+        state: &State,
+        inputs: &Inputs,
+        diags: &mut Diagnostics,
+    ) -> Result<Console<'_>, Reported> {
+        Console::of_state(self, state, inputs, diags).await
+    }
+
+    /// A scope in which resources are as a plan would leave them.
+    pub async fn planned_console(
+        &self,
+        state: State,
+        options: &PlanOptions,
+        diags: &mut Diagnostics,
+    ) -> Result<Console<'_>, Reported> {
+        Ok(Console::new(crate::plan::plan(self, state, options, diags).await?.1))
+    }
+}
