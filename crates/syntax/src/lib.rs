@@ -6,6 +6,7 @@ mod analysis;
 mod ast;
 mod body;
 mod dialect;
+mod format;
 mod json;
 mod lexer;
 mod origin;
@@ -20,6 +21,7 @@ pub use ast::{
 };
 pub use body::{Attribute, Block, Body, Content, ItemKind, Label, Shape};
 pub use dialect::Dialect;
+pub use format::format;
 pub use json::JsonString;
 pub use lexer::is_identifier;
 pub use source::{MAX_FILE_BYTES, read_source};
