@@ -1,0 +1,101 @@
+//! Values to JSON, byte for byte as Go writes it.
+
+use std::fmt::Write;
+
+use super::encode_type;
+use crate::wire::{child_type, conforming, descend};
+use crate::{Data, PathError, Type, Value};
+
+/// Writes a value so that `decode` with the same type gives it back. Ignores marks.
+pub fn encode(value: &Value, ty: &Type) -> Result<String, PathError> {
+    let mut out = String::new();
+    write(&mut out, &*conforming(value, ty)?, Some(ty), 0)?;
+    Ok(out)
+}
+
+/// Writes a value with no record of its type. Ignores marks.
+pub fn encode_plain(value: &Value) -> Result<String, PathError> {
+    let mut out = String::new();
+    write_plain(&mut out, value)?;
+    Ok(out)
+}
+
+/// Appends what [`encode_plain`] gives.
+pub fn write_plain(out: &mut String, value: &Value) -> Result<(), PathError> {
+    write(out, value, None, 0)
+}
+
+fn write(
+    out: &mut String,
+    value: &Value,
+    ty: Option<&Type>,
+    depth: usize,
+) -> Result<(), PathError> {
+    if ty.is_some_and(Type::is_dynamic) && !value.is_untyped() {
+        out.push_str(r#"{"value":"#);
+        write(out, value, None, descend(depth)?)?;
+        out.extend([r#","type":"#, &encode_type(value.ty_ref())?, "}"]);
+        return Ok(());
+    }
+    match value.data() {
+        Data::Unknown(_) => {
+            return Err(PathError::new("a value that is not known yet cannot be written as JSON"));
+        }
+        Data::Number(number) if number.is_infinite() => {
+            return Err(PathError::new("infinity cannot be written as JSON"));
+        }
+        Data::Null(_) => out.push_str("null"),
+        Data::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
+        Data::Number(number) => write!(out, "{number}").unwrap_or_default(),
+        Data::String(text) => write_string(out, text),
+        _ => write_container(out, value, ty, descend(depth)?)?,
+    }
+    Ok(())
+}
+
+fn write_container(
+    out: &mut String,
+    value: &Value,
+    ty: Option<&Type>,
+    depth: usize,
+) -> Result<(), PathError> {
+    let fields = value.as_fields();
+    out.push(if fields.is_some() { '{' } else { '[' });
+    for (index, child) in value.children().iter().enumerate() {
+        if index > 0 {
+            out.push(',');
+        }
+        if let Some(fields) = fields {
+            write_string(out, &fields.keys()[index]);
+            out.push(':');
+        }
+        let ty = ty.map(|ty| child_type(ty, index)).transpose()?;
+        write(out, child, ty, depth).map_err(|error| error.within(value, index))?;
+    }
+    out.push(if fields.is_some() { '}' } else { ']' });
+    Ok(())
+}
+
+/// Appends a JSON string with Go's escapes, which include `<`, `>` and `&`.
+pub fn write_string(out: &mut String, text: &str) {
+    let needs_escape =
+        |c| matches!(c, '\0'..='\x1f' | '"' | '\\' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}');
+    out.reserve(text.len() + 2);
+    out.push('"');
+    let mut written = 0;
+    for (offset, c) in text.char_indices().filter(|(_, c)| needs_escape(*c)) {
+        out.push_str(&text[written..offset]);
+        written = offset + c.len_utf8();
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\x08' => out.push_str("\\b"),
+            '\x0c' => out.push_str("\\f"),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            _ => write!(out, "\\u{:04x}", u32::from(c)).unwrap_or_default(),
+        }
+    }
+    out.push_str(&text[written..]);
+    out.push('"');
+}

@@ -1,0 +1,75 @@
+//! Unicode rules that strings follow.
+
+use std::fmt::Write;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::Str;
+
+/// The text in Normalization Form C, which every string, key and attribute name is kept in.
+pub fn normalize(text: Str) -> Str {
+    if text.is_ascii() || is_nfc_quick(text.chars()) == IsNormalized::Yes {
+        text
+    } else {
+        text.nfc().collect::<String>().into()
+    }
+}
+
+/// The part of `text` that stays as it is, whatever is appended to it.
+///
+/// The last character may merge with a combining one, so it is kept only if it is a delimiter.
+pub fn safe_prefix(text: &str) -> Str {
+    const DELIMITERS: &str = "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'";
+    let text = normalize(text.into());
+    match text.grapheme_indices(true).next_back() {
+        Some((start, last)) if last.len() > 1 || !DELIMITERS.contains(last) => text[..start].into(),
+        _ => text,
+    }
+}
+
+/// Appends `text` as Go's `%q` quotes it.
+pub fn write_quoted(out: &mut String, text: &str) {
+    out.push('"');
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~') && byte != b'"' && byte != b'\\') {
+        out.push_str(text);
+    } else {
+        text.chars().for_each(|c| write_escaped(out, c));
+    }
+    out.push('"');
+}
+
+fn write_escaped(out: &mut String, c: char) {
+    const NAMED: &str = "\x07\x08\x0c\n\r\t\x0b\"\\";
+    const NAMES: &str = "abfnrtv\"\\";
+    let code = u32::from(c);
+    // Writing to a `String` cannot fail.
+    let _ = match NAMED.find(c) {
+        Some(index) => write!(out, "\\{}", &NAMES[index..=index]),
+        None if c.is_ascii_control() => write!(out, "\\x{code:02x}"),
+        None if c.is_ascii() || is_printable(c) => out.write_char(c),
+        None if code <= 0xffff => write!(out, "\\u{code:04x}"),
+        None => write!(out, "\\U{code:08x}"),
+    };
+}
+
+/// Rust escapes the same categories as Go, but also a combining mark that starts a string.
+fn is_printable(c: char) -> bool {
+    String::from_iter(['a', c]).escape_debug().count() == 2
+}
+
+/// Puts named items in name order. Of those that share a name, the last stays.
+pub(crate) fn sort_named<T>(items: impl IntoIterator<Item = (Str, T)>) -> Vec<(Str, T)> {
+    let mut items: Vec<_> = items.into_iter().map(|(name, item)| (normalize(name), item)).collect();
+    if !items.is_sorted_by(|a, b| a.0 < b.0) {
+        items.reverse();
+        items.sort_by(|a, b| a.0.cmp(&b.0));
+        items.dedup_by(|a, b| a.0 == b.0);
+    }
+    items
+}
+
+/// Where `name` is among sorted names.
+pub(crate) fn position(names: &[Str], name: &str) -> Option<usize> {
+    names.binary_search_by(|candidate| candidate.as_str().cmp(name)).ok()
+}
