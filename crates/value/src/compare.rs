@@ -73,7 +73,11 @@ fn decide(a: &Value, b: &Value) -> Option<bool> {
         (Data::Null(_), _) | (_, Data::Null(_)) => Some(false),
         _ if has_open_type(a) || has_open_type(b) => (!could_match(a, b)).then_some(false),
         _ if a.ty_ref() != b.ty_ref() => Some(false),
-        (Data::Set(_), _) => None,
+        (Data::Set(_), _) => {
+            let shorter = |a: &Value, b: &Value| a.children().len() < b.length_range().0;
+            let all_known = a.children().iter().chain(b.children()).all(Value::is_known);
+            (all_known && (shorter(a, b) || shorter(b, a))).then_some(false)
+        }
         _ if !same_layout(a, b) => Some(false),
         _ => {
             let mut pairs = a.children().iter().zip(b.children()).map(|(a, b)| decide(a, b));

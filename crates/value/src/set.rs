@@ -1,6 +1,5 @@
 //! The order of a set's elements, which reaches users through `tolist`, `for` and state.
 
-use std::cmp::Ordering;
 use std::fmt::Write;
 
 use crate::{Data, Marks, Value, write_quoted};
@@ -58,11 +57,6 @@ fn write_key(out: &mut String, value: &Value) {
     out.push(close);
 }
 
-/// Ties are broken by value, so that equal sets have one order however they were built.
-fn order(a: (&Rank, &Value), b: (&Rank, &Value)) -> Ordering {
-    a.cmp(&b)
-}
-
 /// Sorts elements and drops duplicates. Returns them unmarked, with the marks that they had.
 pub(crate) fn arrange(mut values: Vec<Value>) -> (Vec<Value>, Marks) {
     let mut marks = Marks::empty();
@@ -74,7 +68,8 @@ pub(crate) fn arrange(mut values: Vec<Value>) -> (Vec<Value>, Marks) {
         return (values, marks);
     }
     let mut ranked: Vec<_> = values.into_iter().map(|value| (rank(&value), value)).collect();
-    ranked.sort_by(|a, b| order((&a.0, &a.1), (&b.0, &b.1)));
+    // Ties are broken by value, so that equal sets have one order however they were built.
+    ranked.sort();
     // Two elements with unknowns in them may turn out to differ, so both stay.
     ranked.dedup_by(|a, b| a.0 == b.0 && a.1.same(&b.1));
     (ranked.into_iter().map(|(_, value)| value).collect(), marks)
@@ -83,8 +78,7 @@ pub(crate) fn arrange(mut values: Vec<Value>) -> (Vec<Value>, Marks) {
 /// Where an unmarked value is among the elements of a set.
 pub(crate) fn position(elements: &[Value], value: &Value) -> Option<usize> {
     let wanted = rank(value);
-    let after = elements
-        .partition_point(|element| order((&rank(element), element), (&wanted, value)).is_lt());
+    let after = elements.partition_point(|element| (&rank(element), element) < (&wanted, value));
     // An equal fraction of another precision may sort just before it.
     (after.saturating_sub(1)..elements.len().min(after + 1))
         .rfind(|index| elements[*index] == *value)

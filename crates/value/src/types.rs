@@ -29,7 +29,8 @@ pub struct ObjectType {
     /// Sorted.
     optional: Box<[Str]>,
     has_dynamic: bool,
-    has_optional: bool,
+    /// The same type with no optional attributes, if it has any at any depth.
+    required: Option<Type>,
 }
 
 impl ObjectType {
@@ -115,7 +116,9 @@ impl Type {
     fn from_parts(names: Arc<[Str]>, types: Box<[Type]>, optional: Box<[Str]>) -> Type {
         let has_dynamic = types.iter().any(Type::has_dynamic);
         let has_optional = !optional.is_empty() || types.iter().any(Type::has_optional);
-        Type::Object(Arc::new(ObjectType { names, types, optional, has_dynamic, has_optional }))
+        let required =
+            has_optional.then(|| Type::named(&names, types.iter().map(Type::without_optional)));
+        Type::Object(Arc::new(ObjectType { names, types, optional, has_dynamic, required }))
     }
 
     pub fn is_dynamic(&self) -> bool {
@@ -140,7 +143,7 @@ impl Type {
 
     pub fn has_optional(&self) -> bool {
         match self {
-            Type::Object(object) => object.has_optional,
+            Type::Object(object) => object.required.is_some(),
             _ => self.children().iter().any(Type::has_optional),
         }
     }
@@ -193,10 +196,10 @@ impl Type {
 
     /// The same type with every attribute required, at any depth.
     pub fn without_optional(&self) -> Type {
-        if self.has_optional() {
-            self.map_children(|_, child| child.without_optional())
-        } else {
-            self.clone()
+        match self {
+            Type::Object(object) => object.required.as_ref().unwrap_or(self).clone(),
+            _ if self.has_optional() => self.map_children(|_, child| child.without_optional()),
+            _ => self.clone(),
         }
     }
 

@@ -7,11 +7,7 @@ use crate::{Data, PathError, Type, Value};
 impl Value {
     /// Whether the value's type is exactly `ty`, with optional attributes taken as required.
     pub fn has_type(&self, ty: &Type) -> bool {
-        self.fits(
-            ty,
-            &|own, ty| own == ty || ty.has_optional() && equal_when_required(own, ty),
-            false,
-        )
+        self.fits(ty, &equal_when_required, false)
     }
 
     /// Checks that the value has the type, apart from the places where that accepts anything.
@@ -68,6 +64,16 @@ impl Value {
 }
 
 fn equal_when_required(own: &Type, ty: &Type) -> bool {
-    own.same_shape(ty)
-        && own.children().iter().zip(ty.children()).all(|(own, ty)| equal_when_required(own, ty))
+    match ty {
+        Type::Object(_) if ty.has_optional() => *own == ty.without_optional(),
+        _ if ty.has_optional() => {
+            own.same_shape(ty)
+                && own
+                    .children()
+                    .iter()
+                    .zip(ty.children())
+                    .all(|(own, ty)| equal_when_required(own, ty))
+        }
+        _ => own == ty,
+    }
 }

@@ -4,8 +4,6 @@ mod conform;
 mod rules;
 mod unify;
 
-use std::sync::Arc;
-
 pub use rules::can_convert;
 pub use unify::unify;
 
@@ -15,9 +13,25 @@ use rules::{check, common_element, missing_attributes, resolve};
 
 /// Converts a value to a type, keeping its marks. Where the type is dynamic, the value decides.
 pub fn convert(value: &Value, to: &Type) -> Result<Value, PathError> {
-    if to.is_dynamic() || value.has_type(to) {
-        return Ok(value.clone());
+    if to.is_dynamic() || value.has_type(to) { Ok(value.clone()) } else { rebuild(value, to) }
+}
+
+/// Inside a conversion, the peers rebuild whatever has optional attributes, which shows only in [`unmark_null`].
+fn convert_child(value: &Value, to: &Type) -> Result<Value, PathError> {
+    if !value.deep_marks().is_empty() && value.is_known() && to.has_optional() {
+        rebuild(value, to)
+    } else {
+        convert(value, to)
     }
+}
+
+/// A null loses its marks when an object, a set, or a list made from a collection is rebuilt around it.
+/// Modules rely on this to pass on a sensitive variable that is not set.
+fn unmark_null(value: Value) -> Value {
+    if value.is_null() { value.unmarked() } else { value }
+}
+
+fn rebuild(value: &Value, to: &Type) -> Result<Value, PathError> {
     let converted = match (value.data(), to) {
         (Data::Null(_) | Data::Unknown(_), _) => convert_absent(value, to),
         (Data::Bool(value), Type::String) => Ok(Value::string(if *value {
@@ -93,7 +107,7 @@ fn convert_each<'a>(
 ) -> Result<Vec<Value>, PathError> {
     let mut converted = Vec::with_capacity(values.len());
     for (index, (value, ty)) in values.iter().zip(types).enumerate() {
-        converted.push(convert(value, ty).map_err(|error| error.within(parent, index))?);
+        converted.push(convert_child(value, ty).map_err(|error| error.within(parent, index))?);
     }
     Ok(converted)
 }
@@ -127,7 +141,10 @@ fn to_collection(value: &Value, to: &Type, element: &Type) -> Result<Value, Path
             return Err(rules::no_common_type(to));
         }
     }
-    let keys: Option<Arc<[Str]>> = value.as_fields().map(|fields| fields.names().clone());
+    if matches!(to, Type::Set(_)) || matches!(to, Type::List(_)) && !structural {
+        values = values.into_iter().map(unmark_null).collect();
+    }
+    let keys = value.as_fields().map(|fields| fields.names().clone());
     Ok(Value::assemble(to, keys, values))
 }
 
@@ -145,9 +162,9 @@ fn to_object(value: &Value, fields: &Fields, object: &ObjectType) -> Result<Vec<
         rules::check_map_to_object(element, object)?;
     }
     let convert_attribute = |(name, ty): (&Str, &Type)| match fields.position(name) {
-        Some(index) => {
-            convert(&fields.values()[index], ty).map_err(|error| error.within(value, index))
-        }
+        Some(index) => convert_child(&fields.values()[index], ty)
+            .map(unmark_null)
+            .map_err(|error| error.within(value, index)),
         None if object.is_optional(name) => Ok(Value::null(ty.clone())),
         None => Err(missing_attributes(fields.keys(), object)),
     };

@@ -70,10 +70,12 @@ fn read_compound(reader: &mut Reader, depth: usize) -> Result<Type, PathError> {
         "list" => Type::list(read_type(reader, depth)?),
         "set" => Type::set(read_type(reader, depth)?),
         "map" => Type::map(read_type(reader, depth)?),
-        "tuple" => {
-            reader.require(b'[')?;
-            Type::tuple(reader.elements(|reader, _| read_type(reader, depth))?)
-        }
+        "tuple" => match reader.token()? {
+            Token::Array => Type::tuple(reader.elements(|reader, _| read_type(reader, depth))?),
+            // Go writes some empty slices as null.
+            Token::Null => Type::tuple([]),
+            _ => return Err(reader.expected("an array of types")),
+        },
         "object" => read_object(reader, depth)?,
         _ => return Err(reader.expected("a list, set, map, tuple or object type")),
     };
