@@ -8,13 +8,9 @@ use crate::types::same_slice;
 use crate::{Data, Fields, Type, Value};
 
 impl Value {
-    /// The language's `==`. The result has the marks of whatever could have decided it.
+    /// The language's `==`. The result has all the marks of both sides, at any depth.
     pub fn equals(&self, other: &Value) -> Value {
-        let marks = if self.is_null() == other.is_null() {
-            self.deep_marks() | other.deep_marks()
-        } else {
-            self.marks() | other.marks()
-        };
+        let marks = self.deep_marks() | other.deep_marks();
         decide(self, other)
             .map_or_else(|| Value::unknown_not_null(Type::Bool), Value::bool)
             .with_marks(marks)
@@ -67,7 +63,9 @@ fn decide(a: &Value, b: &Value) -> Option<bool> {
         (Data::Unknown(_), Data::Unknown(_)) => None,
         (_, Data::Unknown(_)) => decide(b, a),
         (Data::Unknown(unknown), _) => {
-            let wrong_type = !b.is_null() && !could_match(b, a);
+            let open = has_open_type(a) || has_open_type(b);
+            let wrong_type =
+                !b.is_null() && if open { !could_match(a, b) } else { a.ty_ref() != b.ty_ref() };
             (wrong_type || unknown.refinement().excludes(b)).then_some(false)
         }
         (Data::Null(_), _) | (_, Data::Null(_)) => Some(false),

@@ -33,6 +33,7 @@ fn equality_knows_what_it_can() {
         (plain("[null]"), Value::tuple(vec![Value::null(Type::String)]), Some(false)),
         (plain("[1]"), typed("[1]", r#"["list","number"]"#), Some(false)),
         (unknown(), unknown(), None),
+        (Value::unknown(Type::tuple([Type::String])), plain("[null]"), Some(false)),
         (unknown(), plain("null"), None),
         (unknown(), plain("1"), Some(false)),
         (Value::dynamic(), plain("1"), None),
@@ -93,7 +94,7 @@ fn marks_follow_values() {
         [secret(Value::string("1"))]
     );
     assert_eq!(inner.equals(&plain("[1]")), secret(Value::bool(true)));
-    assert_eq!(inner.equals(&plain("null")), Value::bool(false));
+    assert_eq!(inner.equals(&plain("null")), secret(Value::bool(false)));
 }
 
 #[test]
@@ -103,6 +104,11 @@ fn a_rebuilt_object_unmarks_its_nulls() {
         convert(&given, &ty(r#"["object",{"a":"string"}]"#)).unwrap().deep_marks(),
         Marks::empty()
     );
+    let typed = Value::tuple(vec![object([("a", secret(Value::null(Type::String)))])]);
+    for (optional, marks) in [("", Marks::SENSITIVE), (r#",["a"]"#, Marks::empty())] {
+        let list = ty(&format!(r#"["list",["object",{{"a":"string"}}{optional}]]"#));
+        assert_eq!(convert(&typed, &list).unwrap().deep_marks(), marks);
+    }
     assert_eq!(convert(&given, &Type::map(Type::String)).unwrap().deep_marks(), Marks::SENSITIVE);
 }
 
