@@ -1,1 +1,20 @@
 //! Schemas, the provider interface and the plan contract.
+
+mod block;
+mod catalog;
+mod coerce;
+mod flagged;
+mod provider;
+mod provisioner;
+mod reply;
+
+pub use block::{Attribute, Block, Member, NestedBlock, NestedType, Nesting};
+pub use catalog::{
+    Capabilities, FunctionParameter, FunctionSignature, IdentitySchema, ProviderSchema, ResourceKind, ResourceSchema,
+};
+pub use provider::{
+    Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened, PlanRequest, Planned,
+    Provider, Remote, Stored,
+};
+pub use provisioner::Provisioner;
+pub use reply::{Problem, Reply};

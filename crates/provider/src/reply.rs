@@ -1,0 +1,62 @@
+//! What a call to a provider or a provisioner gives back.
+
+use terrane_diag::Severity;
+use terrane_value::Path;
+
+/// An error or warning from a provider, which knows attribute paths but not source files.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Problem {
+    pub severity: Severity,
+    pub summary: String,
+    pub detail: String,
+    pub path: Option<Path>,
+}
+
+impl Problem {
+    pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { severity: Severity::Error, summary: summary.into(), detail: detail.into(), path: None }
+    }
+
+    pub fn at(self, path: Path) -> Self {
+        Self { path: Some(path), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Reply<T> {
+    /// `None` when the call gave nothing usable; then `problems` has an error.
+    pub value: Option<T>,
+    pub problems: Vec<Problem>,
+}
+
+impl<T> Reply<T> {
+    pub fn ok(value: T) -> Self {
+        Self { value: Some(value), problems: Vec::new() }
+    }
+
+    pub fn failed(problem: Problem) -> Self {
+        Self { value: None, problems: vec![problem] }
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.problems.iter().any(Problem::is_error)
+    }
+}
+
+impl Reply<()> {
+    /// The reply of a call that only checks or acts: it succeeded unless a problem is an error.
+    pub fn from_problems(problems: Vec<Problem>) -> Self {
+        Self { value: (!problems.iter().any(Problem::is_error)).then_some(()), problems }
+    }
+}
+
+impl<T> From<Result<T, Problem>> for Reply<T> {
+    fn from(result: Result<T, Problem>) -> Self {
+        result.map_or_else(Self::failed, Self::ok)
+    }
+}
