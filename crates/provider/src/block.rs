@@ -270,6 +270,13 @@ impl<'a> Member<'a> {
         }
     }
 
+    pub fn ty(self) -> Type {
+        match self {
+            Self::Attribute(attribute) => attribute.ty.clone(),
+            Self::Block(nested) => nested.ty(),
+        }
+    }
+
     /// The value when the member is not written.
     pub fn empty_value(self) -> Value {
         match self {

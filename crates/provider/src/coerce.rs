@@ -1,8 +1,8 @@
 //! Turns a loosely written object into one of a block's exact type.
 
-use terrane_value::{Path, PathError, Step, Value, convert};
+use terrane_value::{Path, PathError, Step, Type, Value, convert};
 
-use crate::flagged::children;
+use crate::container::children;
 use crate::{Block, Member, NestedBlock, Nesting};
 
 impl Block {
@@ -54,7 +54,7 @@ impl NestedBlock {
     }
 }
 
-fn retyped_if_absent(value: &Value, ty: impl FnOnce() -> terrane_value::Type) -> Option<Value> {
+fn retyped_if_absent(value: &Value, ty: impl FnOnce() -> Type) -> Option<Value> {
     let retyped = match (value.is_null(), value.is_known()) {
         (true, _) => Value::null(ty()),
         (_, false) => Value::unknown(ty()),

@@ -1,7 +1,8 @@
 //! Finds and changes the parts of a value that its schema flags as sensitive or write-only.
 
-use terrane_value::{Data, Marks, Path, Step, Value};
+use terrane_value::{Marks, Path, Step, Value};
 
+use crate::container::children;
 use crate::{Attribute, Block, Member};
 
 #[derive(Clone, Copy)]
@@ -93,18 +94,4 @@ impl Block {
             _ => value.clone(),
         })
     }
-}
-
-/// What a container holds, each with the step that leads to it. Nothing for any other value.
-pub(crate) fn children(container: &Value) -> impl Iterator<Item = (Step, &Value)> {
-    let values = container.as_seq().or(container.as_fields().map(|fields| fields.values())).unwrap_or_default();
-    values.iter().enumerate().map(|(index, value)| {
-        let step = match container.data() {
-            Data::Object(fields) => Step::Attribute(fields.keys()[index].clone()),
-            Data::Map(fields) => Step::Key(fields.keys()[index].clone()),
-            Data::Set(_) => Step::Element(value.clone()),
-            _ => Step::Index(index),
-        };
-        (step, value)
-    })
 }

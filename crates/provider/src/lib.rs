@@ -1,8 +1,12 @@
 //! Schemas, the provider interface and the plan contract.
 
+pub mod builtin;
+pub mod contract;
+
 mod block;
 mod catalog;
 mod coerce;
+mod container;
 mod flagged;
 mod provider;
 mod provisioner;

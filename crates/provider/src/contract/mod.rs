@@ -1,0 +1,57 @@
+//! The rules between the engine and a provider about one object, as pure functions.
+//!
+//! Marks do not change any answer, and no message quotes a marked value or a sensitive attribute.
+
+mod compatible;
+mod findings;
+mod legacy;
+mod plan;
+mod propose;
+mod stored;
+
+pub use compatible::check_compatible;
+pub use legacy::normalize_legacy;
+pub use plan::check_plan;
+pub use propose::{planned_data, proposed_new};
+pub use stored::drop_unknown_attributes;
+
+use std::hash::{Hash, Hasher};
+use std::mem::discriminant;
+
+use rustc_hash::FxHasher;
+use terrane_value::{Type, Value};
+
+use crate::Member;
+use crate::container::contents;
+
+/// Structural equality in which all unknown values of one type are the same, whatever is known about them.
+fn alike(left: &Value, right: &Value) -> bool {
+    if left.is_wholly_known() || right.is_wholly_known() {
+        return left.unmarked_deep() == right.unmarked_deep();
+    }
+    if !left.is_known() || !right.is_known() {
+        return left.is_known() == right.is_known() && left.ty() == right.ty();
+    }
+    let (lefts, rights) = (contents(left), contents(right));
+    discriminant(left.data()) == discriminant(right.data())
+        && left.as_fields().map(|fields| fields.keys()) == right.as_fields().map(|fields| fields.keys())
+        && lefts.len() == rights.len()
+        && lefts.iter().zip(rights).all(|(left, right)| alike(left, right))
+}
+
+/// One member of an object. The members of a null object are null, and those of an unknown one unknown.
+fn part(object: &Value, name: &str, member: Member) -> Value {
+    object.get(name).cloned().unwrap_or_else(|| stand_in(object, member.ty()))
+}
+
+/// What takes the place of something that `container` lacks.
+fn stand_in(container: &Value, ty: Type) -> Value {
+    if container.is_known() { Value::null(ty) } else { Value::unknown(ty) }
+}
+
+/// A hash that is the same for unmarked values that are [`alike`].
+fn fingerprint<'a>(values: impl Iterator<Item = Option<&'a Value>>) -> u64 {
+    let mut hasher = FxHasher::default();
+    values.for_each(|value| value.filter(|value| value.is_wholly_known()).hash(&mut hasher));
+    hasher.finish()
+}
