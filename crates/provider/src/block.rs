@@ -77,10 +77,13 @@ impl Block {
     ) -> Self {
         let (attributes, blocks) = (BTreeMap::from_iter(attributes), BTreeMap::from_iter(blocks));
         let any = |own: fn(&Attribute) -> bool, inner: fn(&Block) -> bool| {
-            attributes.values().any(|it| own(it) || it.nested.as_ref().is_some_and(|nested| inner(&nested.block)))
+            attributes
+                .values()
+                .any(|it| own(it) || it.nested.as_ref().is_some_and(|nested| inner(&nested.block)))
                 || blocks.values().any(|nested| inner(&nested.block))
         };
-        let attribute_types = attributes.iter().map(|(name, attribute)| (name.clone(), attribute.ty.clone()));
+        let attribute_types =
+            attributes.iter().map(|(name, attribute)| (name.clone(), attribute.ty.clone()));
         let block_types = blocks.iter().map(|(name, nested)| (name.clone(), nested.ty()));
         Self {
             ty: Type::object(attribute_types.chain(block_types)),
@@ -121,12 +124,16 @@ impl Block {
     }
 
     pub fn member(&self, name: &str) -> Option<Member<'_>> {
-        self.attributes.get(name).map(Member::Attribute).or_else(|| self.blocks.get(name).map(Member::Block))
+        self.attributes
+            .get(name)
+            .map(Member::Attribute)
+            .or_else(|| self.blocks.get(name).map(Member::Block))
     }
 
     /// The attributes in name order, then the nested blocks in name order.
     pub fn members(&self) -> impl Iterator<Item = (&Str, Member<'_>)> {
-        let attributes = self.attributes.iter().map(|(name, attribute)| (name, Member::Attribute(attribute)));
+        let attributes =
+            self.attributes.iter().map(|(name, attribute)| (name, Member::Attribute(attribute)));
         attributes.chain(self.blocks.iter().map(|(name, nested)| (name, Member::Block(nested))))
     }
 
@@ -141,7 +148,9 @@ impl Block {
         for (position, step) in path.0.iter().enumerate() {
             let Step::Attribute(name) = step else { continue };
             match block.member(name)? {
-                Member::Attribute(attribute) if position + 1 == path.0.len() => return Some(attribute),
+                Member::Attribute(attribute) if position + 1 == path.0.len() => {
+                    return Some(attribute);
+                }
                 member => block = member.inside()?.1,
             }
         }
@@ -149,11 +158,15 @@ impl Block {
     }
 
     /// Rebuilds an object of this block, one member at a time. Null and unknown objects stay as they are.
-    pub(crate) fn map_members(&self, object: &Value, mut change: impl FnMut(&Str, Member, &Value) -> Value) -> Value {
+    pub(crate) fn map_members(
+        &self,
+        object: &Value,
+        mut change: impl FnMut(&Str, Member, &Value) -> Value,
+    ) -> Value {
         object.map_children(|step, value| match &step {
-            Step::Attribute(name) | Step::Key(name) => {
-                self.member(name).map_or_else(|| value.clone(), |member| change(name, member, value))
-            }
+            Step::Attribute(name) | Step::Key(name) => self
+                .member(name)
+                .map_or_else(|| value.clone(), |member| change(name, member, value)),
             Step::Index(_) | Step::Element(_) => value.clone(),
         })
     }
@@ -198,9 +211,9 @@ impl Attribute {
     /// An attribute that holds objects with the attributes of `block`, with no flag set.
     pub fn nested(nesting: Nesting, block: Block) -> Self {
         let fields = block.attributes.iter();
-        let object = Type::object_with_optional(
-            fields.map(|(name, field)| (name.clone(), field.constraint.clone(), field.optional || field.computed)),
-        );
+        let object = Type::object_with_optional(fields.map(|(name, field)| {
+            (name.clone(), field.constraint.clone(), field.optional || field.computed)
+        }));
         let plain = Self::new(nesting.wrap(block.ty.clone()));
         Self {
             constraint: nesting.wrap(object),
@@ -222,7 +235,11 @@ impl NestedBlock {
 
     /// The type of all the blocks of this name together.
     pub fn ty(&self) -> Type {
-        if self.is_heterogeneous() { Type::Dynamic } else { self.nesting.wrap(self.block.ty.clone()) }
+        if self.is_heterogeneous() {
+            Type::Dynamic
+        } else {
+            self.nesting.wrap(self.block.ty.clone())
+        }
     }
 
     /// The value when no such block is written.
@@ -256,8 +273,16 @@ impl Nesting {
     }
 
     /// Rebuilds a value of this nesting, one object at a time.
-    pub(crate) fn map_objects(self, value: &Value, mut change: impl FnMut(&Value) -> Value) -> Value {
-        if self.is_single() { change(value) } else { value.map_children(|_, object| change(object)) }
+    pub(crate) fn map_objects(
+        self,
+        value: &Value,
+        mut change: impl FnMut(&Value) -> Value,
+    ) -> Value {
+        if self.is_single() {
+            change(value)
+        } else {
+            value.map_children(|_, object| change(object))
+        }
     }
 }
 
@@ -265,7 +290,9 @@ impl<'a> Member<'a> {
     /// The objects within a nested block or a nested attribute.
     pub fn inside(self) -> Option<(Nesting, &'a Block)> {
         match self {
-            Self::Attribute(attribute) => attribute.nested.as_ref().map(|nested| (nested.nesting, &*nested.block)),
+            Self::Attribute(attribute) => {
+                attribute.nested.as_ref().map(|nested| (nested.nesting, &*nested.block))
+            }
             Self::Block(nested) => Some((nested.nesting, &nested.block)),
         }
     }

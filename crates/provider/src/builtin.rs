@@ -6,9 +6,9 @@ use async_trait::async_trait;
 use terrane_value::{Path, Step, Type, Value, json};
 
 use crate::{
-    Applied, ApplyRequest, Attribute, Block, Capabilities, FunctionError, IdentitySchema, ImportTarget, Imported, Lease,
-    MoveRequest, Opened, PlanRequest, Planned, Problem, Provider, ProviderSchema, Remote, Reply, ResourceKind,
-    ResourceSchema, Stored,
+    Applied, ApplyRequest, Attribute, Block, Capabilities, FunctionError, IdentitySchema,
+    ImportTarget, Imported, Lease, MoveRequest, Opened, PlanRequest, Planned, Problem, Provider,
+    ProviderSchema, Remote, Reply, ResourceKind, ResourceSchema, Stored,
 };
 
 const TYPE_NAME: &str = "terraform_data";
@@ -26,10 +26,12 @@ static OBJECT: LazyLock<Arc<Block>> = LazyLock::new(|| {
     ]))
 });
 
-static IDENTITY: LazyLock<Arc<Block>> = LazyLock::new(|| Arc::new(Block::of([(ID, Attribute::required(Type::String))])));
+static IDENTITY: LazyLock<Arc<Block>> =
+    LazyLock::new(|| Arc::new(Block::of([(ID, Attribute::required(Type::String))])));
 
 pub fn schema() -> Arc<ProviderSchema> {
-    let capabilities = Capabilities { plan_destroy: false, schema_optional: true, move_state: true };
+    let capabilities =
+        Capabilities { plan_destroy: false, schema_optional: true, move_state: true };
     let mut schema = ProviderSchema::new(Block::default(), None, capabilities);
     schema.add_resource(ResourceKind::Managed, TYPE_NAME.into(), || {
         let identity = Some(IdentitySchema { version: 0, block: IDENTITY.clone() });
@@ -51,7 +53,12 @@ impl Provider for Builtin {
         Reply::ok(())
     }
 
-    async fn validate_resource(&self, kind: ResourceKind, type_name: &str, config: &Value) -> Reply<()> {
+    async fn validate_resource(
+        &self,
+        kind: ResourceKind,
+        type_name: &str,
+        config: &Value,
+    ) -> Reply<()> {
         if (kind, type_name) != (ResourceKind::Managed, TYPE_NAME) {
             return unsupported(kind, type_name);
         }
@@ -92,7 +99,9 @@ impl Provider for Builtin {
     async fn import(&self, _: &str, target: ImportTarget<'_>) -> Reply<Vec<Imported>> {
         let (id, identity) = match target {
             ImportTarget::Id(id) => (Value::string(id), None),
-            ImportTarget::Identity(identity) => (field(&identity.unmarked_deep(), ID), Some(identity.unmarked_deep())),
+            ImportTarget::Identity(identity) => {
+                (field(&identity.unmarked_deep(), ID), Some(identity.unmarked_deep()))
+            }
         };
         let object = Remote { identity, ..Remote::new(existing(id, Value::null(Type::Dynamic))) };
         Reply::ok(vec![Imported { type_name: TYPE_NAME.into(), object }])
@@ -120,14 +129,19 @@ impl Provider for Builtin {
 
     /// The functions under `provider::terraform::` need the language's syntax, so the evaluator has them.
     fn call_function(&self, name: &str, _: &[Value]) -> Result<Value, FunctionError> {
-        Err(FunctionError { argument: None, message: format!("the built-in provider has no function {name:?}") })
+        Err(FunctionError {
+            argument: None,
+            message: format!("the built-in provider has no function {name:?}"),
+        })
     }
 
     async fn stop(&self) {}
 }
 
 fn plan(prior: &Value, proposed: &Value) -> Planned {
-    let changes = |name| !prior.is_null() && !proposed.is_null() && field(prior, name) != field(proposed, name);
+    let changes = |name| {
+        !prior.is_null() && !proposed.is_null() && field(prior, name) != field(proposed, name)
+    };
     let is_new = prior.is_null() || changes(TRIGGERS);
     let input = field(proposed, INPUT);
     let value = OBJECT.map_members(proposed, |name, _, value| match name.as_str() {
@@ -137,7 +151,11 @@ fn plan(prior: &Value, proposed: &Value) -> Planned {
         _ => value.clone(),
     });
     let requires_replace = changes(TRIGGERS).then(|| Path(vec![Step::Attribute(TRIGGERS.into())]));
-    Planned { object: Remote::new(value), requires_replace: Vec::from_iter(requires_replace), legacy: false }
+    Planned {
+        object: Remote::new(value),
+        requires_replace: Vec::from_iter(requires_replace),
+        legacy: false,
+    }
 }
 
 fn from_null_resource(request: MoveRequest) -> Result<Remote, Problem> {
@@ -145,14 +163,19 @@ fn from_null_resource(request: MoveRequest) -> Result<Remote, Problem> {
     if source_type != "null_resource" || !source_provider.ends_with("/hashicorp/null") {
         return Err(Problem::error(
             format!("Unsupported move to {TYPE_NAME}"),
-            format!("Only the null_resource of hashicorp/null can move to it, not {source_type} of {source_provider}."),
+            format!(
+                "Only the null_resource of hashicorp/null can move to it, not {source_type} of {source_provider}."
+            ),
         ));
     }
-    let ty = Type::object([(ID.into(), Type::String), ("triggers".into(), Type::map(Type::String))]);
+    let ty =
+        Type::object([(ID.into(), Type::String), ("triggers".into(), Type::map(Type::String))]);
     let source = decode(request.source, &ty)?;
     // An object, as `triggers_replace = { ... }` gives one, so that the move does not lead to a replacement.
     let triggers = match field(&source, "triggers").as_fields() {
-        Some(triggers) => Value::object(triggers.iter().map(|(key, value)| (key.clone(), value.clone()))),
+        Some(triggers) => {
+            Value::object(triggers.iter().map(|(key, value)| (key.clone(), value.clone())))
+        }
         None => Value::null(Type::Dynamic),
     };
     Ok(Remote::new(existing(field(&source, ID), triggers)))
@@ -175,11 +198,17 @@ fn decode(stored: Stored, ty: &Type) -> Result<Value, Problem> {
             Ok(value) => return Ok(value),
             Err(error) => format!("Its attributes in the state do not fit its schema: {error}."),
         },
-        Stored::Flat(_) => "It is stored in the format of Terraform 0.11. Apply once to rewrite it, then move it.".into(),
+        Stored::Flat(_) => {
+            "It is stored in the format of Terraform 0.11. Apply once to rewrite it, then move it."
+                .into()
+        }
     };
     Err(Problem::error("Unreadable stored object", detail))
 }
 
 fn unsupported<T>(kind: ResourceKind, type_name: &str) -> Reply<T> {
-    Reply::failed(Problem::error(format!("Unsupported {kind}"), format!("The built-in provider has no {kind} {type_name:?}.")))
+    Reply::failed(Problem::error(
+        format!("Unsupported {kind}"),
+        format!("The built-in provider has no {kind} {type_name:?}."),
+    ))
 }

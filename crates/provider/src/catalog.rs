@@ -81,7 +81,11 @@ impl ProviderSchema {
         self.resources.entry(kind).or_default().insert(name, lazy(build));
     }
 
-    pub fn add_function(&mut self, name: Str, build: impl FnOnce() -> Option<FunctionSignature> + Send + 'static) {
+    pub fn add_function(
+        &mut self,
+        name: Str,
+        build: impl FnOnce() -> Option<FunctionSignature> + Send + 'static,
+    ) {
         self.functions.insert(name, lazy(build));
     }
 
@@ -124,7 +128,9 @@ fn lazy<T>(build: impl FnOnce() -> Option<T> + Send + 'static) -> Lazy<T> {
 
 impl fmt::Debug for ProviderSchema {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.debug_struct("ProviderSchema").field("capabilities", &self.capabilities).finish_non_exhaustive()
+        f.debug_struct("ProviderSchema")
+            .field("capabilities", &self.capabilities)
+            .finish_non_exhaustive()
     }
 }
 

@@ -20,11 +20,15 @@ impl Block {
         }
         let members = self.members().map(|(name, member)| {
             let value = match (member, fields.get(name)) {
-                (Member::Attribute(attribute), None) if !attribute.optional && !attribute.computed => {
+                (Member::Attribute(attribute), None)
+                    if !attribute.optional && !attribute.computed =>
+                {
                     return Err(error(format!("attribute {name:?} is required")));
                 }
                 (_, None) => Ok(member.empty_value()),
-                (Member::Attribute(attribute), Some(value)) => convert(value, &attribute.constraint),
+                (Member::Attribute(attribute), Some(value)) => {
+                    convert(value, &attribute.constraint)
+                }
                 (Member::Block(nested), Some(value)) => nested.coerce(value),
             };
             Ok((name.clone(), value.map_err(|error| under(Step::Attribute(name.clone()), error))?))
@@ -45,7 +49,9 @@ impl NestedBlock {
             .map(|(step, object)| self.block.coerce(object).map_err(|error| under(step, error)))
             .collect::<Result<Vec<_>, _>>()?;
         let loose = match (self.nesting, blocks.as_seq(), blocks.as_fields()) {
-            (Nesting::Map, _, Some(fields)) => Value::object(fields.keys().iter().cloned().zip(objects)),
+            (Nesting::Map, _, Some(fields)) => {
+                Value::object(fields.keys().iter().cloned().zip(objects))
+            }
             (Nesting::Map, ..) => return Err(error("a map of objects is required")),
             (_, Some(_), _) => Value::tuple(objects),
             _ => return Err(error("a list of objects is required")),

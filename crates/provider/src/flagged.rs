@@ -31,12 +31,16 @@ impl Block {
     /// The paths of the sensitive attributes of an object, null ones included.
     pub fn sensitive_paths(&self, object: &Value) -> Vec<Path> {
         let mut paths = Vec::new();
-        self.visit_flagged(Flag::Sensitive, object, &mut Vec::new(), &mut |steps, _| paths.push(Path(steps.to_vec())));
+        self.visit_flagged(Flag::Sensitive, object, &mut Vec::new(), &mut |steps, _| {
+            paths.push(Path(steps.to_vec()))
+        });
         paths
     }
 
     pub fn mark_sensitive(&self, object: &Value) -> Value {
-        self.map_flagged(Flag::Sensitive, object, &|_, value| value.clone().with_marks(Marks::SENSITIVE))
+        self.map_flagged(Flag::Sensitive, object, &|_, value| {
+            value.clone().with_marks(Marks::SENSITIVE)
+        })
     }
 
     /// The paths of the write-only attributes of an object that are not null.
@@ -59,7 +63,13 @@ impl Block {
         })
     }
 
-    fn visit_flagged(&self, flag: Flag, object: &Value, at: &mut Vec<Step>, found: &mut dyn FnMut(&[Step], &Value)) {
+    fn visit_flagged(
+        &self,
+        flag: Flag,
+        object: &Value,
+        at: &mut Vec<Step>,
+        found: &mut dyn FnMut(&[Step], &Value),
+    ) {
         if !flag.is_within(self) {
             return;
         }
@@ -68,7 +78,9 @@ impl Block {
             at.push(Step::Attribute(name.clone()));
             match (member, member.inside()) {
                 (Member::Attribute(attribute), _) if flag.is_on(attribute) => found(at, value),
-                (_, Some((nesting, block))) if nesting.is_single() => block.visit_flagged(flag, value, at, found),
+                (_, Some((nesting, block))) if nesting.is_single() => {
+                    block.visit_flagged(flag, value, at, found)
+                }
                 (_, Some((_, block))) if flag.is_within(block) => {
                     for (step, element) in children(value) {
                         at.push(step);
@@ -82,7 +94,12 @@ impl Block {
         }
     }
 
-    fn map_flagged(&self, flag: Flag, object: &Value, change: &dyn Fn(&Attribute, &Value) -> Value) -> Value {
+    fn map_flagged(
+        &self,
+        flag: Flag,
+        object: &Value,
+        change: &dyn Fn(&Attribute, &Value) -> Value,
+    ) -> Value {
         if !flag.is_within(self) {
             return object.clone();
         }

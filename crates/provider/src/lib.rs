@@ -14,11 +14,12 @@ mod reply;
 
 pub use block::{Attribute, Block, Member, NestedBlock, NestedType, Nesting};
 pub use catalog::{
-    Capabilities, FunctionParameter, FunctionSignature, IdentitySchema, ProviderSchema, ResourceKind, ResourceSchema,
+    Capabilities, FunctionParameter, FunctionSignature, IdentitySchema, ProviderSchema,
+    ResourceKind, ResourceSchema,
 };
 pub use provider::{
-    Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened, PlanRequest, Planned,
-    Provider, Remote, Stored,
+    Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
+    PlanRequest, Planned, Provider, Remote, Stored,
 };
 pub use provisioner::Provisioner;
 pub use reply::{Problem, Reply};

@@ -16,10 +16,20 @@ pub trait Provider: Send + Sync {
 
     async fn configure(&self, config: &Value, tool_version: &str) -> Reply<()>;
 
-    async fn validate_resource(&self, kind: ResourceKind, type_name: &str, config: &Value) -> Reply<()>;
+    async fn validate_resource(
+        &self,
+        kind: ResourceKind,
+        type_name: &str,
+        config: &Value,
+    ) -> Reply<()>;
 
     /// Decodes a stored object that was written at schema `version` into today's schema.
-    async fn upgrade_state(&self, type_name: &str, version: u64, stored: Stored<'_>) -> Reply<Value>;
+    async fn upgrade_state(
+        &self,
+        type_name: &str,
+        version: u64,
+        stored: Stored<'_>,
+    ) -> Reply<Value>;
 
     async fn upgrade_identity(&self, type_name: &str, version: u64, json: &str) -> Reply<Value>;
 
@@ -35,7 +45,12 @@ pub trait Provider: Send + Sync {
 
     async fn move_state(&self, request: MoveRequest<'_>) -> Reply<Remote>;
 
-    async fn read_data(&self, type_name: &str, config: &Value, meta: Option<&Value>) -> Reply<Value>;
+    async fn read_data(
+        &self,
+        type_name: &str,
+        config: &Value,
+        meta: Option<&Value>,
+    ) -> Reply<Value>;
 
     async fn open_ephemeral(&self, type_name: &str, config: &Value) -> Reply<Opened>;
 

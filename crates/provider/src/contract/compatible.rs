@@ -19,15 +19,21 @@ type Check<'a> = &'a dyn Fn(&Value, &Value, &mut Findings);
 fn check_object(block: &Block, planned: &Value, actual: &Value, findings: &mut Findings) {
     match (planned.is_null(), actual.is_null()) {
         (true, true) => return,
-        (true, false) => return findings.report(|| "the object was planned to be absent, but is present".into()),
-        (false, true) => return findings.report(|| "the object was planned to be present, but is absent".into()),
+        (true, false) => {
+            return findings.report(|| "the object was planned to be absent, but is present".into());
+        }
+        (false, true) => {
+            return findings.report(|| "the object was planned to be present, but is absent".into());
+        }
         (false, false) => {}
     }
     for (name, member) in block.members() {
         let (planned, actual) = (&part(planned, name, member), &part(actual, name, member));
         if planned != actual {
             findings.in_member(name, member, &[planned, actual], |findings| match member {
-                Member::Attribute(_) => check_value(&planned.unmarked_deep(), &actual.unmarked_deep(), findings),
+                Member::Attribute(_) => {
+                    check_value(&planned.unmarked_deep(), &actual.unmarked_deep(), findings)
+                }
                 Member::Block(nested) => check_blocks(nested, planned, actual, findings),
             });
         }
@@ -35,7 +41,8 @@ fn check_object(block: &Block, planned: &Value, actual: &Value, findings: &mut F
 }
 
 fn check_blocks(nested: &NestedBlock, planned: &Value, actual: &Value, findings: &mut Findings) {
-    let check: Check = &|planned, actual, findings| check_object(&nested.block, planned, actual, findings);
+    let check: Check =
+        &|planned, actual, findings| check_object(&nested.block, planned, actual, findings);
     match nested.nesting {
         // An unknown `dynamic` block may come to any number of blocks, none included.
         _ if !planned.is_known() => {}
@@ -52,7 +59,8 @@ fn check_value(planned: &Value, actual: &Value, findings: &mut Findings) {
         return;
     }
     if actual.conforms_to(&ty).is_err() {
-        return findings.report(|| format!("was planned with type {ty}, but has type {}", actual.ty()));
+        return findings
+            .report(|| format!("was planned with type {ty}, but has type {}", actual.ty()));
     }
     match planned.data() {
         Data::Unknown(_) => {
@@ -60,10 +68,15 @@ fn check_value(planned: &Value, actual: &Value, findings: &mut Findings) {
                 findings.report(|| format!("is {}, which the plan had ruled out", quote(actual)));
             }
         }
-        Data::Set(_) if actual.as_seq().is_some() => check_sets(planned, actual, &check_value, findings),
-        _ if is_container(planned) && is_container(actual) => check_keyed(planned, actual, &check_value, findings),
+        Data::Set(_) if actual.as_seq().is_some() => {
+            check_sets(planned, actual, &check_value, findings)
+        }
+        _ if is_container(planned) && is_container(actual) => {
+            check_keyed(planned, actual, &check_value, findings)
+        }
         _ if planned.same(actual) => {}
-        _ => findings.report(|| format!("was planned as {}, but is {}", quote(planned), quote(actual))),
+        _ => findings
+            .report(|| format!("was planned as {}, but is {}", quote(planned), quote(actual))),
     }
 }
 
@@ -74,19 +87,25 @@ fn is_container(value: &Value) -> bool {
 fn check_keyed(planned: &Value, actual: &Value, check: Check, findings: &mut Findings) {
     for (step, planned) in children(planned) {
         match element(actual, &step) {
-            Some(actual) => findings.in_element(step, &[planned, actual], |findings| check(planned, actual, findings)),
-            None => findings.in_element(step, &[], |findings| findings.report(|| "was planned, but is gone".into())),
+            Some(actual) => findings
+                .in_element(step, &[planned, actual], |findings| check(planned, actual, findings)),
+            None => findings.in_element(step, &[], |findings| {
+                findings.report(|| "was planned, but is gone".into())
+            }),
         }
     }
     for (step, _) in children(actual).filter(|(step, _)| element(planned, step).is_none()) {
-        findings.in_element(step, &[], |findings| findings.report(|| "has appeared, but was not planned".into()));
+        findings.in_element(step, &[], |findings| {
+            findings.report(|| "has appeared, but was not planned".into())
+        });
     }
 }
 
 /// Elements that were unknown may turn out equal, so a set may shrink. Each element must still fit one on the other side.
 fn check_sets(planned: &Value, actual: &Value, check: Check, findings: &mut Findings) {
     let (planned, actual) = (contents(planned), contents(actual));
-    let fits = |p: usize, a: usize| Findings::passes(|findings| check(&planned[p], &actual[a], findings));
+    let fits =
+        |p: usize, a: usize| Findings::passes(|findings| check(&planned[p], &actual[a], findings));
     let (mut lost, mut explained) = (0, vec![false; actual.len()]);
     for_each_group(planned, actual, |planned, actual| {
         for (position, &p) in planned.iter().enumerate() {
@@ -103,11 +122,15 @@ fn check_sets(planned: &Value, actual: &Value, check: Check, findings: &mut Find
     });
     let new = explained.iter().filter(|explained| !**explained).count();
     if lost > 0 {
-        findings.report(|| format!("the set lacks {lost} of its {} planned elements", planned.len()));
+        findings
+            .report(|| format!("the set lacks {lost} of its {} planned elements", planned.len()));
     } else if new > 0 {
-        findings.report(|| format!("the plan did not have {new} of the set's {} elements", actual.len()));
+        findings.report(|| {
+            format!("the plan did not have {new} of the set's {} elements", actual.len())
+        });
     } else if actual.len() > planned.len() {
-        findings.report(|| format!("the set grew from {} elements to {}", planned.len(), actual.len()));
+        findings
+            .report(|| format!("the set grew from {} elements to {}", planned.len(), actual.len()));
     }
 }
 
@@ -116,12 +139,15 @@ fn check_sets(planned: &Value, actual: &Value, check: Check, findings: &mut Find
 fn for_each_group(planned: &[Value], actual: &[Value], mut visit: impl FnMut(&[usize], &[usize])) {
     let mut by_known_fields: FxHashMap<Vec<usize>, Vec<usize>> = FxHashMap::default();
     for (position, element) in planned.iter().enumerate() {
-        let is_settled = |field: &Value| matches!(field.data(), Data::Bool(_) | Data::Number(_) | Data::String(_));
+        let is_settled = |field: &Value| {
+            matches!(field.data(), Data::Bool(_) | Data::Number(_) | Data::String(_))
+        };
         let known = fields(element).iter().enumerate().filter(|(_, field)| is_settled(field));
         by_known_fields.entry(known.map(|(index, _)| index).collect()).or_default().push(position);
     }
     for (known, positions) in by_known_fields {
-        let key = |element: &Value| fingerprint(known.iter().map(|&index| fields(element).get(index)));
+        let key =
+            |element: &Value| fingerprint(known.iter().map(|&index| fields(element).get(index)));
         let mut groups: FxHashMap<u64, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
         for position in positions {
             groups.entry(key(&planned[position])).or_default().0.push(position);

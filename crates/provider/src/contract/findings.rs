@@ -21,7 +21,8 @@ pub(super) struct Findings {
 impl Findings {
     /// Runs a check of the given objects and returns what it found.
     pub fn collect(objects: &[&Value], check: impl FnOnce(&mut Self)) -> Vec<PathError> {
-        let mut findings = Self { secret_depth: any_marked(objects).then_some(0), ..Self::default() };
+        let mut findings =
+            Self { secret_depth: any_marked(objects).then_some(0), ..Self::default() };
         check(&mut findings);
         findings.errors
     }
@@ -33,12 +34,20 @@ impl Findings {
     }
 
     /// Checks one member of an object, given its value on each side.
-    pub fn in_member(&mut self, name: &Str, member: Member, sides: &[&Value], check: impl FnOnce(&mut Self)) {
+    pub fn in_member(
+        &mut self,
+        name: &Str,
+        member: Member,
+        sides: &[&Value],
+        check: impl FnOnce(&mut Self),
+    ) {
         let secret = match member {
             Member::Attribute(attribute) => {
                 attribute.sensitive
                     || attribute.write_only
-                    || member.inside().is_some_and(|(_, block)| block.has_sensitive() || block.has_write_only())
+                    || member
+                        .inside()
+                        .is_some_and(|(_, block)| block.has_sensitive() || block.has_write_only())
                     || sides.iter().any(|value| !value.deep_marks().is_empty())
             }
             Member::Block(_) => any_marked(sides),
@@ -72,7 +81,10 @@ impl Findings {
         if self.secret_depth.is_none() {
             self.errors.push(PathError { path, message: message() });
         } else if self.errors.last().is_none_or(|last| last.path != path) {
-            self.errors.push(PathError { path, message: "the values disagree (they are sensitive, so not shown)".into() });
+            self.errors.push(PathError {
+                path,
+                message: "the values disagree (they are sensitive, so not shown)".into(),
+            });
         }
     }
 }
@@ -86,7 +98,9 @@ pub(super) fn quote(value: &Value) -> String {
     if !value.is_known() {
         return "unknown".into();
     }
-    let Ok(mut text) = json::encode_plain(value) else { return format!("a partly unknown {}", value.ty().friendly_name()) };
+    let Ok(mut text) = json::encode_plain(value) else {
+        return format!("a partly unknown {}", value.ty().friendly_name());
+    };
     if let Some((end, _)) = text.char_indices().nth(QUOTE_LIMIT) {
         text.replace_range(end.., "...");
     }

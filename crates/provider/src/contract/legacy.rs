@@ -15,7 +15,9 @@ pub fn normalize_legacy(block: &Block, object: &Value) -> Value {
     }
     block.map_members(object, |_, member, value| match member {
         // The older SDK has neither maps of blocks nor dynamic types, so those come from a provider that means them.
-        Member::Block(nested) if nested.nesting != Nesting::Map && !nested.block.ty().has_dynamic() => {
+        Member::Block(nested)
+            if nested.nesting != Nesting::Map && !nested.block.ty().has_dynamic() =>
+        {
             normalize_blocks(nested, value)
         }
         _ => value.clone(),

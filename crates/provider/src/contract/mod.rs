@@ -34,7 +34,8 @@ fn alike(left: &Value, right: &Value) -> bool {
     }
     let (lefts, rights) = (contents(left), contents(right));
     discriminant(left.data()) == discriminant(right.data())
-        && left.as_fields().map(|fields| fields.keys()) == right.as_fields().map(|fields| fields.keys())
+        && left.as_fields().map(|fields| fields.keys())
+            == right.as_fields().map(|fields| fields.keys())
         && lefts.len() == rights.len()
         && lefts.iter().zip(rights).all(|(left, right)| alike(left, right))
 }

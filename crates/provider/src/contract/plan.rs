@@ -43,7 +43,8 @@ fn check_object(block: &Block, sides: Sides, findings: &mut Findings) {
         return;
     }
     for (name, member) in block.members() {
-        let (config, planned) = (&part(sides.config, name, member), &part(sides.planned, name, member));
+        let (config, planned) =
+            (&part(sides.config, name, member), &part(sides.planned, name, member));
         if alike(config, planned) {
             continue;
         }
@@ -66,10 +67,16 @@ fn check_attribute(attribute: &Attribute, sides: Sides, findings: &mut Findings)
     }
     match &attribute.nested {
         _ if config.is_null() => {
-            findings.report(|| format!("planned as {}, but it is neither configured nor computed", quote(planned)));
+            findings.report(|| {
+                format!("planned as {}, but it is neither configured nor computed", quote(planned))
+            });
         }
-        None => findings.report(|| format!("planned as {}, but configured as {}", quote(planned), quote(config))),
-        Some(_) if !planned.is_known() => findings.report(|| "planned as unknown, but it is configured".into()),
+        None => findings.report(|| {
+            format!("planned as {}, but configured as {}", quote(planned), quote(config))
+        }),
+        Some(_) if !planned.is_known() => {
+            findings.report(|| "planned as unknown, but it is configured".into())
+        }
         Some(nested) if nested.nesting.is_single() => check_object(&nested.block, sides, findings),
         Some(_) if !both_exist(sides, findings) => {}
         Some(nested) if nested.nesting == Nesting::Set => {
@@ -77,7 +84,9 @@ fn check_attribute(attribute: &Attribute, sides: Sides, findings: &mut Findings)
                 report_count(sides, findings);
             }
         }
-        Some(_) if !config.is_known() => findings.report(|| "planned as known, but its configuration is not".into()),
+        Some(_) if !config.is_known() => {
+            findings.report(|| "planned as known, but its configuration is not".into())
+        }
         Some(nested) => check_pairs(&nested.block, sides, findings),
     }
 }
@@ -85,9 +94,14 @@ fn check_attribute(attribute: &Attribute, sides: Sides, findings: &mut Findings)
 fn check_blocks(nested: &NestedBlock, sides: Sides, findings: &mut Findings) {
     let planned = sides.planned;
     if !sides.config.is_known() {
-        findings.report(|| "blocks are planned, but the configuration does not yet say which there are".into());
-    } else if !planned.is_known() || (!nested.nesting.is_single() && !contents(planned).iter().all(Value::is_known)) {
-        findings.report(|| "a whole block is planned as unknown; only its attributes may be".into());
+        findings.report(|| {
+            "blocks are planned, but the configuration does not yet say which there are".into()
+        });
+    } else if !planned.is_known()
+        || (!nested.nesting.is_single() && !contents(planned).iter().all(Value::is_known))
+    {
+        findings
+            .report(|| "a whole block is planned as unknown; only its attributes may be".into());
     } else if nested.nesting.is_single() {
         check_object(&nested.block, sides, findings);
     } else if planned.is_null() {
@@ -105,7 +119,8 @@ fn check_pairs(block: &Block, sides: Sides, findings: &mut Findings) {
     }
     let none = Value::null(block.ty().clone());
     for (step, planned) in children(sides.planned) {
-        let [prior, config] = [sides.prior, sides.config].map(|side| element(side, &step).unwrap_or(&none));
+        let [prior, config] =
+            [sides.prior, sides.config].map(|side| element(side, &step).unwrap_or(&none));
         let sides = Sides { prior, config, planned };
         findings.in_element(step, &sides.all(), |findings| check_object(block, sides, findings));
     }
@@ -113,5 +128,7 @@ fn check_pairs(block: &Block, sides: Sides, findings: &mut Findings) {
 
 fn report_count(sides: Sides, findings: &mut Findings) {
     let [planned, configured] = [sides.planned, sides.config].map(|side| contents(side).len());
-    findings.report(|| format!("the plan has {planned} of these, but the configuration has {configured}"));
+    findings.report(|| {
+        format!("the plan has {planned} of these, but the configuration has {configured}")
+    });
 }

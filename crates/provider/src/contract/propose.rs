@@ -26,32 +26,46 @@ pub fn planned_data(block: &Block, config: &Value) -> Value {
 
 fn merge_object(block: &Block, prior: &Value, config: &Value) -> Value {
     if !config.is_known() {
-        return Value::object(block.members().map(|(name, member)| (name.clone(), Value::unknown(member.ty()))));
+        return Value::object(
+            block.members().map(|(name, member)| (name.clone(), Value::unknown(member.ty()))),
+        );
     }
     block.map_members(config, |name, member, config| match (member, member.inside()) {
         (Member::Attribute(attribute), _) if attribute.computed && config.is_null() => {
             let prior = part(prior, name, member);
-            if attribute.optional && was_configured(attribute, &prior) { config.clone() } else { prior }
+            if attribute.optional && was_configured(attribute, &prior) {
+                config.clone()
+            } else {
+                prior
+            }
         }
-        (_, Some((nesting, block))) => merge_nested(nesting, block, &part(prior, name, member), config),
+        (_, Some((nesting, block))) => {
+            merge_nested(nesting, block, &part(prior, name, member), config)
+        }
         (_, None) => config.clone(),
     })
 }
 
 fn merge_nested(nesting: Nesting, block: &Block, prior: &Value, config: &Value) -> Value {
-    if config.is_null() || !config.is_known() || (config.is_wholly_known() && !block.has_computed()) {
+    if config.is_null() || !config.is_known() || (config.is_wholly_known() && !block.has_computed())
+    {
         return config.clone();
     }
     match nesting {
         Nesting::Single | Nesting::Group => merge_object(block, prior, config),
-        Nesting::List if !prior.is_known() => config.map_children(|_, config| merge_object(block, prior, config)),
+        Nesting::List if !prior.is_known() => {
+            config.map_children(|_, config| merge_object(block, prior, config))
+        }
         Nesting::List | Nesting::Map => config.map_children(|step, config| {
-            element(prior, &step).map_or_else(|| config.clone(), |prior| merge_object(block, prior, config))
+            element(prior, &step)
+                .map_or_else(|| config.clone(), |prior| merge_object(block, prior, config))
         }),
         Nesting::Set => {
             let mut unclaimed = Unclaimed::new(block, contents(prior));
             let none = Value::null(block.ty().clone());
-            config.map_children(|_, config| merge_object(block, unclaimed.claim(config).unwrap_or(&none), config))
+            config.map_children(|_, config| {
+                merge_object(block, unclaimed.claim(config).unwrap_or(&none), config)
+            })
         }
     }
 }
@@ -60,10 +74,13 @@ fn merge_nested(nesting: Nesting, block: &Block, prior: &Value, config: &Value) 
 /// attribute out asks for its removal.
 fn was_configured(attribute: &Attribute, value: &Value) -> bool {
     let Some(nested) = &attribute.nested else { return false };
-    let objects = if nested.nesting.is_single() { std::slice::from_ref(value) } else { contents(value) };
+    let objects =
+        if nested.nesting.is_single() { std::slice::from_ref(value) } else { contents(value) };
     objects.iter().any(|object| {
         nested.block.attributes.iter().any(|(name, field)| {
-            object.get(name).is_some_and(|value| !value.is_null() && (!field.computed || was_configured(field, value)))
+            object.get(name).is_some_and(|value| {
+                !value.is_null() && (!field.computed || was_configured(field, value))
+            })
         })
     })
 }
@@ -78,8 +95,12 @@ struct Unclaimed<'a> {
 
 impl<'a> Unclaimed<'a> {
     fn new(block: &'a Block, priors: &'a [Value]) -> Self {
-        let deciding = block.members().filter(|(_, member)| must_agree(*member)).map(|(name, _)| name.as_str());
-        let mut unclaimed = Self { block, deciding: deciding.collect(), groups: FxHashMap::default() };
+        let deciding = block
+            .members()
+            .filter(|(_, member)| must_agree(*member))
+            .map(|(name, _)| name.as_str());
+        let mut unclaimed =
+            Self { block, deciding: deciding.collect(), groups: FxHashMap::default() };
         for prior in priors {
             unclaimed.groups.entry(unclaimed.key(prior)).or_default().push_back(prior);
         }
@@ -116,10 +137,15 @@ fn could_come_from(block: &Block, prior: &Value, config: &Value) -> bool {
             _ if must_agree(member) => false,
             None => config.is_null(),
             Some((nesting, block)) if nesting.is_single() => could_come_from(block, prior, &config),
-            Some((_, block)) => children(prior).all(|(step, prior)| match element(&config, &step) {
-                Some(config) => could_come_from(block, prior, config),
-                None => !config.is_known() && could_come_from(block, prior, &stand_in(&config, block.ty().clone())),
-            }),
+            Some((_, block)) => {
+                children(prior).all(|(step, prior)| match element(&config, &step) {
+                    Some(config) => could_come_from(block, prior, config),
+                    None => {
+                        !config.is_known()
+                            && could_come_from(block, prior, &stand_in(&config, block.ty().clone()))
+                    }
+                })
+            }
         }
     })
 }

@@ -20,13 +20,16 @@ fn prune(json: &str, ty: &Type) -> Option<Box<RawValue>> {
     let mut changed = false;
     if let Type::List(element) | Type::Set(element) = ty {
         let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;
-        let items: Vec<_> = items.into_iter().map(|item| prune_part(item, element, &mut changed)).collect();
+        let items: Vec<_> =
+            items.into_iter().map(|item| prune_part(item, element, &mut changed)).collect();
         return changed.then(|| to_raw_value(&items).ok())?;
     }
     let fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
     let kept: BTreeMap<_, _> = fields
         .iter()
-        .filter_map(|(name, field)| Some((name, prune_part(field, ty.element().or(ty.attribute(name))?, &mut changed))))
+        .filter_map(|(name, field)| {
+            Some((name, prune_part(field, ty.element().or(ty.attribute(name))?, &mut changed)))
+        })
         .collect();
     (changed || kept.len() < fields.len()).then(|| to_raw_value(&kept).ok())?
 }
