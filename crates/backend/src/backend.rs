@@ -1,0 +1,69 @@
+//! What a place that keeps a state must do. It deals in bytes, and never looks inside them.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use terrane_syntax::Dialect;
+
+use crate::StoreError;
+
+/// The stored state of one workspace.
+pub trait Backend: Send + Sync {
+    /// Where the state is read from, for people.
+    fn location(&self) -> String;
+
+    /// Ties a journal to this backend and workspace. It stays the same when the project moves.
+    fn identity(&self) -> String;
+
+    /// The folder on this machine for the journal.
+    fn recovery_folder(&self) -> PathBuf;
+
+    /// The state, if there is one, without a lock.
+    fn read(&self) -> Result<Option<Vec<u8>>, StoreError>;
+
+    /// Prepares to write. With `lock`, takes the lock or fails at once with [`StoreError::Locked`].
+    fn open(&self, lock: Option<&LockInfo>) -> Result<Box<dyn Handle>, StoreError>;
+}
+
+/// Access for one run. Dropping it releases the lock.
+pub trait Handle: Send {
+    fn read(&mut self) -> Result<Option<Vec<u8>>, StoreError>;
+
+    /// Replaces the state durably. After a crash, a read gives all of the old bytes or of the new.
+    fn write(&mut self, bytes: &[u8]) -> Result<(), StoreError>;
+
+    /// Whether the state that was read is not yet in the place that is written.
+    fn is_redirected(&self) -> bool {
+        false
+    }
+}
+
+/// Who holds a lock, in the form that the peers read and write.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct LockInfo {
+    #[serde(rename = "ID")]
+    pub id: String,
+    pub operation: String,
+    pub info: String,
+    pub who: String,
+    pub version: String,
+    pub created: String,
+    pub path: String,
+}
+
+impl LockInfo {
+    pub(crate) fn new(operation: &str, dialect: Dialect, path: String) -> Self {
+        let user = std::env::var("USER")
+            .unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+        Self {
+            id: uuid::Uuid::new_v4().to_string(),
+            operation: operation.into(),
+            info: concat!("terrane ", env!("CARGO_PKG_VERSION")).into(),
+            who: format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy()),
+            version: dialect.version().into(),
+            created: jiff::Timestamp::now().to_string(),
+            path,
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Recording an apply: group commit on one thread, and timed saves of the state on another.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use terrane_diag::{Diagnostics, Reported};
+use terrane_state::{Entry, RecordError, Recorder, State, Ticket};
+use tokio::sync::watch;
+
+use super::format::Record;
+use super::log::Log;
+use super::unsettled::{Ledger, Unsettled};
+use crate::StoreError;
+use crate::session::{Session, hold};
+
+/// The [`Recorder`] of one apply. Dropped without [`Journal::finish`], it is left for the next run.
+pub struct Journal {
+    shared: Arc<Shared>,
+    workers: Mutex<Option<Workers>>,
+}
+
+/// Both threads end when their senders are dropped.
+struct Workers {
+    wanted: Sender<Ticket>,
+    keep_saving: Sender<()>,
+    threads: [JoinHandle<()>; 2],
+}
+
+/// The mutexes are taken in the order of these fields.
+struct Shared {
+    session: Arc<Mutex<Session>>,
+    progress: Mutex<Progress>,
+    queue: Mutex<Queue>,
+    durable: watch::Sender<Durable>,
+}
+
+#[derive(Default)]
+struct Queue {
+    groups: Vec<Vec<Entry>>,
+    last: Ticket,
+}
+
+/// Everything that has left the queue.
+struct Progress {
+    log: Log,
+    state: State,
+    in_flight: Ledger,
+    through: Ticket,
+}
+
+#[derive(Default)]
+struct Durable {
+    through: Ticket,
+    failure: Option<String>,
+}
+
+impl Journal {
+    pub(crate) fn start(session: Arc<Mutex<Session>>, starting: State) -> Self {
+        let held = hold(&session);
+        let mut log = Log::new(held.folder().clone(), held.header());
+        let nothing = State::default();
+        let stored = held.latest().map_or(&nothing, |snapshot| &snapshot.state);
+        let refreshed = stored.entries_to(&starting);
+        if !refreshed.is_empty() {
+            log.add(&Record::Entries(refreshed.into()));
+        }
+        let interval = held.store.save_interval;
+        drop(held);
+
+        let progress =
+            Progress { log, state: starting, in_flight: Ledger::default(), through: Ticket(0) };
+        let shared = Arc::new(Shared {
+            session,
+            progress: Mutex::new(progress),
+            queue: Mutex::default(),
+            durable: watch::Sender::default(),
+        });
+        let ((wanted, requests), (keep_saving, stop)) = (mpsc::channel(), mpsc::channel());
+        let (committer, saver) = (shared.clone(), shared.clone());
+        let threads = [
+            thread::spawn(move || committer.commit_on_request(&requests)),
+            thread::spawn(move || saver.save_on_timer(interval, &stop)),
+        ];
+        Self { shared, workers: Mutex::new(Some(Workers { wanted, keep_saving, threads })) }
+    }
+
+    /// Saves the final state, removes the journal, and warns of each operation that has no result.
+    pub fn finish(&self, diags: &mut Diagnostics) -> Result<State, Reported> {
+        self.stop();
+        let mut session = hold(&self.shared.session);
+        let mut progress = hold(&self.shared.progress);
+        let groups = self.shared.take_queued(&mut progress);
+        let Progress { log, state, in_flight, .. } = &mut *progress;
+        let saved = session.save(state, |digest| {
+            if log.exists() {
+                groups.iter().for_each(|group| log.add(&Record::Entries(group.into())));
+                log.add(&Record::Saving(digest.clone()));
+                // A broken journal must not stop the save, which makes it needless.
+                let _ = log.write();
+            }
+        });
+        if let Err(error) = saved {
+            if !log.exists() {
+                groups.iter().for_each(|group| log.add(&Record::Entries(group.into())));
+            }
+            let _ = log.sync();
+            return Err(session.rescue(state, error, diags));
+        }
+
+        let abandoned = Unsettled::against(session.latest(), in_flight.intents());
+        diags.extend(abandoned.warnings(session.folder()));
+        let earlier = session.known.unsettled.outlasting_an_apply();
+        let unsettled = Unsettled::against(session.latest(), earlier.chain(abandoned.entries()));
+        session
+            .set_unsettled(unsettled)
+            .and_then(|()| log.remove())
+            .map_err(|error| error.report(diags))?;
+        Ok(state.clone())
+    }
+
+    /// Says whether the threads were still running.
+    fn stop(&self) -> bool {
+        let Some(Workers { wanted, keep_saving, threads }) = hold(&self.workers).take() else {
+            return false;
+        };
+        drop((wanted, keep_saving));
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+        true
+    }
+}
+
+impl Drop for Journal {
+    fn drop(&mut self) {
+        if self.stop() {
+            self.shared.commit();
+        }
+    }
+}
+
+#[async_trait]
+impl Recorder for Journal {
+    fn append(&self, entries: Vec<Entry>) -> Ticket {
+        let mut queue = hold(&self.shared.queue);
+        queue.groups.push(entries);
+        queue.last.0 += 1;
+        queue.last
+    }
+
+    async fn durable(&self, ticket: Ticket) -> Result<(), RecordError> {
+        let stopped = || RecordError("The journal is closed.".into());
+        let mut durable = self.shared.durable.subscribe();
+        hold(&self.workers)
+            .as_ref()
+            .and_then(|workers| workers.wanted.send(ticket).ok())
+            .ok_or_else(stopped)?;
+        let answered = |durable: &Durable| durable.through >= ticket || durable.failure.is_some();
+        let durable = durable.wait_for(answered).await.map_err(|_| stopped())?;
+        match &durable.failure {
+            Some(failure) if durable.through < ticket => Err(RecordError(failure.clone())),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Shared {
+    /// Whatever is appended during one flush is written together by the next.
+    fn commit_on_request(&self, requests: &Receiver<Ticket>) {
+        for ticket in requests {
+            if self.durable.borrow().through < ticket {
+                self.commit();
+            }
+        }
+    }
+
+    fn save_on_timer(&self, interval: Duration, stop: &Receiver<()>) {
+        while stop.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+            // The journal has the results; the next tick tries again, and the last save reports.
+            let _ = self.save();
+        }
+    }
+
+    fn save(&self) -> Result<(), StoreError> {
+        self.commit();
+        let state = hold(&self.progress).state.clone();
+        hold(&self.session).save(&state, |digest| {
+            let log = &mut hold(&self.progress).log;
+            log.add(&Record::Saving(digest.clone()));
+            // No flush is needed: any later record that becomes durable takes this one with it.
+            let _ = log.write();
+        })
+    }
+
+    fn commit(&self) {
+        let mut progress = hold(&self.progress);
+        let groups = self.take_queued(&mut progress);
+        if groups.is_empty() {
+            return;
+        }
+        groups.iter().for_each(|group| progress.log.add(&Record::Entries(group.into())));
+        let result = progress.log.sync();
+        self.durable.send_modify(|durable| match result {
+            Ok(()) => durable.through = progress.through,
+            Err(failure) => durable.failure = Some(failure),
+        });
+    }
+
+    /// Applies what is queued to the state in memory, and hands it over for writing.
+    fn take_queued(&self, progress: &mut Progress) -> Vec<Vec<Entry>> {
+        let mut queue = hold(&self.queue);
+        let groups = std::mem::take(&mut queue.groups);
+        progress.through = queue.last;
+        drop(queue);
+        for entry in groups.iter().flatten() {
+            progress.in_flight.note(entry);
+            progress.state.apply(entry.clone());
+        }
+        groups
+    }
+}

@@ -1,0 +1,90 @@
+//! The lock on a local state, which Terraform and OpenTofu respect.
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use nix::errno::Errno;
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
+
+use super::{companion, open_state};
+use crate::error::Context;
+use crate::folder::write_private;
+use crate::{LockInfo, StoreError};
+
+pub(super) struct FileLock {
+    pub file: File,
+    /// Whether the file was made only to be locked.
+    pub created: bool,
+    path: PathBuf,
+}
+
+impl FileLock {
+    pub fn take(path: &Path, info: &LockInfo) -> Result<Self, StoreError> {
+        let info_path = info_path(path);
+        let created = !path.exists();
+        let file = open_state(path)?;
+        match set_lock(&file, libc::F_WRLCK) {
+            // The last holder may have removed an empty file after we opened it.
+            Ok(()) if !is_at(&file, path) => return Self::take(path, info),
+            Err(Errno::EAGAIN | Errno::EACCES) => {
+                let holder =
+                    fs::read(&info_path).ok().and_then(|text| serde_json::from_slice(&text).ok());
+                return Err(StoreError::Locked(holder));
+            }
+            result => result.map_err(Into::into).doing("lock", path)?,
+        }
+        let lock = Self { file, created, path: path.into() };
+        let text = serde_json::to_vec(info).expect("lock information is only strings");
+        write_private(&info_path, &text).doing("write", &info_path)?;
+        Ok(lock)
+    }
+
+    pub fn is_in_place(&self) -> bool {
+        is_at(&self.file, &self.path)
+    }
+}
+
+/// What cannot be removed is harmless: neither file holds the lock by existing.
+impl Drop for FileLock {
+    fn drop(&mut self) {
+        if self.created
+            && self.is_in_place()
+            && self.file.metadata().is_ok_and(|file| file.len() == 0)
+        {
+            let _ = fs::remove_file(&self.path);
+        }
+        let _ = fs::remove_file(info_path(&self.path));
+        // A child between its fork and its exec shares the descriptor, so closing is not enough.
+        let _ = set_lock(&self.file, libc::F_UNLCK);
+    }
+}
+
+fn info_path(state: &Path) -> PathBuf {
+    companion(state, "lock.info")
+}
+
+fn is_at(file: &File, path: &Path) -> bool {
+    let identity = |metadata: fs::Metadata| (metadata.dev(), metadata.ino());
+    file.metadata()
+        .map(identity)
+        .is_ok_and(|ours| fs::metadata(path).map(identity).ok() == Some(ours))
+}
+
+/// The peers take a POSIX lock, which a process loses when it closes any descriptor of the file, as
+/// `file("terraform.tfstate")` would. Linux's per-descriptor lock excludes theirs without that flaw.
+fn set_lock(file: &File, kind: impl Into<i32>) -> nix::Result<()> {
+    let whole_file = libc::flock {
+        l_type: kind.into() as libc::c_short,
+        l_whence: libc::SEEK_SET as libc::c_short,
+        l_start: 0,
+        l_len: 0,
+        l_pid: 0,
+    };
+    #[cfg(target_os = "linux")]
+    let request = FcntlArg::F_OFD_SETLK(&whole_file);
+    #[cfg(not(target_os = "linux"))]
+    let request = FcntlArg::F_SETLK(&whole_file);
+    fcntl(file, request).map(drop)
+}

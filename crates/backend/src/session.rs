@@ -1,0 +1,179 @@
+//! One run's hold on a state: serials, lineage, and writing back after a crash.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_state::{Entry, Snapshot, State, file};
+
+use crate::error::Context;
+use crate::folder::{RecoveryFolder, private, remove, sync_name};
+use crate::journal::{Digest, Fate, Header, Recovery, Unsettled};
+use crate::{Handle, Store, StoreError};
+
+/// A panic elsewhere is no reason to stop saving what is known.
+pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A state as the backend has it.
+pub(crate) struct Stored {
+    pub snapshot: Snapshot,
+    pub digest: Digest,
+}
+
+impl Stored {
+    pub fn decode(bytes: &[u8], location: String) -> Result<Self, StoreError> {
+        let snapshot =
+            file::decode(bytes).map_err(|source| StoreError::Unreadable { location, source })?;
+        Ok(Self { snapshot, digest: Digest::of(bytes) })
+    }
+}
+
+pub(crate) struct Session {
+    pub store: Store,
+    pub known: Recovery,
+    handle: Box<dyn Handle>,
+    /// Whether the recovery folder is this run's to change.
+    in_charge: bool,
+}
+
+impl Session {
+    pub fn start(
+        store: Store,
+        mut handle: Box<dyn Handle>,
+        locked: bool,
+        diags: &mut Diagnostics,
+    ) -> Result<Self, Reported> {
+        let known =
+            Recovery::load(&store, || handle.read()).map_err(|error| error.report(diags))?;
+        diags.extend(known.warnings());
+        let mut session = Self { store, known, handle, in_charge: false };
+        if locked && session.known.fate != Fate::Running {
+            session.write_back().map_err(|error| error.report(diags))?;
+        }
+        Ok(session)
+    }
+
+    pub fn latest(&self) -> Option<&Snapshot> {
+        self.known.latest()
+    }
+
+    pub fn folder(&self) -> &RecoveryFolder {
+        &self.known.folder
+    }
+
+    /// Without a lock, nothing is written back until it must be, and the state may have moved on.
+    pub fn prepare_to_write(&mut self, diags: &mut Diagnostics) -> Result<(), Reported> {
+        if self.in_charge {
+            return Ok(());
+        }
+        let now = Recovery::load(&self.store, || self.handle.read())
+            .map_err(|error| error.report(diags))?;
+        if now.fate == Fate::Running || now.latest() != self.latest() {
+            return Err(StoreError::Concurrent.report(diags));
+        }
+        self.known = now;
+        self.write_back().map_err(|error| error.report(diags))
+    }
+
+    /// Each step can be cut short and done again, and the journal goes last.
+    fn write_back(&mut self) -> Result<(), StoreError> {
+        self.in_charge = true;
+        if let Some(replayed) = self.known.replayed.take() {
+            self.save(&replayed.state, |_| {})?;
+        }
+        let left_over = std::mem::take(&mut self.known.left_over);
+        self.settle(&left_over)?;
+        let journal = self.folder().journal();
+        match self.known.fate {
+            Fate::Absent | Fate::Running => Ok(()),
+            Fate::Replayed => remove(&journal),
+            Fate::Overtaken | Fate::Damaged => {
+                fs::rename(&journal, self.folder().new_overtaken()).doing("rename", &journal)
+            }
+        }
+    }
+
+    /// Brings the file of unsettled matters up to date with the state, adding `new` ones.
+    pub fn settle(&mut self, new: &[Entry]) -> Result<(), StoreError> {
+        let unsettled =
+            Unsettled::against(self.latest(), self.known.unsettled.entries().chain(new));
+        self.set_unsettled(unsettled)
+    }
+
+    pub fn set_unsettled(&mut self, unsettled: Unsettled) -> Result<(), StoreError> {
+        if unsettled != self.known.unsettled {
+            unsettled.write(self.folder())?;
+            self.known.unsettled = unsettled;
+        }
+        Ok(())
+    }
+
+    pub fn header(&self) -> Header {
+        let stored = self.known.stored.as_ref();
+        Header {
+            backend: self.store.backend.identity(),
+            lineage: self.known.lineage.clone(),
+            serial: stored.map_or(0, |stored| stored.snapshot.serial),
+            base: stored.map(|stored| stored.digest.clone()),
+        }
+    }
+
+    /// Writes the state if it has changed. `announce` hears what is about to be written.
+    pub fn save(
+        &mut self,
+        state: &State,
+        announce: impl FnOnce(&Digest),
+    ) -> Result<(), StoreError> {
+        let unchanged = self.known.stored.as_ref().filter(|stored| stored.snapshot.state == *state);
+        let snapshot = match unchanged {
+            Some(_) if !self.handle.is_redirected() => return Ok(()),
+            Some(stored) => stored.snapshot.clone(),
+            None => self.known.successor(state.clone(), self.store.dialect),
+        };
+        let bytes = file::encode(&snapshot, self.store.dialect);
+        let digest = Digest::of(&bytes);
+        announce(&digest);
+        self.handle.write(&bytes)?;
+        self.known.stored = Some(Stored { snapshot, digest });
+        Ok(())
+    }
+
+    /// Keeps a state that could not be saved, and says where it is.
+    pub fn rescue(&self, state: &State, error: StoreError, diags: &mut Diagnostics) -> Reported {
+        let snapshot = self.known.successor(state.clone(), self.store.dialect);
+        let kept = match self.write_errored(&file::encode(&snapshot, self.store.dialect)) {
+            Ok(path) => format!("The whole new state is in {}.", path.display()),
+            Err(error) => format!("No copy could be kept either. {error}"),
+        };
+        let advice = if self.folder().journal().exists() {
+            "This run's journal has every result that was reported. Remove the cause and run \
+             terrane again in this folder, which saves them."
+        } else {
+            "Remove the cause, and put the new state in place before anything else is applied."
+        };
+        diags.fail(Diagnostic::error("Failed to save state", format!("{error}\n\n{kept} {advice}")))
+    }
+
+    /// An earlier file of that name may be the only record of an earlier run.
+    fn write_errored(&self, bytes: &[u8]) -> Result<PathBuf, StoreError> {
+        let mut path = self.store.errored_path.clone();
+        if path.exists() {
+            path.set_extension(format!("{}.tfstate", jiff::Timestamp::now().as_millisecond()));
+        }
+        let mut file = private().create_new(true).open(&path).doing("create", &path)?;
+        file.write_all(bytes).and_then(|()| file.sync_data()).doing("write", &path)?;
+        sync_name(&path).map(|()| path)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if self.in_charge {
+            self.folder().tidy();
+        }
+    }
+}
