@@ -1,0 +1,84 @@
+//! What functions know of the run that calls them.
+
+use std::hash::Hash;
+use std::sync::{Arc, PoisonError, RwLock};
+
+use jiff::Timestamp;
+use rustc_hash::FxHashMap;
+use terrane_diag::Sources;
+use terrane_syntax::Dialect;
+
+use crate::functions::Caches;
+
+/// Functions that answer differently on each call are unknown before `Apply`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    Validate,
+    Plan { timestamp: Timestamp },
+    Apply { plan_timestamp: Timestamp },
+}
+
+/// Shared by every evaluation of one phase. Clones share their caches.
+/// Paths given to functions are relative to the working folder of the process.
+#[derive(Clone)]
+pub struct Environment {
+    dialect: Dialect,
+    phase: Phase,
+    sources: Sources,
+    pub(crate) caches: Arc<Caches>,
+}
+
+impl Environment {
+    pub fn new(dialect: Dialect, phase: Phase, sources: Sources) -> Self {
+        Self { dialect, phase, sources, caches: Arc::default() }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.phase
+    }
+
+    pub fn sources(&self) -> &Sources {
+        &self.sources
+    }
+}
+
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Environment")
+            .field("dialect", &self.dialect)
+            .field("phase", &self.phase)
+            .finish_non_exhaustive()
+    }
+}
+
+/// Remembers what is costly to make. It starts afresh when full, so that memory stays bounded.
+pub(crate) struct Cache<K, V, const CAPACITY: usize>(RwLock<FxHashMap<K, Arc<V>>>);
+
+impl<K, V, const CAPACITY: usize> Default for Cache<K, V, CAPACITY> {
+    fn default() -> Self {
+        Self(RwLock::default())
+    }
+}
+
+impl<K: Eq + Hash, V, const CAPACITY: usize> Cache<K, V, CAPACITY> {
+    pub(crate) fn get_or_make<E>(
+        &self,
+        key: K,
+        make: impl FnOnce() -> Result<V, E>,
+    ) -> Result<Arc<V>, E> {
+        if let Some(found) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+            return Ok(found.clone());
+        }
+        let made = Arc::new(make()?);
+        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        if entries.len() >= CAPACITY {
+            entries.clear();
+        }
+        entries.insert(key, made.clone());
+        Ok(made)
+    }
+}

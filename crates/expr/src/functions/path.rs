@@ -1,0 +1,55 @@
+//! Paths as text: nothing here asks what is on the disk.
+
+use super::{Declarations, text_function};
+use crate::function::{Fault, Outcome};
+
+pub(super) fn declarations() -> Declarations {
+    vec![
+        ("abspath", text_function("path", absolute)),
+        ("basename", text_function("path", |path| Ok(basename(path).into()))),
+        ("dirname", text_function("path", |path| Ok(clean(path.trim_end_matches(|c| c != '/'))))),
+        ("pathexpand", text_function("path", expand_home)),
+    ]
+}
+
+fn basename(path: &str) -> &str {
+    let last = path.rsplit('/').find(|name| !name.is_empty());
+    last.unwrap_or(if path.is_empty() { "." } else { "/" })
+}
+
+/// The shortest path to the same place, if no part of it is a link.
+pub(super) fn clean(path: &str) -> String {
+    let rooted = path.starts_with('/');
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." if rooted || names.last().is_some_and(|&last| last != "..") => drop(names.pop()),
+            _ => names.push(name),
+        }
+    }
+    match (rooted, names.join("/")) {
+        (true, path) => format!("/{path}"),
+        (false, path) if path.is_empty() => ".".into(),
+        (false, path) => path,
+    }
+}
+
+pub(super) fn absolute(path: &str) -> Outcome<String> {
+    if path.starts_with('/') {
+        return Ok(clean(path));
+    }
+    let folder = std::env::current_dir()
+        .map_err(|error| Fault::new("the working folder cannot be found").with(error))?;
+    Ok(clean(&format!("{}/{path}", folder.display())))
+}
+
+pub(super) fn expand_home(path: &str) -> Outcome<String> {
+    let Some(rest) = path.strip_prefix('~') else { return Ok(path.into()) };
+    if !rest.is_empty() && !rest.starts_with(['/', '\\']) {
+        return Err(Fault::at(0, "~ stands only for your own home folder").quoting(path));
+    }
+    let home =
+        std::env::home_dir().ok_or_else(|| Fault::new("there is no home folder; set HOME"))?;
+    Ok(clean(&format!("{}/{rest}", home.display())))
+}

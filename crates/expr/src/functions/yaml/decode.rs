@@ -1,0 +1,191 @@
+//! `yamldecode`: builds a value from the parser's events.
+
+use libyaml_safer::{Event, EventData, Mark, Parser, Scanner, TokenData};
+use rustc_hash::FxHashMap;
+use terrane_value::{MAX_DEPTH, Type, Value, convert};
+
+use super::scalar;
+use crate::function::{Call, Fault, Outcome};
+use crate::functions::without_bom;
+
+pub(super) const UNKNOWN_TAG: &str = "the YAML has a tag that is not supported";
+
+/// Aliases share what they repeat, but whatever uses the value later must walk every copy.
+const MAX_ALIASED_NODES: usize = 5_000_000;
+
+/// The parser cannot end a block scalar without a line break. This break is the one kind that
+/// stays itself inside a scalar, so it can be told from the document's own and taken off again.
+const FINAL_BREAK: char = '\u{2028}';
+
+pub(crate) fn decode(call: &Call) -> Outcome {
+    let text = without_bom(call.text(0));
+    refuse_tag_before_comma(text)?;
+    let padded = format!("{text}{FINAL_BREAK}");
+    let mut parser = Parser::new();
+    parser.set_input(padded.as_bytes());
+    let anchors = FxHashMap::default();
+    let mut reader =
+        Reader { parser, length: text.len(), anchors, nodes: 0, aliased: 0, deepest: 0 };
+
+    reader.next()?;
+    if reader.next()?.data == EventData::StreamEnd {
+        return Err(Fault::new("the YAML holds no document"));
+    }
+    let first = reader.next()?;
+    let value = reader.node(first, 0)?;
+    reader.next()?;
+    match reader.next()? {
+        Event { data: EventData::StreamEnd, .. } => Ok(value),
+        extra => Err(fault("the YAML holds more than one document", extra.start_mark)),
+    }
+}
+
+/// The parser panics on `[!!str, a]`, which the peers refuse. A copy with spaced commas finds it.
+fn refuse_tag_before_comma(text: &str) -> Outcome<()> {
+    if !text.contains('!') || !text.contains(',') {
+        return Ok(());
+    }
+    let spaced = text.replace(',', " ,") + "\n";
+    let mut scanner = Scanner::new();
+    scanner.set_input(spaced.as_bytes());
+    let found = scanner.map_while(Result::ok).find(|token| {
+        let rest = spaced.get(token.end_mark.index as usize..).unwrap_or_default();
+        matches!(token.data, TokenData::Tag { .. }) && rest.starts_with(" ,")
+    });
+    found.map_or(Ok(()), |token| Err(fault(UNKNOWN_TAG, token.start_mark)))
+}
+
+fn place(mark: Mark) -> String {
+    format!("line {}, column {}", mark.line + 1, mark.column + 1)
+}
+
+fn fault(rule: &'static str, mark: Mark) -> Fault {
+    Fault::new(rule).with(place(mark))
+}
+
+fn short_tag(tag: &Option<String>) -> Option<&str> {
+    tag.as_deref().map(|tag| tag.strip_prefix("tag:yaml.org,2002:").unwrap_or("!"))
+}
+
+#[derive(Clone)]
+struct Anchored {
+    value: Value,
+    nodes: usize,
+    height: usize,
+}
+
+struct Reader<'a> {
+    parser: Parser<&'a [u8]>,
+    /// Of the text without [`FINAL_BREAK`].
+    length: usize,
+    anchors: FxHashMap<String, Anchored>,
+    /// Counts so far, as if aliases were copies: all nodes, and those that aliases stand for.
+    nodes: usize,
+    aliased: usize,
+    /// The greatest depth reached within the current node.
+    deepest: usize,
+}
+
+impl Reader<'_> {
+    fn next(&mut self) -> Outcome<Event> {
+        self.parser.parse().map_err(|error| {
+            let at = error.problem_mark().map(|mark| place(mark) + ": ").unwrap_or_default();
+            Fault::new("the string is not valid YAML").with(at + error.problem())
+        })
+    }
+
+    fn reach(&mut self, depth: usize, at: Mark) -> Outcome<()> {
+        self.deepest = self.deepest.max(depth);
+        if depth > MAX_DEPTH {
+            return Err(fault("the YAML nests more than 512 levels deep", at));
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, event: Event, depth: usize) -> Outcome {
+        let (anchor, at) = match &event.data {
+            EventData::Alias { anchor } => return self.alias(anchor, depth, event.start_mark),
+            EventData::Scalar { anchor, .. }
+            | EventData::SequenceStart { anchor, .. }
+            | EventData::MappingStart { anchor, .. } => (anchor, event.start_mark),
+            _ => (&None, event.start_mark),
+        };
+        if let Some(anchor) = anchor {
+            self.anchors.remove(anchor);
+        }
+        let (nodes_before, deepest_before) = (self.nodes, std::mem::take(&mut self.deepest));
+        self.nodes += 1;
+        self.reach(depth, at)?;
+        let value = match &event.data {
+            EventData::SequenceStart { tag, .. }
+                if matches!(short_tag(tag), None | Some("seq")) =>
+            {
+                self.sequence(depth)?
+            }
+            EventData::MappingStart { tag, .. } if matches!(short_tag(tag), None | Some("map")) => {
+                self.mapping(depth)?
+            }
+            _ => self.scalar(&event).unwrap_or(Err(UNKNOWN_TAG)).map_err(|rule| fault(rule, at))?,
+        };
+        if let Some(anchor) = anchor {
+            let (nodes, height) = (self.nodes - nodes_before, self.deepest - depth);
+            self.anchors.insert(anchor.clone(), Anchored { value: value.clone(), nodes, height });
+        }
+        self.deepest = self.deepest.max(deepest_before);
+        Ok(value)
+    }
+
+    fn alias(&mut self, anchor: &str, depth: usize, at: Mark) -> Outcome {
+        let anchored = self.anchors.get(anchor).cloned();
+        let Anchored { value, nodes, height } =
+            anchored.ok_or_else(|| fault("an alias in the YAML has no finished anchor", at))?;
+        self.reach(depth + height, at)?;
+        self.nodes += nodes;
+        self.aliased += nodes;
+        if self.aliased > MAX_ALIASED_NODES {
+            return Err(fault("the YAML's aliases stand for more than 5 million values", at));
+        }
+        Ok(value)
+    }
+
+    fn scalar(&self, event: &Event) -> Option<Result<Value, &'static str>> {
+        let EventData::Scalar { value, tag, style, .. } = &event.data else { return None };
+        let reaches_end = event.end_mark.index as usize > self.length;
+        let text = value.strip_suffix(FINAL_BREAK).filter(|_| reaches_end).unwrap_or(value);
+        Some(scalar::resolve(text, short_tag(tag), *style))
+    }
+
+    fn sequence(&mut self, depth: usize) -> Outcome {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event { data: EventData::SequenceEnd, .. } => return Ok(Value::tuple(items)),
+                event => items.push(self.node(event, depth + 1)?),
+            }
+        }
+    }
+
+    /// The last entry with a key wins, whether it is written out or merged in by `<<`.
+    fn mapping(&mut self, depth: usize) -> Outcome {
+        let mut entries = Vec::new();
+        loop {
+            let event = self.next()?;
+            if event.data == EventData::MappingEnd {
+                return Ok(Value::object(entries));
+            }
+            let at = event.start_mark;
+            let key = convert(&self.node(event, depth + 1)?, &Type::String).ok();
+            let key = key.and_then(|key| key.as_str().cloned());
+            let key = key.ok_or_else(|| fault("a key in the YAML is null or not a scalar", at))?;
+            let event = self.next()?;
+            let value = self.node(event, depth + 1)?;
+            if key == "<<" {
+                let merged = value.as_fields();
+                let merged = merged.ok_or_else(|| fault("<< can merge only one mapping", at))?;
+                entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
+            } else {
+                entries.push((key, value));
+            }
+        }
+    }
+}
