@@ -1,1 +1,39 @@
-//! The module tree, body decoding and references.
+//! The module tree: which files load, what their blocks declare, and every check that needs
+//! neither a provider's schema nor a plan. [`Arguments::bind`] later matches the rest of a block
+//! with its schema.
+//!
+//! This crate never starts a provider, downloads a module or reads a state.
+
+mod address;
+mod body;
+mod content;
+mod decode;
+mod early;
+mod files;
+pub mod inputs;
+mod loader;
+mod model;
+mod schemas;
+mod tree;
+mod wiring;
+
+pub use address::AddressExpr;
+pub use body::{Arguments, Blocks, BoundBlock, BoundBody, Dynamic, Item, ItemContent, Memo};
+pub use early::EarlyValues;
+pub use files::{DialectSigns, Disk, Files, Snapshot, dialect_signs};
+pub use loader::{LoadOptions, Loader, ModuleLocator, Purpose};
+pub use model::*;
+pub use schemas::{Schemas, kind_of};
+pub use tree::{Config, ModuleId, ModuleNode};
+
+use terrane_diag::{Diagnostics, Reported};
+
+/// The result of some work, unless that work reported an error.
+fn without_errors<T>(
+    diags: &mut Diagnostics,
+    work: impl FnOnce(&mut Diagnostics) -> T,
+) -> Result<T, Reported> {
+    let before = diags.error_count();
+    let result = work(diags);
+    if diags.error_count() == before { Ok(result) } else { Err(Reported) }
+}
