@@ -2,7 +2,6 @@
 
 use terrane_value::{Path, PathError, Step, Type, Value, convert};
 
-use crate::container::children;
 use crate::{Block, Member, NestedBlock, Nesting};
 
 impl Block {
@@ -45,7 +44,8 @@ impl NestedBlock {
         if let Some(absent) = retyped_if_absent(blocks, || self.ty()) {
             return Ok(absent);
         }
-        let objects = children(blocks)
+        let objects = blocks
+            .steps()
             .map(|(step, object)| self.block.coerce(object).map_err(|error| under(step, error)))
             .collect::<Result<Vec<_>, _>>()?;
         let loose = match (self.nesting, blocks.as_seq(), blocks.as_fields()) {

@@ -2,7 +2,6 @@
 
 use terrane_value::{Marks, Path, Step, Value};
 
-use crate::container::children;
 use crate::{Attribute, Block, Member};
 
 #[derive(Clone, Copy)]
@@ -82,7 +81,7 @@ impl Block {
                     block.visit_flagged(flag, value, at, found)
                 }
                 (_, Some((_, block))) if flag.is_within(block) => {
-                    for (step, element) in children(value) {
+                    for (step, element) in value.steps() {
                         at.push(step);
                         block.visit_flagged(flag, element, at, found);
                         at.pop();

@@ -6,7 +6,6 @@ pub mod contract;
 mod block;
 mod catalog;
 mod coerce;
-mod container;
 mod flagged;
 mod provider;
 mod provisioner;

@@ -5,7 +5,6 @@ use terrane_value::{Data, PathError, Type, Value};
 
 use super::findings::{Findings, quote};
 use super::{fingerprint, part};
-use crate::container::{children, contents, element};
 use crate::{Block, Member, NestedBlock, Nesting};
 
 /// Every way in which `actual` differs from `planned`, other than by making unknown values known.
@@ -20,10 +19,12 @@ fn check_object(block: &Block, planned: &Value, actual: &Value, findings: &mut F
     match (planned.is_null(), actual.is_null()) {
         (true, true) => return,
         (true, false) => {
-            return findings.report(|| "the object was planned to be absent, but is present".into());
+            return findings
+                .report(|| "the object was planned to be absent, but is present".into());
         }
         (false, true) => {
-            return findings.report(|| "the object was planned to be present, but is absent".into());
+            return findings
+                .report(|| "the object was planned to be present, but is absent".into());
         }
         (false, false) => {}
     }
@@ -85,8 +86,8 @@ fn is_container(value: &Value) -> bool {
 }
 
 fn check_keyed(planned: &Value, actual: &Value, check: Check, findings: &mut Findings) {
-    for (step, planned) in children(planned) {
-        match element(actual, &step) {
+    for (step, planned) in planned.steps() {
+        match actual.child(&step) {
             Some(actual) => findings
                 .in_element(step, &[planned, actual], |findings| check(planned, actual, findings)),
             None => findings.in_element(step, &[], |findings| {
@@ -94,7 +95,7 @@ fn check_keyed(planned: &Value, actual: &Value, check: Check, findings: &mut Fin
             }),
         }
     }
-    for (step, _) in children(actual).filter(|(step, _)| element(planned, step).is_none()) {
+    for (step, _) in actual.steps().filter(|(step, _)| planned.child(step).is_none()) {
         findings.in_element(step, &[], |findings| {
             findings.report(|| "has appeared, but was not planned".into())
         });
@@ -103,7 +104,7 @@ fn check_keyed(planned: &Value, actual: &Value, check: Check, findings: &mut Fin
 
 /// Elements that were unknown may turn out equal, so a set may shrink. Each element must still fit one on the other side.
 fn check_sets(planned: &Value, actual: &Value, check: Check, findings: &mut Findings) {
-    let (planned, actual) = (contents(planned), contents(actual));
+    let (planned, actual) = (planned.children(), actual.children());
     let fits =
         |p: usize, a: usize| Findings::passes(|findings| check(&planned[p], &actual[a], findings));
     let (mut lost, mut explained) = (0, vec![false; actual.len()]);

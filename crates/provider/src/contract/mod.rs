@@ -22,7 +22,6 @@ use rustc_hash::FxHasher;
 use terrane_value::{Type, Value};
 
 use crate::Member;
-use crate::container::contents;
 
 /// Structural equality in which all unknown values of one type are the same, whatever is known about them.
 fn alike(left: &Value, right: &Value) -> bool {
@@ -32,7 +31,7 @@ fn alike(left: &Value, right: &Value) -> bool {
     if !left.is_known() || !right.is_known() {
         return left.is_known() == right.is_known() && left.ty() == right.ty();
     }
-    let (lefts, rights) = (contents(left), contents(right));
+    let (lefts, rights) = (left.children(), right.children());
     discriminant(left.data()) == discriminant(right.data())
         && left.as_fields().map(|fields| fields.keys())
             == right.as_fields().map(|fields| fields.keys())

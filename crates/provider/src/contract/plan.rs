@@ -4,7 +4,6 @@ use terrane_value::{PathError, Value};
 
 use super::findings::{Findings, quote};
 use super::{alike, part};
-use crate::container::{children, contents, element};
 use crate::{Attribute, Block, Member, NestedBlock, Nesting};
 
 /// Every way in which `planned` departs from `config` without leave. A provider may fill in computed attributes, and
@@ -98,7 +97,7 @@ fn check_blocks(nested: &NestedBlock, sides: Sides, findings: &mut Findings) {
             "blocks are planned, but the configuration does not yet say which there are".into()
         });
     } else if !planned.is_known()
-        || (!nested.nesting.is_single() && !contents(planned).iter().all(Value::is_known))
+        || (!nested.nesting.is_single() && !planned.children().iter().all(Value::is_known))
     {
         findings
             .report(|| "a whole block is planned as unknown; only its attributes may be".into());
@@ -114,20 +113,20 @@ fn check_blocks(nested: &NestedBlock, sides: Sides, findings: &mut Findings) {
 
 /// Checks the objects of a list or a map against those configured at the same index or key.
 fn check_pairs(block: &Block, sides: Sides, findings: &mut Findings) {
-    if contents(sides.planned).len() != contents(sides.config).len() {
+    if sides.planned.children().len() != sides.config.children().len() {
         return report_count(sides, findings);
     }
     let none = Value::null(block.ty().clone());
-    for (step, planned) in children(sides.planned) {
+    for (step, planned) in sides.planned.steps() {
         let [prior, config] =
-            [sides.prior, sides.config].map(|side| element(side, &step).unwrap_or(&none));
+            [sides.prior, sides.config].map(|side| side.child(&step).unwrap_or(&none));
         let sides = Sides { prior, config, planned };
         findings.in_element(step, &sides.all(), |findings| check_object(block, sides, findings));
     }
 }
 
 fn report_count(sides: Sides, findings: &mut Findings) {
-    let [planned, configured] = [sides.planned, sides.config].map(|side| contents(side).len());
+    let [planned, configured] = [sides.planned, sides.config].map(|side| side.children().len());
     findings.report(|| {
         format!("the plan has {planned} of these, but the configuration has {configured}")
     });

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 use terrane_value::{Type, Value};
 
 use super::{alike, fingerprint, part, stand_in};
-use crate::container::{children, contents, element};
 use crate::{Attribute, Block, Member, Nesting};
 
 /// The configuration, with the prior value of each computed attribute that it leaves null.
@@ -57,11 +56,12 @@ fn merge_nested(nesting: Nesting, block: &Block, prior: &Value, config: &Value) 
             config.map_children(|_, config| merge_object(block, prior, config))
         }
         Nesting::List | Nesting::Map => config.map_children(|step, config| {
-            element(prior, &step)
+            prior
+                .child(&step)
                 .map_or_else(|| config.clone(), |prior| merge_object(block, prior, config))
         }),
         Nesting::Set => {
-            let mut unclaimed = Unclaimed::new(block, contents(prior));
+            let mut unclaimed = Unclaimed::new(block, prior.children());
             let none = Value::null(block.ty().clone());
             config.map_children(|_, config| {
                 merge_object(block, unclaimed.claim(config).unwrap_or(&none), config)
@@ -75,7 +75,7 @@ fn merge_nested(nesting: Nesting, block: &Block, prior: &Value, config: &Value) 
 fn was_configured(attribute: &Attribute, value: &Value) -> bool {
     let Some(nested) = &attribute.nested else { return false };
     let objects =
-        if nested.nesting.is_single() { std::slice::from_ref(value) } else { contents(value) };
+        if nested.nesting.is_single() { std::slice::from_ref(value) } else { value.children() };
     objects.iter().any(|object| {
         nested.block.attributes.iter().any(|(name, field)| {
             object.get(name).is_some_and(|value| {
@@ -137,15 +137,13 @@ fn could_come_from(block: &Block, prior: &Value, config: &Value) -> bool {
             _ if must_agree(member) => false,
             None => config.is_null(),
             Some((nesting, block)) if nesting.is_single() => could_come_from(block, prior, &config),
-            Some((_, block)) => {
-                children(prior).all(|(step, prior)| match element(&config, &step) {
-                    Some(config) => could_come_from(block, prior, config),
-                    None => {
-                        !config.is_known()
-                            && could_come_from(block, prior, &stand_in(&config, block.ty().clone()))
-                    }
-                })
-            }
+            Some((_, block)) => prior.steps().all(|(step, prior)| match config.child(&step) {
+                Some(config) => could_come_from(block, prior, config),
+                None => {
+                    !config.is_known()
+                        && could_come_from(block, prior, &stand_in(&config, block.ty().clone()))
+                }
+            }),
         }
     })
 }
