@@ -1,1 +1,20 @@
 //! The client for plugin protocols 5 and 6, and the schema cache.
+
+mod cache;
+mod client;
+mod error;
+mod grpc;
+mod handshake;
+mod os;
+mod output;
+mod plugin;
+mod process;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod tls;
+mod values;
+mod wire;
+
+pub use error::PluginError;
+pub use plugin::{Package, Plugin};

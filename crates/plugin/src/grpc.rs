@@ -1,0 +1,131 @@
+//! gRPC calls on one HTTP/2 connection.
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use h2::RecvStream;
+use h2::client::SendRequest;
+use http::uri::{Authority, PathAndQuery, Scheme};
+use http::{HeaderMap, HeaderValue, Request, Uri, header, response};
+use percent_encoding::percent_decode;
+use prost::Message;
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// The largest reply. The largest known, a schema, has 7 MB.
+const REPLY_LIMIT: usize = 256 << 20;
+/// Wide enough that a plugin never waits for leave to go on sending.
+const WINDOW: u32 = 16 << 20;
+const FRAME: u32 = 1 << 20;
+/// A flag for compression, then the length.
+const PREFIX: usize = 5;
+
+const UNIMPLEMENTED: &[u8] = b"12";
+
+#[derive(Debug, thiserror::Error)]
+pub enum CallError {
+    #[error("{0}")]
+    Connection(#[from] h2::Error),
+    #[error("it does not have this feature")]
+    Unimplemented,
+    #[error("{0}")]
+    Refused(String),
+    #[error("its reply is malformed ({0})")]
+    Malformed(String),
+    #[error("the message is larger than the limit of {} MiB", REPLY_LIMIT >> 20)]
+    TooLarge,
+}
+
+#[derive(Clone)]
+pub struct Channel(SendRequest<Bytes>);
+
+impl Channel {
+    /// The current runtime does the connection's I/O. Calls can be awaited anywhere.
+    pub async fn open(
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<Self, h2::Error> {
+        let mut builder = h2::client::Builder::new();
+        builder
+            .initial_window_size(WINDOW)
+            .initial_connection_window_size(WINDOW)
+            .max_frame_size(FRAME)
+            .enable_push(false);
+        let (sender, connection) = builder.handshake(stream).await?;
+        tokio::spawn(connection);
+        Ok(Self(sender))
+    }
+
+    /// Sends one message and returns the one that answers it, undecoded.
+    pub async fn call(
+        &self,
+        path: &'static str,
+        request: &impl Message,
+    ) -> Result<Bytes, CallError> {
+        let (head, mut body) = self.send(path, request).await?;
+        let mut reply = BytesMut::new();
+        while let Some(chunk) = next_chunk(&mut body).await? {
+            if reply.len() + chunk.len() > REPLY_LIMIT {
+                return Err(CallError::TooLarge);
+            }
+            reply.put(chunk);
+        }
+        // A call that fails at once has its status among the headers.
+        check_status(&body.trailers().await?.unwrap_or(head.headers))?;
+        match (reply.try_get_u8(), reply.try_get_u32()) {
+            (Ok(0), Ok(length)) if length as usize == reply.len() => Ok(reply.freeze()),
+            _ => Err(CallError::Malformed("it is not one plain message".into())),
+        }
+    }
+
+    /// Opens a stream and throws away what it brings.
+    pub async fn drain(self, path: &'static str) -> Result<(), CallError> {
+        let (_, mut body) = self.send(path, &()).await?;
+        while next_chunk(&mut body).await?.is_some() {}
+        Ok(())
+    }
+
+    async fn send(
+        &self,
+        path: &'static str,
+        message: &impl Message,
+    ) -> Result<(response::Parts, RecvStream), CallError> {
+        let length = u32::try_from(message.encoded_len()).map_err(|_| CallError::TooLarge)?;
+        let mut frame = Vec::with_capacity(PREFIX + length as usize);
+        frame.put_u8(0);
+        frame.put_u32(length);
+        message.encode(&mut frame).expect("a vector grows as needed");
+
+        let (response, mut body) =
+            self.0.clone().ready().await?.send_request(request(path), false)?;
+        // A server may answer and close the stream before it has read the request. The response then says why.
+        body.send_data(frame.into(), true).ok();
+        Ok(response.await?.into_parts())
+    }
+}
+
+fn request(path: &'static str) -> Request<()> {
+    let uri = Uri::builder()
+        .scheme(Scheme::HTTPS)
+        .authority(Authority::from_static("localhost"))
+        .path_and_query(PathAndQuery::from_static(path));
+    Request::post(uri.build().expect("the parts are constants"))
+        .header(header::CONTENT_TYPE, HeaderValue::from_static("application/grpc"))
+        .header(header::TE, HeaderValue::from_static("trailers"))
+        .body(())
+        .expect("the headers are constants")
+}
+
+async fn next_chunk(body: &mut RecvStream) -> Result<Option<Bytes>, h2::Error> {
+    let chunk = body.data().await.transpose()?;
+    body.flow_control().release_capacity(chunk.as_ref().map_or(0, Bytes::len))?;
+    Ok(chunk)
+}
+
+fn check_status(headers: &HeaderMap) -> Result<(), CallError> {
+    match headers.get("grpc-status").map(HeaderValue::as_bytes) {
+        Some(b"0") => Ok(()),
+        Some(UNIMPLEMENTED) => Err(CallError::Unimplemented),
+        Some(code) => Err(CallError::Refused(match headers.get("grpc-message") {
+            Some(message) => percent_decode(message.as_bytes()).decode_utf8_lossy().into_owned(),
+            None => format!("gRPC status {}", code.escape_ascii()),
+        })),
+        None => Err(CallError::Malformed("it has no status".into())),
+    }
+}

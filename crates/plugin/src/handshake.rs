@@ -1,0 +1,112 @@
+//! The line by which a plugin says where it listens, and the connection that follows from it.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use tokio::net::{TcpStream, UnixStream};
+
+use crate::error::AnyError;
+use crate::grpc::Channel;
+use crate::os;
+use crate::tls;
+use crate::wire::Protocol;
+
+#[derive(Debug, PartialEq)]
+pub struct Handshake {
+    pub protocol: Protocol,
+    address: Address,
+    certificate: Vec<u8>,
+}
+
+#[derive(Debug, PartialEq)]
+enum Address {
+    Unix(PathBuf),
+    Loopback(SocketAddr),
+}
+
+impl Handshake {
+    /// Reads `1|PROTOCOL|NETWORK|ADDRESS|grpc|CERTIFICATE`.
+    pub fn parse(line: &str) -> Result<Self, AnyError> {
+        let fields: Vec<_> = line.trim().split('|').collect();
+        let ["1", version, network, address, rest @ ..] = fields.as_slice() else {
+            return Err(
+                format!("its first line is not a plugin's handshake: {:?}", line.trim()).into()
+            );
+        };
+        let protocol = version.parse().ok().and_then(Protocol::from_number).ok_or_else(|| {
+            format!("it speaks plugin protocol {version:?}, not 5 or 6; choose another version of the provider")
+        })?;
+        let address = match (*network, address.parse::<SocketAddr>()) {
+            ("unix", _) => Address::Unix(address.into()),
+            ("tcp", Ok(address)) if address.ip().is_loopback() => Address::Loopback(address),
+            _ => {
+                return Err(
+                    format!("it listens at {address:?}, which is not a local socket").into()
+                );
+            }
+        };
+        let certificate = match rest {
+            ["grpc", certificate, ..] => {
+                STANDARD_NO_PAD.decode(certificate.trim_end_matches('=')).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        if certificate.is_empty() {
+            return Err("it does not offer gRPC with a TLS certificate".into());
+        }
+        Ok(Self { protocol, address, certificate })
+    }
+
+    pub async fn connect(self) -> Result<Channel, AnyError> {
+        match self.address {
+            Address::Unix(path) => {
+                let stream = UnixStream::connect(&path).await;
+                // We connect only once, and a plugin that is killed cannot tidy up.
+                os::unlink_socket(&path);
+                Ok(Channel::open(tls::connect(stream?, self.certificate).await?).await?)
+            }
+            Address::Loopback(address) => {
+                let stream = TcpStream::connect(address).await?;
+                stream.set_nodelay(true)?;
+                Ok(Channel::open(tls::connect(stream, self.certificate).await?).await?)
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_both_kinds_of_address() {
+        let unix = Handshake {
+            protocol: Protocol::V5,
+            address: Address::Unix("/t/p".into()),
+            certificate: b"a".into(),
+        };
+        assert_eq!(Handshake::parse("1|5|unix|/t/p|grpc|YQ\n").unwrap(), unix);
+        let tcp = Handshake::parse("1|6|tcp|127.0.0.1:10000|grpc|YQ==|true\r\n").unwrap();
+        assert_eq!(
+            (tcp.protocol, tcp.address),
+            (Protocol::V6, Address::Loopback(([127, 0, 0, 1], 10000).into()))
+        );
+    }
+
+    #[test]
+    fn says_what_is_wrong_with_a_line() {
+        for (line, expected) in [
+            ("hello", "not a plugin's handshake"),
+            ("2|5|unix|/t/p|grpc|YQ", "not a plugin's handshake"),
+            ("1|4|unix|/t/p|netrpc|", "protocol \"4\""),
+            ("1|5|tcp|192.0.2.1:1|grpc|YQ", "not a local socket"),
+            ("1|5|unix|/t/p|grpc|", "TLS certificate"),
+            ("1|5|unix|/t/p|grpc|!", "TLS certificate"),
+        ] {
+            let error = Handshake::parse(line).unwrap_err().to_string();
+            assert!(error.contains(expected), "{line}: {error}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A provider package, its schema, and the processes started ahead of need.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use bytes::Bytes;
+use terrane_provider::{Provider, ProviderSchema};
+use tokio::sync::OnceCell;
+
+use crate::cache::Entry;
+use crate::client::Client;
+use crate::process::{Failure, Process, START_LIMIT};
+use crate::schema::RawSchema;
+use crate::{PluginError, wire};
+
+#[derive(Clone, Debug)]
+pub struct Package {
+    /// What messages call the provider.
+    pub name: String,
+    pub executable: PathBuf,
+    /// A verified hash of the package, which keys the schema cache. `None` bypasses the cache.
+    pub content_hash: Option<String>,
+}
+
+/// Dropping it ends the processes that nobody has taken.
+pub struct Plugin {
+    package: Package,
+    cache_dir: Option<PathBuf>,
+    schema: OnceCell<Result<Arc<ProviderSchema>, PluginError>>,
+    /// Oldest first.
+    spares: Mutex<VecDeque<Spare>>,
+}
+
+struct Spare {
+    process: Process,
+    gave_schema: bool,
+}
+
+impl Plugin {
+    /// Starts nothing.
+    pub fn new(package: Package, cache_dir: Option<PathBuf>) -> Arc<Self> {
+        Arc::new(Self { package, cache_dir, schema: OnceCell::new(), spares: Mutex::default() })
+    }
+
+    /// Launches one more spare process, and returns at once.
+    pub fn warm(&self) {
+        let spare = self.launch();
+        self.spares().push_back(spare);
+    }
+
+    /// From the cache, or else from a process, which stays as a spare.
+    pub async fn schema(&self) -> Result<Arc<ProviderSchema>, PluginError> {
+        self.schema.get_or_init(|| self.load_schema()).await.clone()
+    }
+
+    /// A process that nobody has configured: a spare if there is one.
+    pub async fn start(&self) -> Result<Arc<dyn Provider>, PluginError> {
+        if self.spares().is_empty() {
+            self.warm();
+        }
+        let schema = self.schema().await?;
+        let Spare { process, gave_schema } = self.take_spare();
+        process.protocol().await?;
+        if !gave_schema && !schema.capabilities().schema_optional {
+            // Such a provider may set itself up inside this call.
+            process.call_raw(wire::GET_SCHEMA, &()).await?;
+        }
+        Ok(Arc::new(Client::new(process, schema)))
+    }
+
+    async fn load_schema(&self) -> Result<Arc<ProviderSchema>, PluginError> {
+        let entry = self
+            .cache_dir
+            .as_deref()
+            .zip(self.package.content_hash.as_deref())
+            .map(|(dir, hash)| Entry::new(dir, hash));
+        if let Some(schema) = entry.as_ref().and_then(Entry::read) {
+            return Ok(Arc::new(schema));
+        }
+        let process = self.take_spare().process;
+        let raw = fetch_schema(&process).await?;
+        self.spares().push_front(Spare { process, gave_schema: true });
+        let schema = raw.check().and_then(|()| raw.index()).map_err(|cause| PluginError {
+            summary: "Failed to load provider schema",
+            detail: format!("The provider {} gave no usable schema: {cause}", self.package.name),
+        })?;
+        if let Some(entry) = entry {
+            // A cache that cannot be written costs only time.
+            entry.write(&raw).ok();
+        }
+        Ok(Arc::new(schema))
+    }
+
+    fn launch(&self) -> Spare {
+        Spare { process: Process::launch(&self.package, START_LIMIT), gave_schema: false }
+    }
+
+    fn take_spare(&self) -> Spare {
+        let spare = self.spares().pop_front();
+        spare.unwrap_or_else(|| self.launch())
+    }
+
+    fn spares(&self) -> MutexGuard<'_, VecDeque<Spare>> {
+        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn fetch_schema(process: &Process) -> Result<RawSchema, PluginError> {
+    let schemas = process.call_raw(wire::GET_SCHEMA, &()).await?;
+    let identities = match process.call_raw(wire::GET_IDENTITIES, &()).await {
+        Err(Failure::Unimplemented(_)) => Bytes::new(),
+        reply => reply?,
+    };
+    Ok(RawSchema { protocol: process.protocol().await?, schemas, identities })
+}

@@ -1,0 +1,326 @@
+//! One running plugin, from its launch to its death.
+//!
+//! Each has a thread of its own, which starts it, does all its I/O and reaps it. The system kills the plugin when that
+//! thread ends, however it ends. And since no caller's thread does the I/O, a caller may block on a call.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use bytes::Bytes;
+use prost::Message;
+use tokio::io::BufReader;
+use tokio::process::{Child, ChildStdout};
+use tokio::runtime::{self, Handle};
+use tokio::sync::{SetOnce, oneshot};
+use tokio::time::timeout;
+
+use crate::error::AnyError;
+use crate::grpc::{CallError, Channel};
+use crate::handshake::Handshake;
+use crate::output::{Tail, logs_wanted, read_line};
+use crate::tls;
+use crate::wire::{Method, Protocol};
+use crate::{Package, PluginError, os};
+
+pub const START_LIMIT: Duration = Duration::from_secs(60);
+/// How long a plugin that has closed its connection or its output is given to exit, so that we can say how it ended.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+
+/// Tells a plugin that it was started by a host, not by a person.
+const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
+/// Once it serves, a plugin sends what it prints through this stream, and blocks if nobody reads it.
+const STDIO_STREAM: &str = "/plugin.GRPCStdio/StreamStdio";
+
+/// Dropping it kills the plugin, without waiting.
+pub struct Process {
+    shared: Arc<Shared>,
+    _alive: oneshot::Sender<()>,
+}
+
+struct Shared {
+    name: String,
+    /// Private, and gone as soon as we have connected.
+    socket_dir: Option<PathBuf>,
+    link: SetOnce<Result<Link, PluginError>>,
+    /// Set once the plugin's output has been read too.
+    exit: SetOnce<ExitStatus>,
+    output: Tail,
+}
+
+/// The connection to a plugin that has started.
+#[derive(Clone)]
+struct Link {
+    protocol: Protocol,
+    channel: Channel,
+    runtime: Handle,
+}
+
+/// A call that got no answer.
+pub enum Failure {
+    Unimplemented(PluginError),
+    Other(PluginError),
+}
+
+impl From<Failure> for PluginError {
+    fn from(failure: Failure) -> Self {
+        let (Failure::Unimplemented(error) | Failure::Other(error)) = failure;
+        error
+    }
+}
+
+impl Process {
+    /// Returns at once. A failure to start is the answer to every call.
+    pub fn launch(package: &Package, start_limit: Duration) -> Self {
+        let shared = Arc::new(Shared {
+            name: package.name.clone(),
+            socket_dir: make_socket_dir(),
+            link: SetOnce::new(),
+            exit: SetOnce::new(),
+            output: Tail::default(),
+        });
+        let (alive, dropped) = oneshot::channel();
+        let (keeper, executable) = (shared.clone(), package.executable.clone());
+        let keep = move || match runtime::Builder::new_current_thread().enable_all().build() {
+            Ok(runtime) => runtime.block_on(keeper.keep(&executable, start_limit, dropped)),
+            Err(error) => keeper.settle(Err(error.into())),
+        };
+        if let Err(error) = thread::Builder::new().name("plugin".into()).spawn(keep) {
+            shared.settle(Err(error.into()));
+        }
+        Self { shared, _alive: alive }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.shared.name
+    }
+
+    /// Waits until the plugin has started.
+    pub async fn protocol(&self) -> Result<Protocol, PluginError> {
+        Ok(self.shared.link().await?.protocol)
+    }
+
+    pub async fn call_raw(&self, method: Method, request: &impl Message) -> Result<Bytes, Failure> {
+        self.shared.call(method, request).await
+    }
+
+    pub async fn call<R: Message + Default>(
+        &self,
+        method: Method,
+        request: &impl Message,
+    ) -> Result<R, PluginError> {
+        self.decode(method, self.call_raw(method, request).await?)
+    }
+
+    /// Blocks the calling thread. The plugin must have started.
+    pub fn call_blocking<R: Message + Default>(
+        &self,
+        method: Method,
+        request: impl Message + 'static,
+    ) -> Result<R, PluginError> {
+        let (shared, (sender, receiver)) = (self.shared.clone(), mpsc::channel());
+        if let Some(Ok(link)) = self.shared.link.get() {
+            link.runtime
+                .spawn(async move { sender.send(shared.call(method, &request).await).ok() });
+        } else {
+            drop(sender);
+        }
+        self.decode(
+            method,
+            receiver.recv().map_err(|_| self.shared.failed(method, "it is not running"))??,
+        )
+    }
+
+    pub fn decode<R: Message + Default>(
+        &self,
+        method: Method,
+        reply: Bytes,
+    ) -> Result<R, PluginError> {
+        R::decode(reply)
+            .map_err(|error| self.shared.failed(method, CallError::Malformed(error.to_string())))
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // The keeper may not get to run again before the program exits.
+        if !self.shared.link.initialized() {
+            self.shared.remove_socket_dir();
+        }
+    }
+}
+
+impl Shared {
+    async fn keep(
+        self: &Arc<Self>,
+        executable: &Path,
+        start_limit: Duration,
+        dropped: oneshot::Receiver<()>,
+    ) {
+        let mut child = match self.spawn(executable) {
+            Ok(child) => child,
+            Err(error) => {
+                return self.settle(Err(format!(
+                    "{} cannot be run: {error}",
+                    executable.display()
+                )
+                .into()));
+            }
+        };
+        let stdout = BufReader::new(child.stdout.take().expect("it is piped"));
+        let serve = async {
+            tokio::join!(self.watch(&mut child), self.start(stdout, start_limit));
+            // Calls that find the plugin dead still need this runtime.
+            std::future::pending::<()>().await;
+        };
+        tokio::select! {
+            () = serve => {}
+            _ = dropped => {}
+        }
+        child.kill().await.ok();
+        self.remove_socket_dir();
+    }
+
+    fn spawn(&self, executable: &Path) -> Result<Child, AnyError> {
+        let mut command = Command::new(executable);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
+            .env("PLUGIN_CLIENT_CERT", tls::client_certificate_pem()?);
+        command.envs([
+            ("PLUGIN_PROTOCOL_VERSIONS", "6,5"),
+            ("PLUGIN_MIN_PORT", "10000"),
+            ("PLUGIN_MAX_PORT", "25000"),
+        ]);
+        command.envs(self.socket_dir.iter().map(|dir| ("PLUGIN_UNIX_SOCKET_DIR", dir)));
+        // Older plugins put their socket straight into the temporary folder.
+        command.envs(short_temp_dir().map(|dir| ("TMPDIR", dir)));
+        // Writing logs that nobody reads, and collecting garbage eagerly, are more than half of a plugin's work.
+        let savings =
+            [("GOGC", "400")].into_iter().chain((!logs_wanted()).then_some(("TF_LOG_SDK", "off")));
+        command.envs(savings.filter(|(name, _)| env::var_os(name).is_none()));
+        os::bind_to_this_thread(&mut command);
+        Ok(tokio::process::Command::from(command).spawn()?)
+    }
+
+    /// Reads the plugin's standard error until it exits.
+    async fn watch(self: &Arc<Self>, child: &mut Child) {
+        let (shared, stderr) =
+            (self.clone(), BufReader::new(child.stderr.take().expect("it is piped")));
+        let reading = tokio::spawn(async move { shared.output.follow(stderr).await });
+        if let Ok(status) = child.wait().await {
+            // A process that the plugin started may keep the stream open.
+            timeout(LAST_WORDS / 2, reading).await.ok();
+            self.exit.set(status).ok();
+        }
+    }
+
+    async fn start(&self, mut stdout: BufReader<ChildStdout>, limit: Duration) {
+        let late = |_| Err(format!("it did not answer within {} seconds", limit.as_secs()).into());
+        let link = timeout(limit, self.connect(&mut stdout)).await.unwrap_or_else(late);
+        let report = async {
+            if link.is_err() {
+                timeout(LAST_WORDS, self.exit.wait()).await.ok();
+            }
+            self.settle(link);
+        };
+        tokio::join!(self.output.follow(stdout), report);
+    }
+
+    async fn connect(&self, stdout: &mut BufReader<ChildStdout>) -> Result<Link, AnyError> {
+        let mut line = Vec::new();
+        if !read_line(stdout, &mut line).await {
+            return Err("it ended before its handshake".into());
+        }
+        let handshake = Handshake::parse(&String::from_utf8_lossy(&line))?;
+        let protocol = handshake.protocol;
+        let channel = handshake
+            .connect()
+            .await
+            .map_err(|error| format!("connecting to it failed: {error}"))?;
+        tokio::spawn(channel.clone().drain(STDIO_STREAM));
+        Ok(Link { protocol, channel, runtime: Handle::current() })
+    }
+
+    fn settle(&self, link: Result<Link, AnyError>) {
+        self.remove_socket_dir();
+        let explain = |cause| {
+            let status = self.exit.get().map(|status| format!(" ({status})")).unwrap_or_default();
+            let detail = format!(
+                "The provider {} did not start: {cause}{status}.{}",
+                self.name,
+                self.output.paragraph()
+            );
+            PluginError { summary: "Provider failed to start", detail }
+        };
+        self.link.set(link.map_err(explain)).ok();
+    }
+
+    fn remove_socket_dir(&self) {
+        self.socket_dir.as_ref().map(fs::remove_dir_all);
+    }
+
+    async fn link(&self) -> Result<&Link, PluginError> {
+        self.link.wait().await.as_ref().map_err(Clone::clone)
+    }
+
+    async fn call(
+        self: &Arc<Self>,
+        method: Method,
+        request: &impl Message,
+    ) -> Result<Bytes, Failure> {
+        let link = self.link().await.map_err(Failure::Other)?;
+        match link.channel.call(method.path(link.protocol), request).await {
+            Ok(reply) => Ok(reply),
+            Err(error @ CallError::Unimplemented) => {
+                Err(Failure::Unimplemented(self.failed(method, error)))
+            }
+            Err(error @ CallError::Connection(_)) => {
+                let shared = self.clone();
+                link.runtime
+                    .spawn(async move { timeout(LAST_WORDS, shared.exit.wait()).await.is_ok() })
+                    .await
+                    .ok();
+                Err(Failure::Other(self.lost(method, error)))
+            }
+            Err(error) => Err(Failure::Other(self.failed(method, error))),
+        }
+    }
+
+    fn failed(&self, method: Method, cause: impl std::fmt::Display) -> PluginError {
+        let detail =
+            format!("The provider {} could not answer {}: {cause}.", self.name, method.name);
+        PluginError { summary: "Provider call failed", detail }
+    }
+
+    fn lost(&self, method: Method, cause: CallError) -> PluginError {
+        let mut error = match self.exit.get() {
+            None => self.failed(method, cause),
+            Some(status) => PluginError {
+                summary: "Provider crashed",
+                detail: format!(
+                    "The provider {} ended ({status}) before it answered {}. Unless it was killed or ran out of memory, \
+                     this is a bug to report to its authors.",
+                    self.name, method.name
+                ),
+            },
+        };
+        error.detail += &self.output.paragraph();
+        error
+    }
+}
+
+/// A stand-in for the temporary folder, when its path is too long for a socket.
+fn short_temp_dir() -> Option<PathBuf> {
+    (env::temp_dir().as_os_str().len() > os::LONGEST_SOCKET_DIR).then(|| os::SHORT_TEMP_DIR.into())
+}
+
+/// Without one, the plugin chooses a place itself.
+fn make_socket_dir() -> Option<PathBuf> {
+    let parent = short_temp_dir().unwrap_or_else(env::temp_dir);
+    let dir =
+        tempfile::Builder::new().prefix("terrane").permissions(os::private()).tempdir_in(parent);
+    Some(dir.ok()?.keep())
+}
