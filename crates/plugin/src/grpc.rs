@@ -17,6 +17,7 @@ const FRAME: u32 = 1 << 20;
 /// A flag for compression, then the length.
 const PREFIX: usize = 5;
 
+const STATUS: &str = "grpc-status";
 const UNIMPLEMENTED: &[u8] = b"12";
 
 #[derive(Debug, thiserror::Error)]
@@ -59,6 +60,10 @@ impl Channel {
         request: &impl Message,
     ) -> Result<Bytes, CallError> {
         let (head, mut body) = self.send(path, request).await?;
+        // A call that fails at once has its status among the headers, and its stream may already be reset.
+        if head.headers.contains_key(STATUS) {
+            check_status(&head.headers)?;
+        }
         let mut reply = BytesMut::new();
         while let Some(chunk) = next_chunk(&mut body).await? {
             if reply.len() + chunk.len() > REPLY_LIMIT {
@@ -66,8 +71,7 @@ impl Channel {
             }
             reply.put(chunk);
         }
-        // A call that fails at once has its status among the headers.
-        check_status(&body.trailers().await?.unwrap_or(head.headers))?;
+        check_status(&body.trailers().await?.unwrap_or_default())?;
         match (reply.try_get_u8(), reply.try_get_u32()) {
             (Ok(0), Ok(length)) if length as usize == reply.len() => Ok(reply.freeze()),
             _ => Err(CallError::Malformed("it is not one plain message".into())),
@@ -119,7 +123,7 @@ async fn next_chunk(body: &mut RecvStream) -> Result<Option<Bytes>, h2::Error> {
 }
 
 fn check_status(headers: &HeaderMap) -> Result<(), CallError> {
-    match headers.get("grpc-status").map(HeaderValue::as_bytes) {
+    match headers.get(STATUS).map(HeaderValue::as_bytes) {
         Some(b"0") => Ok(()),
         Some(UNIMPLEMENTED) => Err(CallError::Unimplemented),
         Some(code) => Err(CallError::Refused(match headers.get("grpc-message") {

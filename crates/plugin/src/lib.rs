@@ -10,6 +10,7 @@ mod output;
 mod plugin;
 mod process;
 mod schema;
+mod socket_dir;
 #[cfg(test)]
 mod tests;
 mod tls;

@@ -49,6 +49,11 @@ pub fn unlink_socket(path: &Path) {
     }
 }
 
+pub fn at_exit(callback: extern "C" fn()) {
+    // SAFETY: the callback is a safe function that lives as long as the program.
+    unsafe { libc::atexit(callback) };
+}
+
 pub fn map_file(path: &Path) -> io::Result<Bytes> {
     // SAFETY: the files mapped are only ever replaced by a rename, never written in place.
     Ok(Bytes::from_owner(unsafe { Mmap::map(&File::open(path)?) }?))

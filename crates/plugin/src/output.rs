@@ -32,8 +32,8 @@ impl Tail {
             if starts_line {
                 let level = Level::of(&piece);
                 logged = LOG.as_ref().is_some_and(|log| level.unwrap_or(Level::Debug) >= log.level);
-                // Log records quote requests and responses, secrets and all, so they stay out of error messages.
-                if level.is_none() {
+                // Lesser log records quote requests and responses, secrets and all, so they stay out of messages.
+                if level.is_none_or(|level| level == Level::Error) {
                     self.keep(&piece);
                 }
             }

@@ -3,11 +3,11 @@
 //! Each has a thread of its own, which starts it, does all its I/O and reaps it. The system kills the plugin when that
 //! thread ends, however it ends. And since no caller's thread does the I/O, a caller may block on a call.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
-use std::{env, fs, thread};
+use std::{env, thread};
 
 use bytes::Bytes;
 use prost::Message;
@@ -21,6 +21,7 @@ use crate::error::AnyError;
 use crate::grpc::{CallError, Channel};
 use crate::handshake::Handshake;
 use crate::output::{Tail, logs_wanted, read_line};
+use crate::socket_dir::{SocketDir, short_temp_dir};
 use crate::tls;
 use crate::wire::{Method, Protocol};
 use crate::{Package, PluginError, os};
@@ -42,8 +43,8 @@ pub struct Process {
 
 struct Shared {
     name: String,
-    /// Private, and gone as soon as we have connected.
-    socket_dir: Option<PathBuf>,
+    /// Without one, the plugin chooses a place itself.
+    socket_dir: Option<SocketDir>,
     link: SetOnce<Result<Link, PluginError>>,
     /// Set once the plugin's output has been read too.
     exit: SetOnce<ExitStatus>,
@@ -76,7 +77,7 @@ impl Process {
     pub fn launch(package: &Package, start_limit: Duration) -> Self {
         let shared = Arc::new(Shared {
             name: package.name.clone(),
-            socket_dir: make_socket_dir(),
+            socket_dir: SocketDir::create(),
             link: SetOnce::new(),
             exit: SetOnce::new(),
             output: Tail::default(),
@@ -143,15 +144,6 @@ impl Process {
     }
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        // The keeper may not get to run again before the program exits.
-        if !self.shared.link.initialized() {
-            self.shared.remove_socket_dir();
-        }
-    }
-}
-
 impl Shared {
     async fn keep(
         self: &Arc<Self>,
@@ -194,7 +186,7 @@ impl Shared {
             ("PLUGIN_MIN_PORT", "10000"),
             ("PLUGIN_MAX_PORT", "25000"),
         ]);
-        command.envs(self.socket_dir.iter().map(|dir| ("PLUGIN_UNIX_SOCKET_DIR", dir)));
+        command.envs(self.socket_dir.iter().map(|dir| ("PLUGIN_UNIX_SOCKET_DIR", dir.path())));
         // Older plugins put their socket straight into the temporary folder.
         command.envs(short_temp_dir().map(|dir| ("TMPDIR", dir)));
         // Writing logs that nobody reads, and collecting garbage eagerly, are more than half of a plugin's work.
@@ -259,7 +251,7 @@ impl Shared {
     }
 
     fn remove_socket_dir(&self) {
-        self.socket_dir.as_ref().map(fs::remove_dir_all);
+        self.socket_dir.iter().for_each(SocketDir::remove);
     }
 
     async fn link(&self) -> Result<&Link, PluginError> {
@@ -310,17 +302,4 @@ impl Shared {
         error.detail += &self.output.paragraph();
         error
     }
-}
-
-/// A stand-in for the temporary folder, when its path is too long for a socket.
-fn short_temp_dir() -> Option<PathBuf> {
-    (env::temp_dir().as_os_str().len() > os::LONGEST_SOCKET_DIR).then(|| os::SHORT_TEMP_DIR.into())
-}
-
-/// Without one, the plugin chooses a place itself.
-fn make_socket_dir() -> Option<PathBuf> {
-    let parent = short_temp_dir().unwrap_or_else(env::temp_dir);
-    let dir =
-        tempfile::Builder::new().prefix("terrane").permissions(os::private()).tempdir_in(parent);
-    Some(dir.ok()?.keep())
 }

@@ -107,7 +107,9 @@ impl Fake {
         let dir = tempfile::tempdir().unwrap();
         let package = script(
             dir.path(),
-            &format!("echo $$ >$0.pid; echo last words >&2; echo '{handshake}'; exec sleep 600"),
+            &format!(
+                "echo $$ >$0.pid; echo $PLUGIN_UNIX_SOCKET_DIR >$0.sockets; echo last words >&2; echo '{handshake}'; exec sleep 600"
+            ),
         );
         let fake = Self { dir, package, calls: Arc::default() };
         fake.calls
@@ -397,6 +399,14 @@ async fn dropping_a_provider_ends_its_process() {
     while test_kill_process(fake.pid()).is_ok() {
         tokio::time::sleep(Duration::from_millis(5)).await;
     }
+}
+
+#[tokio::test]
+async fn the_socket_folder_is_gone_once_the_plugin_has_started() {
+    let fake = Fake::new(5).await;
+    let _provider = fake.start().await;
+    let folder = std::fs::read_to_string(fake.dir.path().join("plugin.sockets")).unwrap();
+    assert!(folder.contains("terrane") && !Path::new(folder.trim()).exists());
 }
 
 #[tokio::test]

@@ -1,0 +1,50 @@
+//! The private folder in which a plugin makes its socket. It is needed only until we have connected.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::{env, fs};
+
+use crate::os;
+
+/// Those that still exist, to be removed if the program exits without running destructors.
+static EXISTING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+pub struct SocketDir(PathBuf);
+
+impl SocketDir {
+    pub fn create() -> Option<Self> {
+        static REGISTER: Once = Once::new();
+        REGISTER.call_once(|| os::at_exit(remove_all));
+        let parent = short_temp_dir().unwrap_or_else(env::temp_dir);
+        let path = tempfile::Builder::new()
+            .prefix("terrane")
+            .permissions(os::private())
+            .tempdir_in(parent)
+            .ok()?
+            .keep();
+        existing().push(path.clone());
+        Some(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Does nothing the second time.
+    pub fn remove(&self) {
+        existing().retain(|path| *path != self.0 || fs::remove_dir_all(path).is_err());
+    }
+}
+
+/// A stand-in for the temporary folder, when its path is too long for a socket.
+pub fn short_temp_dir() -> Option<PathBuf> {
+    (env::temp_dir().as_os_str().len() > os::LONGEST_SOCKET_DIR).then(|| os::SHORT_TEMP_DIR.into())
+}
+
+extern "C" fn remove_all() {
+    existing().retain(|path| fs::remove_dir_all(path).is_err());
+}
+
+fn existing() -> MutexGuard<'static, Vec<PathBuf>> {
+    EXISTING.lock().unwrap_or_else(PoisonError::into_inner)
+}
