@@ -1,1 +1,32 @@
 //! Human and JSON views of plans, states, progress and diagnostics.
+//!
+//! Data goes in and text comes out; nothing here touches a terminal or calls a provider. Text is
+//! empty or ends in a line end, unless its function says otherwise.
+
+mod diff;
+mod excerpt;
+pub mod human;
+pub mod json;
+mod progress;
+mod stored;
+mod summary;
+mod text;
+
+pub use summary::Completed;
+
+use terrane_syntax::Dialect;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Style {
+    pub color: bool,
+    /// The terminal's columns. Prose wraps; plans and values do not.
+    pub width: usize,
+    pub dialect: Dialect,
+}
+
+impl Default for Style {
+    /// The style for output that goes to a file or a pipe.
+    fn default() -> Self {
+        Self { color: false, width: 78, dialect: Dialect::Terraform }
+    }
+}

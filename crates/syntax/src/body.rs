@@ -103,6 +103,13 @@ impl Body {
         })
     }
 
+    /// The blocks written in native syntax, which need no shape to be recognised.
+    pub fn native_blocks(&self) -> impl Iterator<Item = &Block> {
+        self.items
+            .iter()
+            .filter_map(|item| if let Item::Block(it) = item { Some(it) } else { None })
+    }
+
     /// Every item as an attribute, for bodies whose names are the user's own.
     pub fn attributes(&self, diags: &mut Diagnostics) -> Vec<Attribute> {
         let content = self.content(&|_: &str| Some(ItemKind::Attribute), diags);

@@ -5,8 +5,9 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use terrane_addr::{Dialect, InstanceKey, Target};
+use terrane_addr::{InstanceKey, Target};
 use terrane_state::{Snapshot, State};
+use terrane_syntax::Dialect;
 use terrane_value::Str;
 
 use super::PlanFileError;

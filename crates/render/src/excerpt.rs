@@ -1,0 +1,104 @@
+//! The place in the source that a diagnostic points at.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::Write as _;
+use std::ops::Range;
+use std::sync::Arc;
+
+use terrane_diag::{Diagnostic, Diagnostics, FileId, Position, Secrecy, SourceFile, Sources, Span};
+use terrane_syntax::parse_file;
+
+use crate::text::quote;
+
+/// How much is quoted of a long range, or of a file that is all one line.
+const MAX_LINES: usize = 40;
+const MAX_BYTES: usize = 4_000;
+const MAX_MARGIN_BYTES: usize = 400;
+
+pub(crate) struct Excerpt {
+    pub file: Arc<SourceFile>,
+    pub start: Position,
+    pub end: Position,
+    /// The header of the top-level block around the place.
+    pub block: Option<String>,
+    /// Absent when the file is secret.
+    pub quote: Option<Quote>,
+}
+
+pub(crate) struct Quote {
+    pub code: String,
+    pub highlight: Range<usize>,
+}
+
+/// Finds excerpts, and parses each file at most once to name its blocks.
+pub(crate) struct Excerpts {
+    sources: Sources,
+    outlines: HashMap<FileId, Vec<(Span, String)>>,
+}
+
+impl Excerpts {
+    pub fn new(sources: &Sources) -> Self {
+        Self { sources: sources.clone(), outlines: HashMap::new() }
+    }
+
+    pub fn at(&mut self, span: Span) -> Excerpt {
+        let file = self.sources.get(span.file);
+        let (start, end) = (file.position(span.start), file.position(span.end));
+        let quote = (file.secrecy == Secrecy::Quotable).then(|| lines_around(&file.text, span));
+        Excerpt { start, end, block: self.block_around(span).map(str::to_owned), quote, file }
+    }
+
+    pub fn block_around(&mut self, span: Span) -> Option<&str> {
+        let blocks =
+            self.outlines.entry(span.file).or_insert_with(|| outline(&self.sources.get(span.file)));
+        let (extent, header) =
+            blocks[..blocks.partition_point(|block| block.0.start <= span.start)].last()?;
+        (span.start < extent.end).then_some(header)
+    }
+}
+
+/// Without repeats. Those that have no place come first.
+pub(crate) fn in_source_order<'a>(all: &'a [Diagnostic], sources: &Sources) -> Vec<&'a Diagnostic> {
+    let mut seen = HashSet::new();
+    let mut distinct: Vec<&Diagnostic> =
+        all.iter().filter(|&diagnostic| seen.insert(diagnostic)).collect();
+    distinct.sort_by_cached_key(|diagnostic| {
+        diagnostic.span.map(|span| (sources.get(span.file).name.clone(), span.start))
+    });
+    distinct
+}
+
+fn outline(file: &SourceFile) -> Vec<(Span, String)> {
+    if file.secrecy == Secrecy::Secret {
+        return Vec::new();
+    }
+    let body = parse_file(file, &mut Diagnostics::default());
+    let entry = |block: &terrane_syntax::Block| {
+        let mut header = block.kind.to_string();
+        for label in &block.labels {
+            let _ = write!(header, " {}", quote(&label.text));
+        }
+        (block.header.to(block.body.span()), header)
+    };
+    body.native_blocks().map(entry).collect()
+}
+
+fn lines_around(text: &str, span: Span) -> Quote {
+    let boundary = |byte: usize| text.floor_char_boundary(byte);
+    let start = boundary(span.start as usize);
+    let marked = &text[start..boundary((span.end as usize).clamp(start, start + MAX_BYTES))];
+    let end =
+        start + marked.match_indices('\n').nth(MAX_LINES - 1).map_or(marked.len(), |(at, _)| at);
+    let before = &text[boundary(start.saturating_sub(MAX_MARGIN_BYTES))..start];
+    let before = before.rsplit('\n').next().unwrap_or_default().trim_start_matches('\u{feff}');
+    let after = text[end..boundary(end + MAX_MARGIN_BYTES)].lines().next().unwrap_or_default();
+    let marked = text[start..end].replace("\r\n", "\n");
+    // An empty range marks the character after it.
+    let length = marked
+        .len()
+        .max(after.chars().next().filter(|_| marked.is_empty()).map_or(0, char::len_utf8));
+    Quote {
+        code: [before, &marked, after].concat(),
+        highlight: before.len()..before.len() + length,
+    }
+}

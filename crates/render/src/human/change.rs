@@ -1,0 +1,219 @@
+//! One object in a plan: what happens to it, why, and its difference.
+
+use terrane_addr::{InstanceKey, Mode, Resource};
+use terrane_config::Schemas;
+use terrane_diag::Diagnostic;
+use terrane_plan::{Action, Change, Importing, Reason};
+use terrane_syntax::Dialect;
+use terrane_value::{Marks, Value};
+
+use crate::diff::{Edit, Layout, Pair, Paths, Printer, compare_block};
+use crate::progress::ObjectName;
+use crate::stored::schema_of;
+use crate::text::{Ink, Text};
+
+const ALARM: &[Ink] = &[Ink::Bold, Ink::Red];
+
+pub(super) enum Cause<'a> {
+    Plan,
+    /// Found by refreshing. With paths, only changes at those count.
+    Drift(Option<Paths<'a>>),
+}
+
+pub(super) fn write(
+    out: &mut Text,
+    change: &Change,
+    cause: Cause,
+    schemas: &Schemas,
+    dialect: Dialect,
+) -> Result<(), Diagnostic> {
+    let schema = schema_of(schemas, &change.provider.provider, &change.addr.resource)?;
+    let forgets = change.action == Action::Forget;
+    let after =
+        if forgets && dialect == Dialect::Terraform { &change.before } else { &change.after };
+    let [before, after] = mask_echoed_input(&change.addr.resource, [&change.before, after]);
+    let (is_drift, relevant) = match cause {
+        Cause::Plan => (false, None),
+        Cause::Drift(relevant) => (true, relevant),
+    };
+    let is_filtered = relevant.is_some();
+    let pair = Pair::new(&before, &after, dialect).replaced_for(Paths::new(&change.replace_paths));
+    let diff = compare_block(pair.limited_to(relevant), &schema.block);
+    if is_filtered && diff.edit == Edit::Keep {
+        return Ok(());
+    }
+    out.push("\n");
+    headline(out, change, is_drift, dialect);
+    notes(out, change);
+    symbol(out.reset(), change.action, dialect);
+    if change.action != Action::NoOp {
+        out.reset();
+    }
+    block_header(out.push(" "), &change.addr.resource);
+    let as_listing = forgets && dialect == Dialect::OpenTofu;
+    let layout = Layout::showing_unchanged(change.importing.is_some());
+    Printer { out, dialect, margin: !as_listing }
+        .print(&diff, if as_listing { layout.bare() } else { layout });
+    out.push("\n");
+    Ok(())
+}
+
+/// `terraform_data` copies `input` to `output` without its marks. What is sensitive in the `input`
+/// of any of these versions of an object is marked in the `output` of all.
+pub(super) fn mask_echoed_input<const N: usize>(
+    resource: &Resource,
+    objects: [&Value; N],
+) -> [Value; N] {
+    let inputs = objects
+        .iter()
+        .filter(|_| resource.type_name == "terraform_data")
+        .filter_map(|object| object.get("input"));
+    let paths: Vec<_> = inputs.flat_map(|input| input.marked_paths(Marks::SENSITIVE)).collect();
+    let was_echoed = objects
+        .iter()
+        .filter_map(|object| object.get("output"))
+        .any(|output| output.is_known() && !output.is_null());
+    objects.map(|object| {
+        if paths.is_empty() || !was_echoed {
+            return object.clone();
+        }
+        object.map_children(|step, child| match step {
+            terrane_value::Step::Attribute(name) if name == "output" => {
+                child.with_marked_paths(&paths, Marks::SENSITIVE)
+            }
+            _ => child.clone(),
+        })
+    })
+}
+
+pub(super) fn block_header(out: &mut Text, resource: &Resource) {
+    out.push(if resource.mode == Mode::Managed { "resource " } else { "data " });
+    out.quoted(&resource.type_name).push(" ").quoted(&resource.name).push(" ");
+}
+
+pub(super) fn symbol(out: &mut Text, action: Action, dialect: Dialect) -> &mut Text {
+    match action {
+        Action::NoOp => out.spaces(3),
+        Action::Create => out.spaces(2).inked(&[Ink::Green], "+"),
+        Action::Update => out.spaces(2).inked(&[Ink::Yellow], "~"),
+        Action::Delete => out.spaces(2).inked(&[Ink::Red], "-"),
+        Action::Read => out.spaces(1).inked(&[Ink::Cyan], "<="),
+        Action::DeleteThenCreate => out.inked(&[Ink::Red], "-").push("/").inked(&[Ink::Green], "+"),
+        Action::CreateThenDelete => out.inked(&[Ink::Green], "+").push("/").inked(&[Ink::Red], "-"),
+        Action::Forget => {
+            out.spaces(if dialect == Dialect::Terraform { 1 } else { 2 }).inked(&[Ink::Red], ".")
+        }
+    }
+}
+
+fn headline(out: &mut Text, change: &Change, is_drift: bool, dialect: Dialect) {
+    let name = ObjectName(&change.addr, change.deposed);
+    if let (Action::NoOp, Some(from)) = (change.action, &change.moved_from) {
+        out.inked(&[Ink::Bold], format_args!("  # {from}")).push(" has moved to ");
+        out.inked(&[Ink::Bold], name).push("\n");
+        return;
+    }
+    let is_terraform = dialect == Dialect::Terraform;
+    let margin = if change.action == Action::Forget && is_terraform { " " } else { "  " };
+    out.inked(&[Ink::Bold], format_args!("{margin}# {name}"));
+    let (lead, alarm, tail) = match (change.action, change.reason) {
+        (Action::Update, _) if is_drift => (" has changed", "", ""),
+        (Action::Delete, _) if is_drift => (" has been deleted", "", ""),
+        (Action::NoOp, _) => (" will be imported", "", ""),
+        (Action::Create, _) => (" will be created", "", ""),
+        (Action::Read, _) => (" will be read during apply", "", ""),
+        (Action::Update, _) => (" will be updated in-place", "", ""),
+        (Action::Delete, _) => (" will be ", "destroyed", ""),
+        (Action::Forget, _) if is_terraform => (
+            " will no longer be managed by Terrane, but ",
+            "will not be destroyed",
+            "\n # (destroy = false is set in the configuration)",
+        ),
+        (Action::Forget, _) => {
+            (" will be removed from the Terrane state ", "but will not be destroyed", "")
+        }
+        (_, Some(Reason::ReplaceBecauseTainted)) if is_terraform => {
+            (" is tainted, so must be ", "replaced", "")
+        }
+        (_, Some(Reason::ReplaceBecauseTainted)) => (" is tainted, so it must be ", "replaced", ""),
+        (_, Some(Reason::ReplaceByRequest)) => (" will be ", "replaced", ", as requested"),
+        (_, Some(Reason::ReplaceByTriggers)) => {
+            (" will be ", "replaced", " due to changes in replace_triggered_by")
+        }
+        _ => (" must be ", "replaced", ""),
+    };
+    out.push(lead);
+    if !alarm.is_empty() {
+        out.inked(ALARM, alarm);
+    }
+    out.push(tail).push("\n");
+    if let Some(reason) = reason(change) {
+        out.foreign(format_args!("  # ({reason})\n"));
+    }
+    if change.deposed.is_some() && !is_drift {
+        out.push("  # (left over from a partially-failed replacement of this instance)\n");
+    }
+}
+
+fn reason(change: &Change) -> Option<String> {
+    let addr = &change.addr;
+    let reason =
+        change.reason.filter(|_| matches!(change.action, Action::Read | Action::Delete))?;
+    Some(match reason {
+        Reason::ReadBecauseConfigUnknown => "config refers to values not yet known".into(),
+        Reason::ReadBecauseDependencyPending => {
+            "depends on a resource or a module with changes pending".into()
+        }
+        Reason::ReadBecauseCheckNested => "config will be reloaded to verify a check block".into(),
+        Reason::DeleteBecauseNoResourceConfig => {
+            format!("because {} is not in configuration", addr.resource)
+        }
+        Reason::DeleteBecauseNoModule => format!("because {} is not in configuration", addr.module),
+        Reason::DeleteBecauseNoMoveTarget => {
+            format!(
+                "because {} was moved to {addr}, which is not in configuration",
+                change.moved_from.as_ref()?
+            )
+        }
+        Reason::DeleteBecauseWrongRepetition => match addr.key {
+            InstanceKey::None => "because resource uses count or for_each".into(),
+            InstanceKey::Int(_) => "because resource does not use count".into(),
+            InstanceKey::String(_) => "because resource does not use for_each".into(),
+        },
+        Reason::DeleteBecauseCountIndex => {
+            format!("because index {} is out of range for count", addr.key)
+        }
+        Reason::DeleteBecauseEachKey => format!("because key {} is not in for_each map", addr.key),
+        Reason::DeleteBecauseEnabledFalse => "because enabled is false".into(),
+        Reason::ReplaceBecauseTainted
+        | Reason::ReplaceBecauseCannotUpdate
+        | Reason::ReplaceByRequest
+        | Reason::ReplaceByTriggers => return None,
+    })
+}
+
+/// What happens to the object before its action: a move or an import.
+fn notes(out: &mut Text, change: &Change) {
+    if change.action == Action::NoOp {
+        if change.generated_config.is_some() {
+            out.push("  #").reset().push(" (config will be generated)\n");
+        }
+        return;
+    }
+    if let Some(from) = &change.moved_from {
+        out.push("  # ").reset().foreign(format_args!("(moved from {from})\n"));
+    }
+    match &change.importing {
+        Some(Importing::Id(id)) => {
+            out.push("  # ").reset().push("(imported from ").quoted(id).push(")\n")
+        }
+        Some(Importing::Identity(_)) => out.push("  # ").reset().push("(will be imported first)\n"),
+        None => return,
+    };
+    if change.action.is_replace() {
+        out.push("  # ")
+            .reset()
+            .inked(&[Ink::Yellow], "Warning: this will destroy the imported resource");
+        out.push("\n");
+    }
+}

@@ -1,0 +1,57 @@
+//! Views for people.
+
+mod change;
+mod diagnostic;
+mod plan;
+mod progress;
+mod state;
+mod value;
+
+pub use diagnostic::{Report, Warnings, diagnostic, diagnostics};
+pub use plan::plan;
+pub use progress::Progress;
+pub use state::{instance, state};
+pub use value::{outputs, value};
+
+use std::collections::BTreeMap;
+
+use terrane_plan::Totals;
+use terrane_state::OutputValue;
+use terrane_value::Str;
+
+use crate::text::{Ink, Text};
+use crate::{Completed, Style, summary};
+
+const SUCCESS: &[Ink] = &[Ink::Reset, Ink::Bold, Ink::Green];
+
+/// The `Apply complete!` or `Destroy complete!` line.
+pub fn completed(command: Completed, totals: Totals, style: Style) -> String {
+    let mut out = Text::new(style.color);
+    let line = summary::completed(command, totals, style.dialect);
+    out.inked(SUCCESS, format_args!("\n{line}")).push("\n");
+    out.finish()
+}
+
+/// The outputs under their heading, as they follow an apply. Nothing if there are none.
+pub fn applied_outputs(values: &BTreeMap<Str, OutputValue>, style: Style) -> String {
+    let mut out = Text::new(style.color);
+    if !values.is_empty() {
+        out.inked(SUCCESS, "\nOutputs:\n\n").push(&outputs(values));
+    }
+    out.finish()
+}
+
+/// A line across the terminal, which parts a plan from the advice after it.
+pub fn rule(style: Style) -> String {
+    let mut out = Text::new(style.color);
+    let line = "─".repeat(style.width.saturating_sub(1));
+    out.inked(&[Ink::Gray], format_args!("\n{line}")).push("\n");
+    out.finish()
+}
+
+/// Prose, wrapped to the terminal, with a final line end.
+pub fn paragraph(prose: &str, style: Style) -> String {
+    let mut out = Text::new(style.color);
+    out.wrapped(prose, style.width).push("\n");
+    out.finish()
+}

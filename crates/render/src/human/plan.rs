@@ -1,0 +1,155 @@
+//! A whole plan: drift, changes, outputs and totals.
+
+use std::collections::HashMap;
+
+use terrane_addr::ResourceInstance;
+use terrane_config::Schemas;
+use terrane_diag::Diagnostic;
+use terrane_plan::{Action, Change, Plan, PlanMode};
+use terrane_syntax::Dialect;
+use terrane_value::Path;
+
+use super::change::{self, Cause};
+use super::rule;
+use crate::diff::{Edit, Layout, Pair, Paths, Printer, attribute_name, compare_output};
+use crate::text::{Ink, Text};
+use crate::{Style, summary};
+
+/// Fails only if `schemas` lacks a type that the plan uses.
+pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
+    let changes: Vec<&Change> =
+        plan.changes.iter().filter(|change| change.is_effective()).collect();
+    let outputs = output_changes(plan, style);
+    let is_empty = changes.is_empty() && outputs.is_empty();
+    let mut out = Text::new(style.color);
+    let drifted =
+        (plan.mode == PlanMode::RefreshOnly || !is_empty) && drift(&mut out, plan, schemas, style)?;
+    if is_empty {
+        if plan.errored || !drifted {
+            nothing_to_do(&mut out, plan, style);
+        }
+        return Ok(out.finish());
+    }
+    if drifted {
+        out.push(&rule(style));
+    }
+    let acts = legend(&mut out, &changes, style);
+    if !changes.is_empty() {
+        out.push(match plan.errored {
+            true => "\nTerrane planned the following actions, but then encountered a problem:\n",
+            false => "\nTerrane will perform the following actions:\n",
+        });
+        for change in changes {
+            change::write(&mut out, change, Cause::Plan, schemas, style.dialect)?;
+        }
+        out.push("\n").inked(&[Ink::Bold], "Plan:").push(" ").reset();
+        out.push(&summary::planned(plan.totals(), style.dialect)).push("\n");
+    }
+    if !outputs.is_empty() {
+        out.push("\nChanges to Outputs:\n").push(&outputs);
+        if !acts && !plan.errored {
+            let note = "\nApplying this plan saves these output values in the state. It changes no real infrastructure.\n";
+            out.wrapped(note, style.width);
+        }
+    }
+    Ok(out.finish())
+}
+
+fn nothing_to_do(out: &mut Text, plan: &Plan, style: Style) {
+    let (headline, detail) = match plan.mode {
+        _ if plan.errored => (" Terrane encountered an error while generating this plan.", ""),
+        PlanMode::Normal => (
+            " Your infrastructure matches the configuration.",
+            "Terrane compared the real objects with your configuration and found nothing to do.\n",
+        ),
+        PlanMode::RefreshOnly => (
+            " Your infrastructure still matches the configuration.",
+            "Terrane read the real objects and found them as the state records them.\n",
+        ),
+        PlanMode::Destroy => (
+            " No objects need to be destroyed.",
+            "Nothing has been created yet, or it has all been deleted already.\n",
+        ),
+    };
+    let (ink, verdict) =
+        if plan.errored { (Ink::Red, "Planning failed.") } else { (Ink::Green, "No changes.") };
+    out.push("\n").inked(&[Ink::Reset, Ink::Bold, ink], verdict).inked(&[Ink::Bold], headline);
+    out.push("\n\n").reset().wrapped(detail, style.width);
+}
+
+/// Explains the symbols that the plan uses. Returns whether there are any.
+fn legend(out: &mut Text, changes: &[&Change], style: Style) -> bool {
+    let is_tofu = style.dialect == Dialect::OpenTofu;
+    let entries = [
+        (Action::Create, "create"),
+        (
+            Action::Update,
+            if is_tofu { "update in-place (current -> planned)" } else { "update in-place" },
+        ),
+        (Action::Delete, "destroy"),
+        (Action::DeleteThenCreate, "destroy and then create replacement"),
+        (Action::CreateThenDelete, "create replacement and then destroy"),
+        (Action::Read, "read (data resources)"),
+        (Action::Forget, "forget"),
+    ];
+    let is_used = |action| changes.iter().any(|change| change.action == action);
+    let used = entries
+        .into_iter()
+        .filter(|&(action, _)| (action != Action::Forget || is_tofu) && is_used(action));
+    for (index, (action, meaning)) in used.enumerate() {
+        if index == 0 {
+            out.wrapped("\nThis plan marks each action with one of these symbols:\n", style.width);
+        }
+        change::symbol(out, action, style.dialect).push(" ").push(meaning).reset().push("\n");
+    }
+    changes.iter().any(|change| change.action != Action::NoOp)
+}
+
+/// Reports what changed behind the state's back. Returns whether there is anything worth reporting.
+fn drift(out: &mut Text, plan: &Plan, schemas: &Schemas, style: Style) -> Result<bool, Diagnostic> {
+    let mut relevant: HashMap<&ResourceInstance, Vec<&Path>> = HashMap::new();
+    for attribute in &plan.relevant_attributes {
+        relevant.entry(&attribute.resource).or_default().push(&attribute.path);
+    }
+    let mut objects = Text::new(style.color);
+    for change in plan.drift.iter().filter(|change| change.is_effective()) {
+        let limit = match relevant.get(&change.addr) {
+            _ if plan.mode == PlanMode::RefreshOnly => None,
+            Some(paths) => Some(Paths::new(paths.iter().copied())),
+            None => continue,
+        };
+        change::write(&mut objects, change, Cause::Drift(limit), schemas, style.dialect)?;
+    }
+    let objects = objects.finish();
+    if objects.is_empty() {
+        return Ok(false);
+    }
+    out.push("\n").inked(&[Ink::Bold, Ink::Cyan], "Note:");
+    out.inked(&[Ink::Bold], " Objects have changed outside of Terrane\n").push("\n");
+    let lead = "Terrane detected the following changes since the last apply, which may have affected this plan:\n";
+    let advice = match plan.mode {
+        PlanMode::RefreshOnly => {
+            "\n\nThis is a refresh-only plan, so nothing will be undone. Applying it records these changes in the state.\n"
+        }
+        _ => {
+            "\n\nThe plan below may undo or respond to these changes. To keep them, make the configuration match, or name them in ignore_changes.\n"
+        }
+    };
+    out.wrapped(lead, style.width).push(&objects).wrapped(advice, style.width);
+    Ok(true)
+}
+
+fn output_changes(plan: &Plan, style: Style) -> String {
+    let width =
+        plan.outputs.keys().map(|name| attribute_name(name).len()).max().unwrap_or_default();
+    let mut out = Text::new(style.color);
+    let mut printer = Printer { out: &mut out, dialect: style.dialect, margin: true };
+    for (name, output) in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
+        let diff = compare_output(Pair::new(&output.before, &output.after, style.dialect));
+        if diff.edit != Edit::Keep {
+            printer.assignment(&attribute_name(name), width, &diff, Layout::default());
+            printer.out.push("\n");
+        }
+    }
+    out.finish()
+}

@@ -1,0 +1,82 @@
+//! A state, as `show` and `state show` print it.
+
+use terrane_addr::ResourceInstance;
+use terrane_config::Schemas;
+use terrane_diag::Diagnostic;
+use terrane_state::State;
+use terrane_value::Marks;
+
+use super::change::{block_header, mask_echoed_input};
+use crate::Style;
+use crate::diff::{Diff, Layout, Pair, Printer, compare_block, compare_typed};
+use crate::stored::{ModuleTree, Stored};
+use crate::text::Text;
+
+/// Every object and output. Fails if an object does not fit its provider's schema.
+pub fn state(state: &State, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
+    let objects = Stored::all(state, schemas)?;
+    if objects.is_empty() && state.outputs.is_empty() {
+        return Ok("The state file is empty. No resources are represented.\n".to_owned());
+    }
+    let mut out = Text::new(style.color);
+    module(&mut out, &ModuleTree::of(objects, |object| &object.addr.module), style);
+    if !state.outputs.is_empty() {
+        out.push("\n\nOutputs:\n\n");
+    }
+    for (name, output) in &state.outputs {
+        let marks = if output.sensitive { Marks::SENSITIVE } else { Marks::empty() };
+        let (value, ty) = (output.value.with_marks(marks), output.value.ty());
+        let diff = compare_typed(Pair::new(&value, &value, style.dialect), &ty);
+        listing(out.foreign(name).push(" = "), &diff, style);
+    }
+    Ok(out.finish())
+}
+
+/// The current object at an address, or `None` if there is none.
+pub fn instance(
+    state: &State,
+    addr: &ResourceInstance,
+    schemas: &Schemas,
+    style: Style,
+) -> Result<Option<String>, Diagnostic> {
+    let (Some(resource), Some(current)) =
+        (state.resources.get(&addr.abs_resource()), state.object(addr, None))
+    else {
+        return Ok(None);
+    };
+    let mut out = Text::new(style.color);
+    object(&mut out, &Stored::decode(addr.clone(), None, resource, current, schemas)?, style);
+    Ok(Some(out.finish()))
+}
+
+fn module(out: &mut Text, tree: &ModuleTree<Stored>, style: Style) {
+    for (index, stored) in tree.items.iter().enumerate() {
+        if !out.is_empty() {
+            out.push(if index == 0 { "\n\n" } else { "\n" });
+        }
+        object(out, stored, style);
+    }
+    tree.children.values().for_each(|child| module(out, child, style));
+}
+
+fn object(out: &mut Text, stored: &Stored, style: Style) {
+    out.foreign(format_args!("# {}:", stored.addr));
+    if let Some(key) = stored.deposed {
+        out.foreign(format_args!(" (deposed object {key})"));
+    } else if stored.object.tainted {
+        out.push(" (tainted)");
+    }
+    block_header(out.push("\n"), &stored.addr.resource);
+    let [value] = mask_echoed_input(&stored.addr.resource, [&stored.value]);
+    listing(
+        out,
+        &compare_block(Pair::new(&value, &value, style.dialect), &stored.schema.block),
+        style,
+    );
+}
+
+fn listing(out: &mut Text, diff: &Diff, style: Style) {
+    Printer { out, dialect: style.dialect, margin: false }
+        .print(diff, Layout::showing_unchanged(true));
+    out.push("\n");
+}

@@ -1,0 +1,262 @@
+//! The `configuration` of a plan: the module tree, unexpanded.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use terrane_addr::Mode;
+use terrane_config::{self as config, Config, ModuleId, Repetition, ResourceBlock, Schemas};
+use terrane_diag::{Diagnostic, Diagnostics};
+use terrane_syntax::Dialect;
+use terrane_value::{Type, Value};
+
+use super::expression::{self, Expression, Expressions};
+use super::is_default;
+use super::providers::Providers;
+use super::value::{self, Known};
+use crate::stored::schema_of;
+
+#[derive(Serialize)]
+pub(super) struct Configuration<'a> {
+    #[serde(skip_serializing_if = "Providers::is_empty")]
+    provider_config: Providers,
+    root_module: Module<'a>,
+}
+
+impl<'a> Configuration<'a> {
+    pub fn new(config: &'a Config, schemas: &Schemas) -> Result<Self, Diagnostic> {
+        let providers = Providers::new(config, schemas);
+        let root_module =
+            Describer { config, schemas, providers: &providers }.module(ModuleId::ROOT)?;
+        Ok(Self { provider_config: providers, root_module })
+    }
+}
+
+#[derive(Serialize)]
+struct Module<'a> {
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    outputs: BTreeMap<&'a str, Output<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    resources: Vec<Resource<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    module_calls: BTreeMap<&'a str, Call<'a>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    variables: BTreeMap<&'a str, Variable<'a>>,
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    #[serde(skip_serializing_if = "is_default")]
+    sensitive: bool,
+    expression: Expression,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    description: &'a str,
+    #[serde(flatten)]
+    extra: OpenTofuFields<'a>,
+}
+
+#[derive(Serialize)]
+struct Variable<'a> {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    default: Option<Known<&'a Value>>,
+    #[serde(skip_serializing_if = "is_default")]
+    description: &'a str,
+    #[serde(skip_serializing_if = "is_default")]
+    sensitive: bool,
+    #[serde(flatten)]
+    extra: OpenTofuFields<'a>,
+}
+
+#[derive(Default, Serialize)]
+struct OpenTofuFields<'a> {
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    ty: Option<&'a Type>,
+    #[serde(skip_serializing_if = "is_default")]
+    required: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    ephemeral: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    deprecated: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Resource<'a> {
+    address: String,
+    mode: &'static str,
+    #[serde(rename = "type")]
+    type_name: &'a str,
+    name: &'a str,
+    provider_config_key: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    provisioners: Vec<Provisioner<'a>>,
+    schema_version: u64,
+    #[serde(flatten)]
+    body: Body,
+}
+
+#[derive(Serialize)]
+struct Provisioner<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    #[serde(skip_serializing_if = "Expressions::is_empty")]
+    expressions: Expressions,
+}
+
+#[derive(Serialize)]
+struct Call<'a> {
+    source: &'a str,
+    module: Module<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version_constraint: Option<&'a str>,
+    #[serde(flatten)]
+    body: Body,
+}
+
+/// What resources and module calls have in common.
+#[derive(Serialize)]
+struct Body {
+    #[serde(skip_serializing_if = "Expressions::is_empty")]
+    expressions: Expressions,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    count_expression: Expression,
+    #[serde(skip_serializing_if = "Expression::is_empty")]
+    for_each_expression: Expression,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<String>,
+}
+
+impl Body {
+    fn new(
+        expressions: Expressions,
+        repetition: &Repetition,
+        depends_on: &[config::Dependency],
+    ) -> Self {
+        let (count_expression, for_each_expression) = match repetition {
+            Repetition::Count(count) => (Expression::new(count), Expression::default()),
+            Repetition::ForEach(items) => (Expression::default(), Expression::new(items)),
+            Repetition::Single | Repetition::Enabled(_) => Default::default(),
+        };
+        Self {
+            expressions,
+            count_expression,
+            for_each_expression,
+            depends_on: expression::dependencies(depends_on),
+        }
+    }
+}
+
+struct Describer<'a, 's> {
+    config: &'a Config,
+    schemas: &'s Schemas,
+    providers: &'s Providers,
+}
+
+impl<'a> Describer<'a, '_> {
+    fn is_opentofu(&self) -> bool {
+        self.config.dialect() == Dialect::OpenTofu
+    }
+
+    fn module(&self, id: ModuleId) -> Result<Module<'a>, Diagnostic> {
+        let node = &self.config[id];
+        let module = &*node.module;
+        let listed = module
+            .resources
+            .values()
+            .filter(|block| block.addr.mode != Mode::Ephemeral || self.is_opentofu());
+        let mut resources: Vec<Resource> =
+            listed.map(|block| self.resource(id, block)).collect::<Result<_, _>>()?;
+        resources.sort_by(|a, b| {
+            (a.mode != "managed", &a.address).cmp(&(b.mode != "managed", &b.address))
+        });
+        let calls = module
+            .calls
+            .iter()
+            .filter_map(|(name, call)| Some((name, call, *node.children.get(name)?)));
+        Ok(Module {
+            outputs: module
+                .outputs
+                .iter()
+                .map(|(name, it)| (name.as_str(), self.output(it)))
+                .collect(),
+            resources,
+            module_calls: calls
+                .map(|(name, call, child)| Ok((name.as_str(), self.call(call, child)?)))
+                .collect::<Result<_, Diagnostic>>()?,
+            variables: module
+                .variables
+                .iter()
+                .map(|(name, it)| (name.as_str(), self.variable(it)))
+                .collect(),
+        })
+    }
+
+    fn resource(&self, id: ModuleId, block: &'a ResourceBlock) -> Result<Resource<'a>, Diagnostic> {
+        let node = &self.config[id];
+        let schema =
+            schema_of(self.schemas, &node.module.provider_for(&block.provider.name), &block.addr)?;
+        let provisioners = block.provisioners.iter().map(|provisioner| Provisioner {
+            kind: &provisioner.kind,
+            expressions: expression::of_attributes(
+                &provisioner.arguments.attributes(&mut Diagnostics::default()),
+            ),
+        });
+        let expressions = expression::of_arguments(&block.arguments, &schema.block);
+        Ok(Resource {
+            address: block.addr.to_string(),
+            mode: value::mode(block.addr.mode),
+            type_name: &block.addr.type_name,
+            name: &block.addr.name,
+            provider_config_key: self.providers.key_for(&node.path, &block.provider),
+            provisioners: provisioners.collect(),
+            schema_version: schema.version,
+            body: Body::new(expressions, &block.repetition, &block.depends_on),
+        })
+    }
+
+    fn call(&self, call: &'a config::ModuleCall, child: ModuleId) -> Result<Call<'a>, Diagnostic> {
+        Ok(Call {
+            source: &call.source,
+            module: self.module(child)?,
+            version_constraint: call.version_text.as_deref(),
+            body: Body::new(
+                expression::of_attributes(&call.arguments),
+                &call.repetition,
+                &call.depends_on,
+            ),
+        })
+    }
+
+    fn output(&self, output: &'a config::Output) -> Output<'a> {
+        let (ephemeral, deprecated) = (output.ephemeral, output.deprecated.as_deref());
+        Output {
+            sensitive: output.sensitive,
+            expression: Expression::new(&output.expr),
+            depends_on: expression::dependencies(&output.depends_on),
+            description: output.description.as_deref().unwrap_or_default(),
+            extra: self.extra(OpenTofuFields {
+                ephemeral,
+                deprecated,
+                ..OpenTofuFields::default()
+            }),
+        }
+    }
+
+    fn variable(&self, variable: &'a config::Variable) -> Variable<'a> {
+        Variable {
+            default: variable.default.as_ref().map(Known),
+            description: variable.description.as_deref().unwrap_or_default(),
+            sensitive: variable.sensitive,
+            extra: self.extra(OpenTofuFields {
+                ty: Some(&variable.constraint.ty).filter(|ty| **ty != Type::Dynamic),
+                required: variable.default.is_none(),
+                ephemeral: variable.ephemeral,
+                deprecated: variable.deprecated.as_deref(),
+            }),
+        }
+    }
+
+    fn extra(&self, fields: OpenTofuFields<'a>) -> OpenTofuFields<'a> {
+        if self.is_opentofu() { fields } else { OpenTofuFields::default() }
+    }
+}

@@ -1,0 +1,50 @@
+//! Views for programs, in Terraform's JSON formats.
+
+mod checks;
+mod config;
+mod diagnostic;
+mod expression;
+mod plan;
+mod providers;
+mod state;
+mod stream;
+mod value;
+
+pub use diagnostic::{diagnostic, validation};
+pub use plan::plan;
+pub use state::{outputs, state};
+pub use stream::Stream;
+pub use value::value;
+
+use std::fmt::Write as _;
+
+use serde::Serialize;
+
+/// A document on one line.
+fn compact(document: &impl Serialize) -> String {
+    finish(serde_json::to_string(document))
+}
+
+fn indented(document: &impl Serialize) -> String {
+    finish(serde_json::to_string_pretty(document))
+}
+
+/// Escapes what Go escapes, and the controls that JSON would allow. None can stand outside a string.
+fn finish(json: serde_json::Result<String>) -> String {
+    let json = json.expect("the wire types have only string keys and cannot fail to serialize");
+    let is_special =
+        |c| matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}' | '\u{80}'..='\u{9f}');
+    let mut escaped = String::with_capacity(json.len() + 1);
+    for piece in json.split_inclusive(is_special) {
+        let plain = piece.strip_suffix(is_special).unwrap_or(piece);
+        escaped.push_str(plain);
+        for special in piece[plain.len()..].chars() {
+            let _ = write!(escaped, "\\u{:04x}", u32::from(special));
+        }
+    }
+    escaped + "\n"
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
