@@ -1,0 +1,70 @@
+//! Where the peers look for CLI configuration and for providers, when nothing says otherwise.
+
+use std::path::{Path, PathBuf};
+
+use terrane_syntax::Dialect;
+
+use super::Env;
+use crate::files::names_in;
+
+pub(super) struct Places<'a> {
+    pub env: Env<'a>,
+    pub dialect: Dialect,
+}
+
+impl Places<'_> {
+    fn under(&self, variable: &str, inner: &str) -> Option<PathBuf> {
+        (self.env)(variable).map(|base| Path::new(&base).join(inner))
+    }
+
+    fn for_tofu(&self, variable: &str, inner: &str) -> Option<PathBuf> {
+        self.under(variable, inner).filter(|_| self.dialect == Dialect::OpenTofu)
+    }
+
+    /// The first main file that exists, then the files of the first folder that does.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        let first_of =
+            |paths: &[Option<PathBuf>]| paths.iter().flatten().find(|path| path.exists()).cloned();
+        let main = first_of(&[
+            self.for_tofu("HOME", ".tofurc"),
+            self.under("HOME", ".terraformrc"),
+            self.for_tofu("XDG_CONFIG_HOME", "opentofu/tofurc"),
+        ]);
+        let folder = first_of(&[
+            self.under("HOME", ".terraform.d"),
+            self.for_tofu("XDG_CONFIG_HOME", "opentofu"),
+        ]);
+        let others = folder.iter().flat_map(|folder| {
+            let names = names_in(folder).into_iter();
+            names
+                .filter(|name| name.ends_with(".tfrc") || name.ends_with(".tfrc.json"))
+                .map(|name| folder.join(name))
+        });
+        main.into_iter().chain(others).collect()
+    }
+
+    pub fn implied_mirrors(&self, start_dir: &Path) -> Vec<PathBuf> {
+        let mut folders = vec![
+            Some("terraform.d/plugins".into()),
+            Some(start_dir.join("terraform.d/plugins")),
+            self.under("HOME", ".terraform.d/plugins"),
+            self.for_tofu("XDG_DATA_HOME", "opentofu/plugins"),
+        ];
+        if cfg!(target_os = "macos") {
+            let inner = "Library/Application Support/io.terraform/plugins";
+            folders.extend([self.under("HOME", inner), Some(Path::new("/").join(inner))]);
+        } else {
+            let own = self.under("XDG_DATA_HOME", "terraform/plugins");
+            folders.push(own.or_else(|| self.under("HOME", ".local/share/terraform/plugins")));
+            let shared =
+                (self.env)("XDG_DATA_DIRS").unwrap_or_else(|| "/usr/local/share:/usr/share".into());
+            folders.extend(
+                std::env::split_paths(&shared).map(|base| Some(base.join("terraform/plugins"))),
+            );
+        }
+        let mut existing: Vec<_> =
+            folders.into_iter().flatten().filter_map(|folder| folder.canonicalize().ok()).collect();
+        existing.dedup();
+        existing
+    }
+}

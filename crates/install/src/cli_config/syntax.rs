@@ -1,0 +1,139 @@
+//! The syntax of CLI configuration files: the first version of HCL, or JSON.
+//!
+//! Today's HCL would refuse the quoted keys of `dev_overrides` and misread `${HOME}`.
+
+use terrane_diag::{Diagnostic, SourceFile, Span};
+
+const MAX_NESTING: usize = 32;
+
+pub(super) enum Node {
+    /// A string, or a bare word such as `true`.
+    Text(String),
+    List(Vec<Node>),
+    /// Each label of a block makes one more level, as it does in JSON.
+    Object(Vec<Item>),
+}
+
+pub(super) struct Item {
+    pub key: String,
+    pub span: Span,
+    pub value: Node,
+}
+
+impl Node {
+    /// The bodies of a block, which JSON may repeat as a list.
+    pub fn bodies(&self) -> Vec<&[Item]> {
+        match self {
+            Self::Object(items) => vec![items],
+            Self::List(nodes) => nodes.iter().flat_map(Self::bodies).collect(),
+            Self::Text(_) => Vec::new(),
+        }
+    }
+}
+
+pub(super) fn parse(file: &SourceFile) -> Result<Vec<Item>, Diagnostic> {
+    let mut parser = Parser { file, rest: file.text.trim_start_matches('\u{feff}') };
+    let is_json = parser.take('{');
+    let items = parser.items(is_json, 0)?;
+    if parser.at_end() { Ok(items) } else { Err(parser.expected("the end of the file")) }
+}
+
+struct Parser<'a> {
+    file: &'a SourceFile,
+    rest: &'a str,
+}
+
+impl Parser<'_> {
+    fn here(&self) -> Span {
+        let start = (self.file.text.len() - self.rest.len()) as u32;
+        Span { file: self.file.id, start, end: start }
+    }
+
+    fn expected(&self, what: &str) -> Diagnostic {
+        Diagnostic::error("Invalid CLI configuration", format!("Expected {what} here."))
+            .at(self.here())
+    }
+
+    /// Skips white space and comments.
+    fn at_end(&mut self) -> bool {
+        loop {
+            self.rest = self.rest.trim_start();
+            let after = match self.rest.as_bytes() {
+                [b'#', ..] | [b'/', b'/', ..] => {
+                    Some(self.rest.split_once('\n').unwrap_or_default().1)
+                }
+                [b'/', b'*', ..] => self.rest[2..].split_once("*/").map(|(_, after)| after),
+                _ => None,
+            };
+            let Some(after) = after else { return self.rest.is_empty() };
+            self.rest = after;
+        }
+    }
+
+    fn take(&mut self, sign: char) -> bool {
+        !self.at_end() && self.rest.strip_prefix(sign).inspect(|rest| self.rest = rest).is_some()
+    }
+
+    fn items(&mut self, braced: bool, depth: usize) -> Result<Vec<Item>, Diagnostic> {
+        let mut items = Vec::new();
+        while !(if braced { self.take('}') } else { self.at_end() }) {
+            items.push(self.item(depth + 1)?);
+            self.take(',');
+        }
+        Ok(items)
+    }
+
+    fn item(&mut self, depth: usize) -> Result<Item, Diagnostic> {
+        self.check_depth(depth)?;
+        self.at_end();
+        let start = self.here();
+        let key = self.text("a name or a closing brace")?;
+        let span = start.to(self.here());
+        let value = if self.take('=') || self.take(':') || self.rest.starts_with('{') {
+            self.value(depth)?
+        } else {
+            Node::Object(vec![self.item(depth + 1)?])
+        };
+        Ok(Item { key, span, value })
+    }
+
+    fn value(&mut self, depth: usize) -> Result<Node, Diagnostic> {
+        self.check_depth(depth)?;
+        if self.take('{') {
+            return self.items(true, depth).map(Node::Object);
+        }
+        if !self.take('[') {
+            return self.text("a value").map(Node::Text);
+        }
+        let mut nodes = Vec::new();
+        while !self.take(']') {
+            nodes.push(self.value(depth + 1)?);
+            self.take(',');
+        }
+        Ok(Node::List(nodes))
+    }
+
+    fn text(&mut self, what: &str) -> Result<String, Diagnostic> {
+        if self.rest.starts_with('"') {
+            let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter();
+            let text = strings.next().and_then(Result::ok);
+            let text = text.ok_or_else(|| {
+                self.expected("a string that ends on its line, with each backslash doubled")
+            })?;
+            self.rest = &self.rest[strings.byte_offset()..];
+            return Ok(text);
+        }
+        let after =
+            self.rest.trim_start_matches(|c: char| c.is_alphanumeric() || "_-.".contains(c));
+        let word = &self.rest[..self.rest.len() - after.len()];
+        self.rest = after;
+        if word.is_empty() { Err(self.expected(what)) } else { Ok(word.into()) }
+    }
+
+    fn check_depth(&self, depth: usize) -> Result<(), Diagnostic> {
+        if depth > MAX_NESTING {
+            return Err(self.expected(&format!("no more than {MAX_NESTING} levels of nesting")));
+        }
+        Ok(())
+    }
+}
