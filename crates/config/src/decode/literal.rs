@@ -3,12 +3,12 @@
 use terrane_addr::Constraints;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::evaluate_literal;
-use terrane_syntax::{Expr, Label, Traversal, is_identifier};
+use terrane_syntax::{Expr, ExprKind, Label, Traversal, is_identifier};
 use terrane_value::{Str, Type, Value, convert};
 
 use super::Decoder;
 use crate::content::Content;
-use crate::without_errors;
+use crate::{AddressExpr, without_errors};
 
 pub(super) fn constant(expr: &Expr, diags: &mut Diagnostics) -> Result<Value, Reported> {
     let value = without_errors(diags, |diags| evaluate_literal(expr, diags))?;
@@ -91,7 +91,9 @@ impl Decoder<'_> {
     }
 
     pub(super) fn traversal(&mut self, expr: &Expr) -> Result<Traversal, Reported> {
-        expr.as_traversal().ok_or_else(|| {
+        // `null.second` names a provider here, though the parser sees an attribute of null.
+        let address = AddressExpr::parse(expr).filter(|it| it.keys().next().is_none());
+        address.map(|it| it.outline().clone()).ok_or_else(|| {
             let detail = "A plain reference is required here: names and constant indexes, with no \
                           quotes, templates, functions or operators.";
             self.diags.error(expr.span(), "Invalid expression", detail)
@@ -113,6 +115,16 @@ impl Decoder<'_> {
         self.unquote(expr).map_or_else(|| self.traversal(expr), Ok)
     }
 
+    pub(super) fn keyword_or_quoted<T: Copy>(
+        &mut self,
+        expr: &Expr,
+        name: &str,
+        choices: &[(&str, T)],
+    ) -> Result<T, Reported> {
+        let unquoted = self.unquote(expr).map(|it| Expr::new(ExprKind::Traversal(it), expr.span()));
+        self.keyword(unquoted.as_ref().unwrap_or(expr), name, choices)
+    }
+
     /// The meaning of a keyword from a fixed list.
     pub(super) fn keyword<T: Copy>(
         &mut self,
@@ -120,7 +132,7 @@ impl Decoder<'_> {
         name: &str,
         choices: &[(&str, T)],
     ) -> Result<T, Reported> {
-        let word = self.unquote(expr).or_else(|| expr.as_traversal()).map(|it| it.to_string());
+        let word = expr.as_keyword();
         let chosen = choices.iter().find(|(keyword, _)| word.as_deref() == Some(keyword));
         chosen.map(|&(_, meaning)| meaning).ok_or_else(|| {
             let keywords: Vec<_> = choices.iter().map(|(keyword, _)| *keyword).collect();

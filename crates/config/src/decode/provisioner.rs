@@ -44,10 +44,14 @@ impl Decoder<'_> {
         self.add_arguments(&mut arguments, &content, rest);
         let connection = content.single("connection", self.diags).map(Arguments::of);
         let when = content.get("when").map_or(Ok(When::Create), |it| {
-            self.keyword(&it.expr, "when", &[("create", When::Create), ("destroy", When::Destroy)])
+            self.keyword_or_quoted(
+                &it.expr,
+                "when",
+                &[("create", When::Create), ("destroy", When::Destroy)],
+            )
         });
         let on_failure = content.get("on_failure").map_or(Ok(OnFailure::Fail), |it| {
-            self.keyword(
+            self.keyword_or_quoted(
                 &it.expr,
                 "on_failure",
                 &[("fail", OnFailure::Fail), ("continue", OnFailure::Continue)],
