@@ -122,7 +122,7 @@ impl<T> Clone for Pair<'_, T> {
 
 impl<'a, T: Tree> Pair<'a, T> {
     pub fn new(before: &'a T, after: &'a T, dialect: Dialect) -> Self {
-        Self::of_optional(Some(before), Some(after), dialect).as_attribute()
+        Self::of_optional(Some(before), Some(after), dialect).into_attribute()
     }
 
     pub(super) fn of_optional(
@@ -149,7 +149,7 @@ impl<'a, T: Tree> Pair<'a, T> {
         Self { relevant: relevant.filter(|paths| !paths.ends_here()), ..self }
     }
 
-    pub(super) fn as_attribute(mut self) -> Self {
+    pub(super) fn into_attribute(mut self) -> Self {
         (self.before.listed, self.after.listed) = (false, false);
         self
     }

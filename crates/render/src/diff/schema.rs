@@ -67,7 +67,7 @@ fn attributes<'a>(
     omit_empty_strings: bool,
 ) -> Vec<Member<'a>> {
     let member = |name: &str, attribute: &'a Attribute| {
-        let mut child = pair.at_key(name).as_attribute();
+        let mut child = pair.at_key(name).into_attribute();
         if attribute.write_only {
             return Some(child.diff(pair.outer_edit(), Shape::WriteOnly));
         }
@@ -132,7 +132,12 @@ fn block_group<'a>(
 
 /// Hides one block of a collection that is sensitive as a whole, on a side that the block is on.
 fn conceal(block: &mut Diff, before: bool, after: bool) {
-    if !(block.edit == Edit::Add && !after || block.edit == Edit::Remove && !before) {
+    let is_hidden = match block.edit {
+        Edit::Add => after,
+        Edit::Remove => before,
+        Edit::Keep | Edit::Update => true,
+    };
+    if is_hidden {
         let secret = Secret { before, after, content: block.edit };
         (block.edit, block.shape) = (secret.edit(), Shape::SensitiveBlock(secret));
     }
@@ -216,7 +221,7 @@ pub(crate) fn compare_typed<'a>(mut pair: ValuePair<'a>, ty: &'a Type) -> Diff<'
         }
         Type::Object(object) => {
             let members = object.iter().filter_map(|(name, ty)| {
-                let child = pair.at_key(name).as_attribute();
+                let child = pair.at_key(name).into_attribute();
                 (!child.is_vacant()).then(|| (name.as_str(), compare_typed(child, ty)))
             });
             pair.mapping(MappingKind::Object, members)

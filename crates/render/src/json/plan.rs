@@ -109,11 +109,14 @@ fn planned_values<'a>(
     schemas: &Schemas,
     dialect: Dialect,
 ) -> Result<Values<'a>, Diagnostic> {
-    let remaining = plan
+    let mut remaining: Vec<&Change> = plan
         .changes
         .iter()
-        .filter(|change| change.deposed.is_none() && change.action != Action::Delete);
-    let objects = remaining.map(|change| {
+        .filter(|change| change.deposed.is_none() && change.action != Action::Delete)
+        .collect();
+    // Unlike every other list, this one is in the order of text: `[10]` comes before `[2]`.
+    remaining.sort_by_cached_key(|change| change.addr.to_string());
+    let objects = remaining.into_iter().map(|change| {
         let schema = schema_of(schemas, &change.provider.provider, &change.addr.resource)?;
         Ok((change, planned_object(change, &schema, dialect)))
     });

@@ -1,7 +1,11 @@
 use std::fs;
 use std::path::Path;
 
-use terrane_render::{Style, human};
+use serde_json::Value as Json;
+use terrane_config::{Config, Loader, Snapshot};
+use terrane_diag::{Diagnostics, Sources};
+use terrane_plan::Plan;
+use terrane_render::{Style, human, json};
 use terrane_syntax::Dialect;
 
 use crate::recording;
@@ -27,8 +31,7 @@ fn plans_read_as_recorded() {
         paths.filter(|path| path.extension().is_some_and(|it| it == "json")).collect();
     assert!(!recordings.is_empty());
     for path in recordings {
-        let recorded: serde_json::Value =
-            serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        let recorded: Json = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         let expected = fs::read_to_string(path.with_extension("txt")).unwrap();
         let is_tofu = recorded["terraform_version"] == Dialect::OpenTofu.version();
         let dialect = if is_tofu { Dialect::OpenTofu } else { Dialect::Terraform };
@@ -44,5 +47,51 @@ fn plans_read_as_recorded() {
             );
         }
         assert_eq!(actual.len(), expected.len(), "{}", path.display());
+    }
+}
+
+fn load(files: &[(&str, &str)]) -> Config {
+    let files = files.iter().map(|&(name, text)| (name.to_owned(), text.into())).collect();
+    let snapshot = Snapshot { files, ..Snapshot::default() };
+    let (sources, mut diags) = (Sources::default(), Diagnostics::default());
+    let loader = Loader {
+        sources: &sources,
+        dialect: Dialect::Terraform,
+        files: &snapshot,
+        modules: &snapshot,
+    };
+    let config = loader.load(Path::new("."), &mut diags);
+    assert!(!diags.has_errors(), "{diags:?}");
+    config
+}
+
+fn parse(text: &str) -> Json {
+    serde_json::from_str(text).unwrap()
+}
+
+#[test]
+fn a_configuration_is_described_as_recorded() {
+    let config = load(&[
+        ("main.tf", include_str!("project/main.tf")),
+        ("j.tf.json", include_str!("project/j.tf.json")),
+        ("m/main.tf", include_str!("project/m/main.tf")),
+    ]);
+    let schemas = recording::schemas(&parse(include_str!("project/schemas.json")));
+    let document = parse(&json::plan(&Plan::default(), &config, &schemas).unwrap());
+    assert_eq!(document["configuration"], parse(include_str!("project/configuration.json")));
+}
+
+#[test]
+fn changes_as_json_are_as_recorded() {
+    let recorded = parse(include_str!("recorded/lifecycle.json"));
+    let schemas = recording::schemas(&recorded["provider_schemas"]);
+    let document =
+        parse(&json::plan(&recording::plan(&recorded, &schemas), &load(&[]), &schemas).unwrap());
+    for key in ["output_changes", "relevant_attributes"] {
+        assert_eq!(document[key], recorded[key]);
+    }
+    for key in ["resource_drift", "resource_changes"] {
+        let changes = document[key].as_array().unwrap().iter().cloned().map(recording::abridged);
+        assert_eq!(Json::from_iter(changes), recorded[key]);
     }
 }

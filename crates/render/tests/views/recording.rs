@@ -1,6 +1,6 @@
 //! Reads a recording: a peer's JSON for a plan and its schemas, beside the text that it printed.
 //!
-//! To keep recordings small, null attributes are left out.
+//! To keep recordings small, null attributes and their shadows are left out.
 
 use std::sync::Arc;
 
@@ -28,7 +28,11 @@ fn parsed<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &Json) -> Option<T> 
 
 pub fn schemas(recorded: &Json) -> Schemas {
     let provider = |(addr, recorded): (Str, &Json)| {
-        let mut schema = ProviderSchema::new(Block::of([]), None, Capabilities::default());
+        let mut schema = ProviderSchema::new(
+            block(&recorded["provider"]["block"]),
+            None,
+            Capabilities::default(),
+        );
         for (kind, key) in [
             (ResourceKind::Managed, "resource_schemas"),
             (ResourceKind::Data, "data_source_schemas"),
@@ -136,6 +140,8 @@ fn change(recorded: &Json, schemas: &Schemas) -> Change {
     let schema = schemas.resource(&provider, &addr.resource).unwrap();
     let (action, before, after) = edit(&recorded["change"], schema.block.ty());
     let provider = ProviderConfig { module: ModulePath::root(), provider, alias: None };
+    let identity =
+        |key| recorded["change"].get(key).map(|it| json::decode_implied(&it.to_string()).unwrap());
     Change {
         deposed: parsed(&recorded["deposed"]),
         moved_from: parsed(&recorded["previous_address"]),
@@ -149,6 +155,8 @@ fn change(recorded: &Json, schemas: &Schemas) -> Change {
                 ),
             }
         }),
+        before_identity: identity("before_identity"),
+        after_identity: identity("after_identity"),
         ..Change::new(addr, provider, action, before, after)
     }
 }
@@ -173,4 +181,22 @@ pub fn plan(recorded: &Json, schemas: &Schemas) -> Plan {
         relevant_attributes: items(&recorded["relevant_attributes"]).map(relevant).collect(),
         ..Plan::default()
     }
+}
+
+pub fn builtin_schemas() -> Schemas {
+    Schemas([(ProviderAddr::builtin(), terrane_provider::builtin::schema())].into())
+}
+
+/// A resource change without what recordings leave out.
+pub fn abridged(mut change: Json) -> Json {
+    let implied = ["mode", "type", "name", "index", "module_address"];
+    change.as_object_mut().unwrap().retain(|key, _| !implied.contains(&key.as_str()));
+    for key in ["before", "after", "after_unknown", "before_sensitive", "after_sensitive"] {
+        let is_empty_shadow =
+            |part: &Json| key.contains('_') && matches!(part.to_string().as_str(), "[]" | "{}");
+        if let Some(attributes) = change["change"][key].as_object_mut() {
+            attributes.retain(|_, part| !part.is_null() && !is_empty_shadow(part));
+        }
+    }
+    change
 }
