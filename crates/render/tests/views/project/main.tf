@@ -24,7 +24,7 @@ resource "echo_legacy" "a" {
   str  = "${module.m.o.a}${module.n[0].o["a"]}${length(module.m.o)}${length(module.n[*].o)}${data.echo_thing.d[0].id}${[for x in var.l : x][0]}${count.index}"
   list = [for x in [1] : "a${x}"]
   num  = 1 + 2
-  set  = true ? [] : var.l
+  set  = var.l == [] ? [] : var.l
   name = try(var.l["0"], resource.terraform_data.p.id, "")
   dynamic "lb" {
     for_each = [1]
