@@ -42,7 +42,10 @@ impl File {
 
 impl Output {
     pub(super) fn from_model(output: &OutputValue) -> Self {
-        let value = output.value.unknown_as_null();
+        let mut value = output.value.unknown_as_null();
+        if json::encode_type(&value.ty()).is_err() {
+            value = Value::null(Type::Dynamic);
+        }
         let ty = value.ty();
         Self {
             value: Some(encode(&value, &ty)),
@@ -53,7 +56,7 @@ impl Output {
     }
 }
 
-/// JSON has no infinity. Null stands in, because failing here would lose the whole state.
+/// Null stands in for infinity and for too deep a value: failing here would lose the whole state.
 fn encode(value: &Value, ty: &Type) -> RawJson {
     json::encode(value, ty).unwrap_or_else(|_| "null".into()).into()
 }
