@@ -43,7 +43,7 @@ impl Content {
     pub fn all(body: &Body, shape: &impl Vocabulary, diags: &mut Diagnostics) -> Self {
         let (content, rest) = Self::part(body, shape, diags);
         for (name, span, is_block) in rest.names() {
-            report_unexpected(&name, span, is_block, shape, diags);
+            report_unexpected(name, span, is_block, shape, diags);
         }
         content
     }

@@ -40,8 +40,10 @@ pub struct Loader<'a> {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// Validating, planning or applying: every check is made.
+    /// Planning or applying: every check is made.
     Evaluate,
+    /// Validating, where the root may be a module that expects provider aliases from a caller.
+    Validate,
     /// Installing modules and providers, which faults that only matter to a plan do not prevent.
     Install,
 }
@@ -83,9 +85,9 @@ impl Loader<'_> {
         let Walk { nodes, diags: mut found, mut late, .. } = walk;
         let config = Config { nodes };
         if !found.has_errors() {
-            wiring::check(&config, &mut found, &mut late);
+            wiring::check(&config, options.purpose, &mut found, &mut late);
         }
-        if options.purpose == Purpose::Evaluate {
+        if options.purpose != Purpose::Install {
             found.extend(late);
         }
         // A folder that is called several times has its faults found as often.

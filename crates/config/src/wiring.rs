@@ -8,15 +8,24 @@ use terrane_syntax::{Dialect, Expr, ItemKind, Shape};
 use terrane_value::Str;
 
 use crate::content::{Vocabulary, report_missing};
-use crate::{Config, Module, ModuleCall, ModuleId, ProviderRef, Repetition, Variable};
+use crate::{Config, Module, ModuleCall, ModuleId, ProviderRef, Purpose, Repetition, Variable};
 
 /// `late` takes the faults that do not prevent installing modules and providers.
-pub(crate) fn check(config: &Config, diags: &mut Diagnostics, late: &mut Diagnostics) {
+pub(crate) fn check(
+    config: &Config,
+    purpose: Purpose,
+    diags: &mut Diagnostics,
+    late: &mut Diagnostics,
+) {
     for (id, node) in config.iter() {
         check_local_names(&node.module, diags);
         for usage in usages(&node.module) {
             check_instance_key(&node.module, &usage, diags);
-            check_alias_exists(config, id, &usage, late);
+            // An alias that a module expects is for its caller to supply, and is checked there.
+            let has_caller = node.parent.is_some() || purpose == Purpose::Validate;
+            if !(has_caller && expects_alias(&node.module, usage.provider)) {
+                check_alias_exists(config, id, &usage, late);
+            }
         }
         let (Some(parent), Some(call)) = (node.parent, config.call(id)) else { continue };
         match config.dialect() {
@@ -216,13 +225,16 @@ fn check_own_blocks(config: &Config, id: ModuleId, call: &ModuleCall, diags: &mu
     }
 }
 
+fn expects_alias(module: &Module, reference: &ProviderRef) -> bool {
+    let required = module.required_providers.get(&reference.name).zip(reference.alias.as_ref());
+    required.is_some_and(|(required, alias)| required.configuration_aliases.contains(alias))
+}
+
 /// Whether a module says anywhere that it has or expects a configuration.
 fn mentions(module: &Module, reference: &ProviderRef) -> bool {
-    let required = module.required_providers.get(&reference.name);
     module.providers.contains_key(reference)
-        || required.is_some_and(|required| {
-            reference.alias.as_ref().is_none_or(|it| required.configuration_aliases.contains(it))
-        })
+        || expects_alias(module, reference)
+        || (reference.alias.is_none() && module.required_providers.contains_key(&reference.name))
 }
 
 fn check_passed(

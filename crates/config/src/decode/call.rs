@@ -138,9 +138,11 @@ impl ModuleCall {
                           must be known, and neither sensitive nor ephemeral.";
             Err(diags.error(expr.span(), "Invalid module source or version", detail))
         };
-        self.source = to_text(&value_of(&self.source_expr, diags)?, &self.source_expr, diags)?;
-        let Some(expr) = &self.version_expr else { return Ok(()) };
-        let version = value_of(expr, diags)?;
+        let source = value_of(&self.source_expr, diags);
+        let version = self.version_expr.as_ref().map(|expr| (expr, value_of(expr, diags)));
+        self.source = to_text(&source?, &self.source_expr, diags)?;
+        let Some((expr, version)) = version else { return Ok(()) };
+        let version = version?;
         if version.is_null() {
             return Ok(());
         }

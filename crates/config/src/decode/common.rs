@@ -38,7 +38,9 @@ impl Decoder<'_> {
         if let [first, second, ..] = given[..] {
             let span = match self.dialect {
                 Dialect::Terraform => second.name_span,
-                Dialect::OpenTofu => first.name_span.min(second.name_span),
+                Dialect::OpenTofu => {
+                    given.iter().map(|it| it.name_span).fold(first.name_span, Ord::min)
+                }
             };
             let summary = format!("Invalid combination of {:?} and {:?}", first.name, second.name);
             self.diags.error(

@@ -154,7 +154,8 @@ impl<'a> Decoder<'a> {
             let base = all.get_mut(&key).ok_or_else(|| {
                 let detail = format!(
                     "An override file can only change what an ordinary file declares, and none \
-                     declares the {what} \"{key}\"."
+                     declares the {what} {:?}.",
+                    key.to_string()
                 );
                 self.diags.error(span, format!("Missing {what} to override"), detail)
             })?;
@@ -166,7 +167,8 @@ impl<'a> Decoder<'a> {
         if let Some(first) = all.get(&key) {
             let first = self.sources.locate(first.span());
             let detail = format!(
-                "The {what} \"{key}\" is already declared at {first}. Rename or remove one."
+                "The {what} {:?} is already declared at {first}. Rename or remove one.",
+                key.to_string()
             );
             return Err(self.diags.error(span, format!("Duplicate {what}"), detail));
         }

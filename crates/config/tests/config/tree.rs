@@ -286,14 +286,28 @@ fn endless_and_secret_sources_are_refused() {
     }
 }
 
+fn report(files: &Snapshot, purpose: Purpose) -> String {
+    Loaded::new(files, Terraform, LoadOptions { purpose, ..LoadOptions::default() }).report()
+}
+
 #[test]
 fn installing_ignores_faults_that_only_matter_to_a_plan() {
     let files = files("-- main.tf --\nresource \"a_b\" \"c\" { depends_on = [a_b.d.id] }");
-    let report = |purpose| {
-        Loaded::new(&files, Terraform, LoadOptions { purpose, ..LoadOptions::default() }).report()
-    };
-    assert_eq!(report(Purpose::Install), "");
-    assert_eq!(report(Purpose::Evaluate), "error main.tf:1");
+    assert_eq!(report(&files, Purpose::Install), "");
+    assert_eq!(report(&files, Purpose::Evaluate), "error main.tf:1");
+}
+
+#[test]
+fn a_reusable_module_validates_without_its_caller_but_does_not_plan() {
+    let files = files(
+        r#"-- main.tf --
+        resource "null_resource" "a" { provider = null.x }
+        terraform {
+          required_providers { null = { configuration_aliases = [null.x] } }
+        }"#,
+    );
+    assert_eq!(report(&files, Purpose::Validate), "");
+    assert_eq!(report(&files, Purpose::Evaluate), "error main.tf:1");
 }
 
 #[test]
