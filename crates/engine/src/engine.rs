@@ -11,7 +11,6 @@ use terrane_state::{Recorder, State};
 use terrane_value::Str;
 
 use crate::blueprint::Blueprint;
-use crate::providers::Spares;
 use crate::{Console, Host};
 
 /// The root variables that the user set. Those with defaults may be absent.
@@ -39,19 +38,18 @@ pub struct Engine<'a> {
     pub(crate) project: Project<'a>,
     pub(crate) host: Host<'a>,
     pub(crate) blueprint: Blueprint<'a>,
-    pub(crate) spares: Spares<'a>,
 }
 
 impl<'a> Engine<'a> {
     /// Matches blocks with their schemas and resolves references. Starts no provider.
     pub fn new(project: Project<'a>, host: Host<'a>) -> Engine<'a> {
         let blueprint = Blueprint::new(project, host.launcher);
-        Engine { project, spares: Spares::new(host.launcher), host, blueprint }
+        Engine { project, host, blueprint }
     }
 
     /// Checks every block once, unexpanded, without variable values or state.
     pub async fn validate(&self, diags: &mut Diagnostics) {
-        diags.extend(crate::validate::validate(self).await);
+        diags.extend(crate::validate::validate(self).await.0);
     }
 
     /// Validates, then plans. A failure part of the way gives a plan marked as errored.

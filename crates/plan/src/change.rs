@@ -67,6 +67,15 @@ pub enum Importing {
     Identity(Value),
 }
 
+impl Importing {
+    pub fn id(&self) -> Option<&str> {
+        match self {
+            Importing::Id(id) => Some(id),
+            Importing::Identity(_) => None,
+        }
+    }
+}
+
 /// The values carry their sensitive marks, from the configuration and from the schema.
 /// They are never ephemeral, and write-only attributes are null.
 #[derive(Clone, Debug, PartialEq)]

@@ -23,14 +23,20 @@ pub enum Activity<'a> {
     Update,
     Delete,
     /// Looks up an existing object while planning. There is no ID when an identity is used.
-    PrepareImport { id: Option<&'a str> },
+    PrepareImport {
+        id: Option<&'a str>,
+    },
     /// Adopts the object while applying.
-    Import { id: Option<&'a str> },
+    Import {
+        id: Option<&'a str>,
+    },
     Open,
     Renew,
     Close,
     /// Runs between the start and the end of a create or delete.
-    Provision { provisioner: &'a str },
+    Provision {
+        provisioner: &'a str,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -76,7 +76,8 @@ impl<T> Graph<T> {
 
     /// The same vertices, with every edge turned around.
     pub fn reversed(&self) -> Graph<()> {
-        let mut reversed = Graph { items: vec![(); self.len()], waits: vec![Vec::new(); self.len()] };
+        let mut reversed =
+            Graph { items: vec![(); self.len()], waits: vec![Vec::new(); self.len()] };
         for later in self.vertices() {
             self.waits(later).iter().for_each(|&earlier| reversed.wait(earlier, later));
         }

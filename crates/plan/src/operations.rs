@@ -12,7 +12,10 @@ pub enum Item {
     Local(Str),
     Output(Str),
     Resource(Resource),
-    Provider { provider: ProviderAddr, alias: Option<Str> },
+    Provider {
+        provider: ProviderAddr,
+        alias: Option<Str>,
+    },
     Check(Str),
     /// The `count` or `for_each` of a module call; everything in that module waits for it.
     Call(Str),

@@ -29,6 +29,18 @@ pub enum Selection {
     Except(Vec<Target>),
 }
 
+impl Selection {
+    /// Whether an address is taken in for its own sake, and not for what depends on it.
+    pub fn names(&self, addr: &ResourceInstance) -> bool {
+        let listed = |targets: &[Target]| targets.iter().any(|target| target.contains(addr));
+        match self {
+            Selection::All => true,
+            Selection::Only(targets) => listed(targets),
+            Selection::Except(targets) => !listed(targets),
+        }
+    }
+}
+
 /// An attribute that the configuration of a changing object or output reads.
 /// Drift is shown only where it touches one of these.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

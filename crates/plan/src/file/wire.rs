@@ -263,7 +263,9 @@ impl WireOperation {
     fn into_operation(self) -> Option<Operation> {
         Some(match self {
             Self::Evaluate(module, item) => Operation::Evaluate { module, item: item.into_item()? },
-            Self::Expand(module, text) => Operation::Expand { module, resource: text.parse().ok()? },
+            Self::Expand(module, text) => {
+                Operation::Expand { module, resource: text.parse().ok()? }
+            }
             Self::Write(module, change) => Operation::Write { module, change },
             Self::Delete(change) => Operation::Delete { change },
             Self::Barrier => Operation::Barrier,

@@ -1,0 +1,265 @@
+//! Applying: carries out a plan's operations, evaluating again with fresh cells.
+//!
+//! An intent is durable before a call with side effects. A result is durable before it is reported
+//! and before anything that waits for it starts.
+
+mod delete;
+mod inputs;
+mod provision;
+mod write;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use terrane_addr::{DeposedKey, Mode, Resource, ResourceInstance};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_expr::Phase;
+use terrane_plan::{Action, Change, Item, Operation, Plan, PlanMode, Selection, Totals, Vertex};
+use terrane_state::{Entry, Object, OutputValue, Recorder, Ticket};
+use terrane_value::Value;
+
+use crate::blueprint::{Kind, ResourceNode};
+use crate::eval::{Expansion, Frame};
+use crate::object::{Instance, stored_value};
+use crate::run::Run;
+use crate::schedule::schedule;
+use crate::{Engine, Inputs};
+
+pub async fn apply(
+    engine: &Engine<'_>,
+    plan: &Plan,
+    given: &Inputs,
+    recorder: &dyn Recorder,
+    diags: &mut Diagnostics,
+) -> Totals {
+    let Ok(inputs) = inputs::for_apply(engine, plan, given, diags) else {
+        return Totals::default();
+    };
+    let mut run = Run::new(engine, Phase::Apply { plan_timestamp: plan.timestamp }, inputs);
+    run.tolerates_unknowns = plan.mode != PlanMode::Normal;
+    run.checks.expect_planned(&engine.blueprint, &plan.checks);
+    let applier = Applier {
+        run: &run,
+        plan,
+        recorder,
+        outcomes: plan.changes.iter().map(|_| Outcome::default()).collect(),
+        expansions: RefCell::default(),
+        totals: Cell::default(),
+    };
+    let graph = &plan.operations.graph;
+    let walk = schedule(graph, &engine.host.stop, async |operation| {
+        applier.perform(&graph[operation]).await
+    });
+    let outcome = run.supervise(walk).await;
+    applier.finish(outcome).await;
+    diags.extend(run.take_diagnostics());
+    applier.totals.get()
+}
+
+struct Applier<'p> {
+    run: &'p Run<'p>,
+    plan: &'p Plan,
+    recorder: &'p dyn Recorder,
+    /// By change.
+    outcomes: Vec<Outcome>,
+    expansions: RefCell<FxHashMap<(usize, Vertex), Rc<Expansion>>>,
+    totals: Cell<Totals>,
+}
+
+#[derive(Default)]
+struct Outcome {
+    value: OnceCell<Value>,
+    /// Where a create-first replacement has put the old object.
+    deposed: OnceCell<DeposedKey>,
+}
+
+impl Applier<'_> {
+    async fn perform(&self, operation: &Operation) -> Result<(), Reported> {
+        match operation {
+            Operation::Barrier => Ok(()),
+            Operation::Delete { change } => Box::pin(self.delete(*change)).await,
+            Operation::Evaluate { module, item } => match self.locate(*module, item)? {
+                Some((frame, vertex)) => self.evaluate(*module, &frame, vertex).await,
+                None => Ok(()),
+            },
+            Operation::Expand { module, resource } => {
+                if let Some((frame, vertex, node)) = self.locate_resource(*module, resource)? {
+                    let expansion = self.run.expand_resource(&frame, node)?;
+                    self.expansions.borrow_mut().insert((*module, vertex), expansion.into());
+                }
+                Ok(())
+            }
+            Operation::Write { module, change: position } => {
+                let addr = &self.plan.changes[*position].addr;
+                let (frame, vertex, node) =
+                    self.locate_resource(*module, &addr.resource)?.ok_or(Reported)?;
+                let expansion = self.expansions.borrow()[&(*module, vertex)].clone();
+                let each = &expansion.instances
+                    [expansion.position(&addr.key).ok_or_else(|| self.vanished(addr))?];
+                self.write(
+                    &Instance::new(self.run, &frame, (vertex, node), (&expansion, each)),
+                    *position,
+                )
+                .await
+            }
+        }
+    }
+
+    /// While destroying, values come from the state, so module instances may differ from the plan's.
+    fn locate(&self, module: usize, item: &Item) -> Result<Option<(Rc<Frame>, Vertex)>, Reported> {
+        let addr = &self.plan.operations.modules[module];
+        let found = self
+            .run
+            .frames
+            .find(addr)
+            .and_then(|frame| Some((self.run.blueprint().find(frame.module, item)?, frame)));
+        match found {
+            Some((vertex, frame)) => Ok(Some((frame, vertex))),
+            None if self.plan.mode == PlanMode::Destroy => Ok(None),
+            None => Err(self.vanished(addr)),
+        }
+    }
+
+    fn locate_resource(
+        &self,
+        module: usize,
+        resource: &Resource,
+    ) -> Result<Option<(Rc<Frame>, Vertex, &ResourceNode<'_>)>, Reported> {
+        let found = self.locate(module, &Item::Resource(resource.clone()))?;
+        Ok(found.and_then(|(frame, vertex)| {
+            Some((frame, vertex, self.run.blueprint().resource(vertex)?))
+        }))
+    }
+
+    fn vanished(&self, addr: &dyn std::fmt::Display) -> Reported {
+        let detail = format!(
+            "The plan has {addr}, but count or for_each no longer gives it. Something that they read, \
+             such as a file, has changed since. Make a new plan."
+        );
+        self.run.fail(Diagnostic::error("The configuration no longer matches the plan", detail))
+    }
+
+    async fn evaluate(
+        &self,
+        module: usize,
+        frame: &Rc<Frame>,
+        vertex: Vertex,
+    ) -> Result<(), Reported> {
+        let run = self.run;
+        let node = &run.blueprint().graph[vertex];
+        match &node.kind {
+            Kind::Provider(provider) => Box::pin(run.configure_provider(frame, provider)).await,
+            Kind::Resource(resource) if resource.mode() == Mode::Ephemeral => {
+                Box::pin(run.open_ephemeral(frame, vertex, resource)).await
+            }
+            Kind::Resource(resource) => {
+                let expansion = self.expansions.borrow()[&(module, vertex)].clone();
+                let addrs = expansion
+                    .instances
+                    .iter()
+                    .map(|each| frame.instance(&resource.addr.resource, &each.key));
+                frame
+                    .fill(node, expansion.gather(addrs.map(|addr| self.value_of(&addr, resource))));
+                Ok(())
+            }
+            kind => {
+                run.evaluate_item(frame, vertex)?;
+                if let (Kind::Output(output), Some(value), true) =
+                    (kind, frame.get(node), frame.addr.is_root())
+                {
+                    let value = OutputValue {
+                        value: value.unmarked_deep().unknown_as_null(),
+                        sensitive: output.sensitive,
+                    };
+                    let value = (!value.value.is_null()).then_some(value);
+                    self.recorder.append(vec![Entry::Output { name: output.name.clone(), value }]);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn value_of(&self, addr: &ResourceInstance, node: &ResourceNode) -> Value {
+        let changes = &self.plan.changes;
+        let position =
+            changes.binary_search_by(|change| (&change.addr, change.deposed).cmp(&(addr, None)));
+        match position.map(|at| (self.outcomes[at].value.get(), &changes[at])) {
+            Ok((Some(value), _)) => value.clone(),
+            Ok((None, change)) if change.action == Action::NoOp => change.after.clone(),
+            _ => stored_value(&self.plan.prior_state, addr, node),
+        }
+    }
+
+    fn count(&self, tally: impl FnOnce(&mut Totals) -> &mut usize) {
+        let mut totals = self.totals.get();
+        *tally(&mut totals) += 1;
+        self.totals.set(totals);
+    }
+
+    /// If the journal fails, carrying on would make objects that nothing remembers.
+    async fn durable(&self, ticket: Ticket) -> Result<(), Reported> {
+        self.recorder.durable(ticket).await.map_err(|error| {
+            self.run.engine.host.stop.cancel();
+            self.run.fail(Diagnostic::error(
+                "Failed to record progress",
+                format!("The apply was stopped, because {error}."),
+            ))
+        })
+    }
+
+    /// Records that a call is about to be made. The built-in provider's calls touch nothing real.
+    async fn intend(
+        &self,
+        change: &Change,
+        deposed: Option<DeposedKey>,
+        operation: terrane_state::Operation,
+    ) -> Result<(), Reported> {
+        if change.provider.provider.is_builtin() {
+            return Ok(());
+        }
+        self.durable(self.recorder.append(vec![Entry::Intent {
+            addr: change.addr.clone(),
+            deposed,
+            operation,
+        }]))
+        .await
+    }
+
+    async fn finish(&self, outcome: Result<(), Reported>) {
+        let (run, plan) = (self.run, self.plan);
+        let deleted = plan.outputs.iter().filter(|(_, output)| output.action == Action::Delete);
+        let mut entries: Vec<_> =
+            deleted.map(|(name, _)| Entry::Output { name: name.clone(), value: None }).collect();
+        let checks = match plan.mode {
+            PlanMode::RefreshOnly => plan.checks.clone(),
+            _ => run.checks.results(run.blueprint()),
+        };
+        entries.push(Entry::Checks((!checks.is_empty()).then_some(checks)));
+        if plan.mode == PlanMode::Destroy && outcome.is_ok() {
+            let data = plan.prior_state.objects().filter(|(addr, ..)| {
+                addr.resource.mode == Mode::Data && plan.selection.names(addr)
+            });
+            entries.extend(data.map(|(addr, deposed, resource, _)| Entry::Put {
+                addr,
+                deposed,
+                provider: resource.provider.clone(),
+                object: None,
+            }));
+        }
+        self.recorder.append(entries);
+        if run.engine.host.stop.is_cancelled() {
+            let detail =
+                "The apply was stopped before it finished. What it had done is saved in the state.";
+            run.fail(Diagnostic::error("Interrupted", detail));
+        } else if plan.selection != Selection::All {
+            let detail = "The plan covered only part of the configuration. Run \"terrane plan\" to see what is left.";
+            run.warn(Diagnostic::warning("Applied changes may be incomplete", detail));
+        }
+    }
+}
+
+fn put(change: &Change, deposed: Option<DeposedKey>, object: Option<Arc<Object>>) -> Entry {
+    Entry::Put { addr: change.addr.clone(), deposed, provider: change.provider.clone(), object }
+}

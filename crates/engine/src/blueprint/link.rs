@@ -1,0 +1,189 @@
+//! Adds the edges: each node waits for whatever it names, even in an arm that is never taken.
+
+use terrane_addr::{ProviderAddr, Subject};
+use terrane_config::{BoundBody, Condition, Dependency, ModuleId, Repetition};
+use terrane_diag::{Diagnostics, Span};
+use terrane_plan::{Item, Vertex};
+use terrane_syntax::{Expr, Free};
+
+use super::references::Place;
+use super::{Blueprint, Kind, ResourceNode};
+
+impl Blueprint<'_> {
+    pub(super) fn link(&mut self, diags: &mut Diagnostics) {
+        for vertex in self.graph.vertices() {
+            let mut links = Links { blueprint: self, vertex, diags, found: Found::default() };
+            links.node();
+            let Found { mut waits, faulty, providers } = links.found;
+            waits.sort_unstable();
+            waits.dedup();
+            waits.into_iter().for_each(|earlier| self.graph.wait(vertex, earlier));
+            self.faulty_references.extend(faulty);
+            self.function_providers.extend(providers);
+            if let Kind::Import(import) = self.graph[vertex].kind
+                && let Some((target, _)) = self.find_resource(&import.to_resource)
+            {
+                self.graph.wait(target, vertex);
+            }
+        }
+    }
+
+    /// The node that makes a module's instances.
+    pub fn call_of(&self, module: ModuleId) -> Option<Vertex> {
+        let place = &self.project.config[module];
+        self.find(place.parent?, &Item::Call(place.path.names().last()?.clone()))
+    }
+}
+
+pub fn repetition_expr(repetition: &Repetition) -> Option<&Expr> {
+    match repetition {
+        Repetition::Single => None,
+        Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) => {
+            Some(expr)
+        }
+    }
+}
+
+#[derive(Default)]
+struct Found {
+    waits: Vec<Vertex>,
+    faulty: Vec<Span>,
+    providers: Vec<ProviderAddr>,
+}
+
+struct Links<'l, 'a> {
+    blueprint: &'l Blueprint<'a>,
+    vertex: Vertex,
+    diags: &'l mut Diagnostics,
+    found: Found,
+}
+
+impl Links<'_, '_> {
+    fn node(&mut self) {
+        let blueprint = self.blueprint;
+        let node = &blueprint.graph[self.vertex];
+        let here = Place::new(node.module);
+        let call = blueprint.call_of(node.module);
+        self.found.waits.extend(call);
+        match &node.kind {
+            Kind::Variable(variable) => {
+                self.conditions(here, &variable.validations);
+                self.forget_self();
+                if let Some(caller) = call.map(|call| &blueprint.graph[call])
+                    && let Kind::Call(call, _) = caller.kind
+                    && let Some(argument) = call.arguments.get(&variable.name)
+                {
+                    self.expr(Place::new(caller.module).repeated(&call.repetition), &argument.expr);
+                }
+            }
+            Kind::Local(local) => self.expr(here, &local.expr),
+            Kind::Output(output) => {
+                self.expr(here, &output.expr);
+                self.conditions(here, &output.preconditions);
+                self.depends_on(here, &output.depends_on);
+            }
+            Kind::Resource(resource) => self.resource(here, resource),
+            Kind::Provider(provider) => provider.body.iter().for_each(|body| self.body(here, body)),
+            Kind::Check(check) => {
+                self.conditions(Place { check: Some(&check.name), ..here }, &check.asserts);
+                let data = check.data.clone().map(Item::Resource);
+                self.found.waits.extend(data.and_then(|data| blueprint.find(node.module, &data)));
+            }
+            Kind::Call(call, _) => {
+                self.exprs(here, repetition_expr(&call.repetition));
+                self.depends_on(here, &call.depends_on);
+            }
+            Kind::CallResult(child) => {
+                self.found.waits.extend(blueprint.call_of(*child));
+                let inside = blueprint.vertices(*child);
+                // Checks only look on: nothing waits for them.
+                self.found.waits.extend(inside.filter(
+                    |&vertex| match &blueprint.graph[vertex].kind {
+                        Kind::Resource(resource) => resource.block.check.is_none(),
+                        kind => !matches!(kind, Kind::Check(_) | Kind::Provider(_)),
+                    },
+                ));
+            }
+            Kind::Import(import) => {
+                self.exprs(here, &import.for_each);
+                let each = Place { has_each: import.for_each.is_some(), ..here };
+                self.exprs(each, import.id.iter().chain(&import.identity));
+                self.exprs(each, &crate::plan::key_expressions(&import.to));
+            }
+        }
+    }
+
+    fn resource(&mut self, module: Place, node: &ResourceNode) {
+        let block = node.block;
+        let outer = Place { check: block.check.as_ref(), ..module };
+        let inner = outer.repeated(&block.repetition);
+        let after = Place { this: Some(&node.schema.block), ..inner };
+        self.conditions(after, &block.lifecycle.postconditions);
+        for provisioner in &node.provisioners {
+            let bodies = provisioner.connections.iter().chain([&provisioner.body]);
+            bodies.for_each(|body| self.body(after, body));
+        }
+        // These run once the object exists, so they may name it.
+        if matches!(block.repetition, Repetition::Single | Repetition::Enabled(_)) {
+            self.forget_self();
+        }
+        self.exprs(outer, repetition_expr(&block.repetition));
+        self.depends_on(outer, &block.depends_on);
+        self.body(inner, &node.body);
+        self.conditions(inner, &block.lifecycle.preconditions);
+        self.exprs(inner, &block.lifecycle.replace_triggered_by);
+        self.found.waits.extend(self.blueprint.find_provider(&node.provider));
+    }
+
+    fn forget_self(&mut self) {
+        self.found.waits.retain(|&vertex| vertex != self.vertex);
+    }
+
+    fn depends_on(&mut self, place: Place, dependencies: &[Dependency]) {
+        dependencies.iter().for_each(|named| self.free(place, Free::Traversal(&named.traversal)));
+    }
+
+    fn conditions(&mut self, place: Place, conditions: &[Condition]) {
+        self.exprs(
+            place,
+            conditions.iter().flat_map(|rule| [&rule.condition, &rule.error_message]),
+        );
+    }
+
+    fn exprs<'e>(&mut self, place: Place, exprs: impl IntoIterator<Item = &'e Expr>) {
+        exprs.into_iter().for_each(|expr| self.expr(place, expr));
+    }
+
+    fn expr(&mut self, place: Place, expr: &Expr) {
+        expr.visit_free(&mut |free| self.free(place, free));
+    }
+
+    fn body(&mut self, place: Place, body: &BoundBody) {
+        body.visit_free(&mut |free| self.free(place, free));
+    }
+
+    fn free(&mut self, place: Place, free: Free) {
+        match free {
+            Free::Traversal(traversal) => {
+                match self.blueprint.check_reference(place, traversal, self.diags) {
+                    Ok(subject) => self.subject(place, &subject),
+                    Err(_) => self.found.faulty.push(traversal.span),
+                }
+            }
+            Free::Call { name, .. } => {
+                let module = &self.blueprint.project.config[place.module].module;
+                let local_name =
+                    name.strip_prefix("provider::").and_then(|rest| rest.split_once("::"));
+                if let Some((local_name, _)) = local_name
+                    && module.required_providers.contains_key(local_name)
+                {
+                    self.found.providers.push(module.provider_for(local_name));
+                }
+            }
+        }
+    }
+
+    fn subject(&mut self, place: Place, subject: &Subject) {
+        self.found.waits.extend(self.blueprint.sources(place.module, subject));
+    }
+}

@@ -1,0 +1,154 @@
+//! Validations, preconditions, postconditions and assertions.
+
+use terrane_addr::ResourceInstance;
+use terrane_config::Condition;
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity, Span};
+use terrane_expr::{Phase, evaluate, explain};
+use terrane_plan::Vertex;
+use terrane_state::CheckStatus;
+use terrane_syntax::Expr;
+use terrane_value::{Type, Value, convert};
+
+use super::ModuleScope;
+use crate::run::checked;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gravity {
+    /// A failure is an error, and holds back what depends on the object.
+    Blocking,
+    /// A failure is a warning, because the run does not change the object.
+    Advisory,
+    /// As advisory, and it is worth a warning that the answer is not known yet.
+    Assertion,
+}
+
+/// The conditions of one kind on one object.
+pub struct Rules<'r> {
+    vertex: Vertex,
+    summary: &'static str,
+    conditions: &'r [Condition],
+    gravity: Gravity,
+    instance: Option<&'r ResourceInstance>,
+    /// Where a failure points, if not at the condition.
+    blame: Option<Span>,
+}
+
+impl<'r> Rules<'r> {
+    pub fn new(vertex: Vertex, summary: &'static str, conditions: &'r [Condition]) -> Self {
+        Rules {
+            vertex,
+            summary,
+            conditions,
+            gravity: Gravity::Blocking,
+            instance: None,
+            blame: None,
+        }
+    }
+
+    pub fn with_gravity(self, gravity: Gravity) -> Self {
+        Rules { gravity, ..self }
+    }
+
+    pub fn on(self, instance: &'r ResourceInstance) -> Self {
+        Rules { instance: Some(instance), ..self }
+    }
+
+    pub fn blaming(self, span: Span) -> Self {
+        Rules { blame: Some(span), ..self }
+    }
+
+    /// Evaluates all the conditions, and records their results.
+    pub fn check(&self, scope: &ModuleScope, diags: &mut Diagnostics) -> Result<(), Reported> {
+        if self.conditions.is_empty() {
+            return Ok(());
+        }
+        let run = scope.run;
+        let object = match self.instance {
+            Some(instance) => instance.to_string(),
+            None => run.blueprint().graph[self.vertex].address(&scope.frame.addr),
+        };
+        checked(diags, |diags| {
+            for rule in self.conditions {
+                let (status, message) =
+                    self.judge(rule, scope, diags).unwrap_or((CheckStatus::Error, None));
+                run.checks.record(self.vertex, &object, status, message);
+            }
+        })
+    }
+
+    fn judge(
+        &self,
+        rule: &Condition,
+        scope: &ModuleScope,
+        diags: &mut Diagnostics,
+    ) -> Result<(CheckStatus, Option<String>), Reported> {
+        let result = typed(&rule.condition, &Type::Bool, "Invalid condition result", scope, diags);
+        let message =
+            typed(&rule.error_message, &Type::String, "Invalid error message", scope, diags);
+        let (result, message) = (result?, message?);
+        if result.is_null() {
+            let detail = "The condition is null. It must be either true or false.";
+            return Err(diags.error(rule.condition.span(), "Invalid condition result", detail));
+        }
+        let diagnostic = |severity, summary, detail: String| {
+            let span = self.blame.unwrap_or(rule.condition.span());
+            let diagnostic = Diagnostic::new(severity, summary, detail).at(span);
+            let diagnostic = diagnostic.with_values(explain(&rule.condition, scope));
+            self.instance.into_iter().fold(diagnostic, Diagnostic::about)
+        };
+        match result.as_bool() {
+            Some(true) => Ok((CheckStatus::Pass, None)),
+            None => {
+                if self.gravity == Gravity::Assertion
+                    && matches!(scope.run.phase, Phase::Plan { .. })
+                {
+                    let detail = "The result of this condition will be known after apply.".into();
+                    diags.push(diagnostic(
+                        Severity::Warning,
+                        "Check block assertion known after apply",
+                        detail,
+                    ));
+                }
+                Ok((CheckStatus::Unknown, None))
+            }
+            // Only a variable's value is sure to be the real one while validating.
+            Some(false) if scope.run.is_validating() && self.blame.is_none() => {
+                Ok((CheckStatus::Unknown, None))
+            }
+            Some(false) => {
+                let message = displayable(&message);
+                let mut detail = message.clone();
+                if self.blame.is_some() {
+                    let place = scope.run.engine.project.sources.locate(rule.span);
+                    detail += &format!("\n\nThis was checked by the validation rule at {place}.");
+                }
+                let blocking = self.gravity == Gravity::Blocking;
+                let severity = if blocking { Severity::Error } else { Severity::Warning };
+                diags.push(diagnostic(severity, self.summary, detail));
+                Ok((CheckStatus::Fail, Some(message)))
+            }
+        }
+    }
+}
+
+fn typed(
+    expr: &Expr,
+    ty: &Type,
+    summary: &str,
+    scope: &ModuleScope,
+    diags: &mut Diagnostics,
+) -> Result<Value, Reported> {
+    let value = checked(diags, |diags| evaluate(expr, scope, diags))?;
+    convert(&value, ty)
+        .map_err(|error| diags.error(expr.span(), summary, format!("Unsuitable value: {error}.")))
+}
+
+fn displayable(message: &Value) -> String {
+    match message.as_str() {
+        _ if !message.marks().is_empty() => {
+            "The error message holds a sensitive or ephemeral value, so it is not shown.".into()
+        }
+        Some(text) => text.trim().to_owned(),
+        None => "The condition is false, and its error message is null or not known yet.".into(),
+    }
+}

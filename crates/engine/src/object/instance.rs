@@ -1,0 +1,115 @@
+//! One instance of a resource block, in the scope of its module instance.
+
+use std::sync::Arc;
+
+use terrane_addr::{Mode, ResourceInstance};
+use terrane_config::{Memo, kind_of};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_plan::Vertex;
+use terrane_provider::{Block, Provider};
+use terrane_value::{Marks, Path, Value};
+
+use super::Site;
+use crate::blueprint::ResourceNode;
+use crate::eval::{Each, Expansion, Frame, Gravity, ModuleScope, Rules};
+use crate::run::{Run, checked};
+
+pub struct Instance<'i> {
+    pub run: &'i Run<'i>,
+    pub vertex: Vertex,
+    pub node: &'i ResourceNode<'i>,
+    pub addr: ResourceInstance,
+    pub scope: ModuleScope<'i>,
+    memo: &'i Memo,
+}
+
+impl<'i> Instance<'i> {
+    pub fn new(
+        run: &'i Run<'i>,
+        frame: &'i Frame,
+        (vertex, node): (Vertex, &'i ResourceNode<'i>),
+        (expansion, each): (&'i Expansion, &'i Each),
+    ) -> Self {
+        let addr = frame.instance(&node.addr.resource, &each.key);
+        let memo = expansion.memo.get_or_init(|| node.body.memo());
+        Instance { run, vertex, node, addr, memo, scope: run.scope(frame).with_each(each) }
+    }
+
+    pub fn block(&self) -> &'i Block {
+        &self.node.schema.block
+    }
+
+    pub fn site(&self) -> Site<'_> {
+        Site::new(&self.addr, Some((&self.node.body, self.node.block.span)))
+    }
+
+    pub async fn provider(&self) -> Result<Arc<dyn Provider>, Reported> {
+        self.run.provider(&self.node.provider).await
+    }
+
+    /// The block's arguments, with their marks.
+    pub fn config(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
+        let config =
+            checked(diags, |diags| self.node.body.evaluate_with(self.memo, &self.scope, diags))?;
+        if self.node.mode() == Mode::Ephemeral {
+            return Ok(config);
+        }
+        let paths = config.marked_paths(Marks::EPHEMERAL);
+        let stored = paths.iter().filter(|path| !self.is_write_only(path));
+        checked(diags, |diags| {
+            for path in stored {
+                let detail = format!(
+                    "{}{path} is stored in the state, so it cannot take an ephemeral value. Only \
+                     write-only arguments can.",
+                    self.addr
+                );
+                let span = self.node.body.span_of(path).unwrap_or(self.node.block.span);
+                diags.push(Diagnostic::error("Invalid use of ephemeral value", detail).at(span));
+            }
+        })?;
+        Ok(config)
+    }
+
+    /// Whether a path is a write-only attribute, or lies within one.
+    pub fn is_write_only(&self, path: &Path) -> bool {
+        let prefixes = (1..=path.0.len()).map(|length| Path(path.0[..length].to_vec()));
+        prefixes
+            .into_iter()
+            .any(|prefix| self.block().attribute_at(&prefix).is_some_and(|found| found.write_only))
+    }
+
+    /// Has the provider check a configuration again, now that more of it is known.
+    pub async fn validate(
+        &self,
+        provider: &dyn Provider,
+        config: &Value,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let reply = provider
+            .validate_resource(kind_of(self.node.mode()), self.node.type_name(), config)
+            .await;
+        self.site().hiding(config).accept(reply, diags)
+    }
+
+    pub fn check_preconditions(
+        &self,
+        gravity: Gravity,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let conditions = &self.node.block.lifecycle.preconditions;
+        let rules = Rules::new(self.vertex, "Resource precondition failed", conditions);
+        rules.on(&self.addr).with_gravity(gravity).check(&self.scope, diags)
+    }
+
+    pub fn check_postconditions(
+        &self,
+        object: &Value,
+        gravity: Gravity,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let conditions = &self.node.block.lifecycle.postconditions;
+        let rules = Rules::new(self.vertex, "Resource postcondition failed", conditions);
+        let scope = self.scope.with_self(&self.addr.resource, object);
+        rules.on(&self.addr).with_gravity(gravity).check(&scope, diags)
+    }
+}

@@ -1,0 +1,77 @@
+//! Between values and the objects of a state.
+
+use terrane_addr::ResourceInstance;
+use terrane_diag::{Diagnostics, Reported};
+use terrane_provider::{Block, Remote, ResourceSchema, contract};
+use terrane_state::{Attributes, Object, State};
+use terrane_value::{Marks, PathError, Value, json};
+
+use super::Site;
+use crate::blueprint::ResourceNode;
+
+/// Encodes an object. What providers do not see, such as dependencies, is kept from `previous`.
+pub fn store(
+    remote: &Remote,
+    schema: &ResourceSchema,
+    previous: Option<&Object>,
+    site: Site,
+    diags: &mut Diagnostics,
+) -> Result<Object, Reported> {
+    encode(remote, schema, previous).map_err(|error| {
+        site.provider_bug(
+            "Provider produced invalid object",
+            &format!("returned what cannot be stored: {error}"),
+            diags,
+        )
+    })
+}
+
+fn encode(
+    remote: &Remote,
+    schema: &ResourceSchema,
+    previous: Option<&Object>,
+) -> Result<Object, PathError> {
+    let attributes = Attributes::Json(json::encode(&remote.value, schema.block.ty())?.into());
+    let identity =
+        remote.identity.as_ref().filter(|value| !value.is_null()).zip(schema.identity.as_ref());
+    let identity =
+        identity.map(|(value, schema)| json::encode(&value.unknown_as_null(), schema.block.ty()));
+    let kept = previous.cloned().unwrap_or_default();
+    Ok(Object {
+        attributes,
+        schema_version: schema.version,
+        private: remote.private.clone(),
+        sensitive_paths: remote.value.marked_paths(Marks::SENSITIVE),
+        identity: identity.transpose()?.map(Into::into),
+        identity_schema_version: schema.identity.as_ref().map_or(0, |identity| identity.version),
+        ..kept
+    })
+}
+
+/// A provider's answer as it may be kept: without write-only values, and sensitive wherever
+/// `source` or the schema is.
+pub fn marked_like(answer: &Value, source: &Value, block: &Block) -> Value {
+    let paths = source.marked_paths(Marks::SENSITIVE);
+    block.mark_sensitive(
+        &block.without_write_only(answer).with_marked_paths(&paths, Marks::SENSITIVE),
+    )
+}
+
+/// An instance as the state has it, without asking its provider. It is unknown if it is absent,
+/// or needs an upgrade that only the provider can make.
+pub fn stored_value(state: &State, addr: &ResourceInstance, node: &ResourceNode) -> Value {
+    let block = &node.schema.block;
+    let decode = || {
+        let object = state.object(addr, None)?;
+        let Attributes::Json(raw) = &object.attributes else { return None };
+        let value =
+            json::decode(&contract::drop_unknown_attributes(raw.as_str(), block.ty()), block.ty())
+                .ok()?;
+        Some(
+            block.mark_sensitive(
+                &value.with_marked_paths(&object.sensitive_paths, Marks::SENSITIVE),
+            ),
+        )
+    };
+    decode().unwrap_or_else(|| Value::unknown(block.ty().clone()))
+}

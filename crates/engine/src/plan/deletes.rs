@@ -1,0 +1,125 @@
+//! Plans the end of objects that the configuration no longer has, or that a destroy covers.
+
+use terrane_addr::{InstanceKey, Mode, ResourceInstance};
+use terrane_config::Repetition;
+use terrane_diag::{Diagnostics, Reported};
+use terrane_plan::{Action, Change, PlanMode, Reason};
+use terrane_provider::{PlanRequest, Remote};
+use terrane_value::Value;
+
+use super::Planner;
+use super::refresh::{Channel, Group, Prior};
+use crate::blueprint::ResourceNode;
+use crate::schedule::for_all;
+
+impl Planner<'_> {
+    pub(super) async fn plan_destruction(&self) -> Result<(), Reported> {
+        // These only served to give values to providers, data sources and outputs.
+        self.changes.take();
+        let managed = self.groups.iter().filter(|group| group.addr.resource.mode == Mode::Managed);
+        let planned = for_all(managed, self.run.width(), async |group| {
+            let doomed = group.objects.iter().filter(|prior| self.coverage.destroys(&prior.addr));
+            self.add_changes(None, self.plan_deletes(group, doomed).await?);
+            Ok(())
+        });
+        planned.await.map(drop)
+    }
+
+    /// Passes over objects that are gone already, or that the plan does not cover.
+    pub(super) async fn plan_deletes(
+        &self,
+        group: &Group,
+        objects: impl Iterator<Item = &Prior>,
+    ) -> Result<Vec<Change>, Reported> {
+        let objects: Vec<_> =
+            objects.filter_map(|prior| Some((prior, prior.live.get()?))).collect();
+        if objects.is_empty() {
+            return Ok(Vec::new());
+        }
+        let channel = self.channel(group).await?;
+        for_all(objects, self.run.width(), async |(prior, live)| {
+            self.run
+                .in_slot(async |diags| self.plan_delete(group, &channel, prior, live, diags).await)
+                .await
+        })
+        .await
+    }
+
+    async fn plan_delete(
+        &self,
+        group: &Group,
+        channel: &Channel<'_>,
+        prior: &Prior,
+        live: &Remote,
+        diags: &mut Diagnostics,
+    ) -> Result<Change, Reported> {
+        let blueprint = self.run.blueprint();
+        let removal = blueprint.removal(&group.addr).filter(|_| group.vertex.is_none());
+        let action = if removal.is_some_and(|removal| !removal.block.destroy) {
+            Action::Forget
+        } else {
+            Action::Delete
+        };
+        let nothing = Value::null(channel.schema.block.ty().clone());
+        let mut private = live.private.clone();
+        if action == Action::Delete {
+            if let (Some(node), None) = (channel.node, prior.deposed) {
+                check_destroy_allowed(node, &prior.addr, diags)?;
+            }
+            let (type_name, meta) = (&prior.addr.resource.type_name, channel.meta());
+            let request =
+                PlanRequest { type_name, prior: live, proposed: &nothing, config: &nothing, meta };
+            let site = channel.site(&prior.addr).hiding(&live.value);
+            let planned = site.accept(channel.provider.plan(request).await, diags)?.object;
+            if !planned.value.is_null() {
+                return Err(site.provider_bug(
+                    "Provider produced invalid plan",
+                    "planned to keep a deleted object",
+                    diags,
+                ));
+            }
+            private = planned.private;
+        }
+        let explained = self.options.mode == PlanMode::Normal && prior.deposed.is_none();
+        Ok(Change {
+            deposed: prior.deposed,
+            reason: explained.then(|| self.reason_for_delete(channel.node, &prior.addr)),
+            before_identity: live.identity.clone(),
+            private,
+            ..Change::new(
+                prior.addr.clone(),
+                group.provider.clone(),
+                action,
+                live.value.clone(),
+                nothing,
+            )
+        })
+    }
+
+    fn reason_for_delete(&self, node: Option<&ResourceNode>, addr: &ResourceInstance) -> Reason {
+        match (node.map(|node| &node.block.repetition), &addr.key) {
+            (None, _) if self.origins.contains_key(addr) => Reason::DeleteBecauseNoMoveTarget,
+            (None, _) => Reason::DeleteBecauseNoResourceConfig,
+            _ if self.run.frames.find(&addr.module).is_none() => Reason::DeleteBecauseNoModule,
+            (Some(Repetition::Count(_)), InstanceKey::Int(_)) => Reason::DeleteBecauseCountIndex,
+            (Some(Repetition::ForEach(_)), InstanceKey::String(_)) => Reason::DeleteBecauseEachKey,
+            (Some(Repetition::Enabled(_)), InstanceKey::None) => Reason::DeleteBecauseEnabledFalse,
+            _ => Reason::DeleteBecauseWrongRepetition,
+        }
+    }
+}
+
+pub fn check_destroy_allowed(
+    node: &ResourceNode,
+    addr: &ResourceInstance,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    if !node.block.lifecycle.prevent_destroy {
+        return Ok(());
+    }
+    let detail = format!(
+        "{addr} has lifecycle.prevent_destroy set, but this plan would destroy it. Undo the change \
+         that calls for that, or remove prevent_destroy."
+    );
+    Err(diags.error(node.block.span, "Instance cannot be destroyed", detail))
+}

@@ -1,0 +1,280 @@
+//! Planning: refreshes the state, evaluates the configuration against it, and lists the changes.
+
+mod addresses;
+mod deletes;
+mod imports;
+mod moves;
+mod outputs;
+mod refresh;
+mod relevant;
+mod resources;
+mod selection;
+mod triggers;
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrane_addr::{Mode, ResourceInstance};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_expr::Phase;
+use terrane_plan::{Action, Change, Graph, Operations, Plan, PlanMode, Selection, Vertex};
+use terrane_state::State;
+
+pub use self::addresses::key_expressions;
+use self::imports::PendingImport;
+use self::moves::Origins;
+use self::refresh::Group;
+use self::selection::Coverage;
+use crate::blueprint::Kind;
+use crate::eval::{Checks, Gravity};
+use crate::run::Run;
+use crate::schedule::schedule;
+use crate::{Engine, PlanOptions, order};
+
+pub async fn plan<'a>(
+    engine: &'a Engine<'a>,
+    mut state: State,
+    options: &PlanOptions,
+    diags: &mut Diagnostics,
+) -> Result<(Plan, Run<'a>), Reported> {
+    let (faults, providers) = crate::validate::validate(engine).await;
+    let valid = faults.check();
+    diags.extend(faults);
+    valid?;
+    let timestamp = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
+    let mut run = Run::new(engine, Phase::Plan { timestamp }, options.inputs.clone());
+    run.providers = providers;
+    run.tolerates_unknowns = options.mode != PlanMode::Normal;
+    let plan = async {
+        run.require_inputs()?;
+        let origins = run.attempt(|diags| moves::apply(&engine.blueprint, &mut state, diags))?;
+        let planner = Planner::new(&run, options, state, origins)?;
+        let outcome = run.supervise(planner.walk()).await;
+        Ok(Plan { timestamp, ..planner.finish(outcome) })
+    };
+    let plan = plan.await;
+    if engine.host.stop.is_cancelled() {
+        run.fail(Diagnostic::error(
+            "Interrupted",
+            "Planning was stopped. Nothing has been changed.",
+        ));
+    }
+    diags.extend(run.take_diagnostics());
+    Ok((plan?, run))
+}
+
+struct Planner<'p> {
+    run: &'p Run<'p>,
+    options: &'p PlanOptions,
+    /// The state as it was stored, with its objects at their new addresses.
+    stored: State,
+    origins: Origins,
+    groups: Vec<Group>,
+    group_of: FxHashMap<Vertex, usize>,
+    coverage: Coverage,
+    refreshed: RefCell<State>,
+    changes: RefCell<Vec<Change>>,
+    /// For each resource that is planned, the positions of its changes, sorted by address.
+    changes_of: RefCell<FxHashMap<Vertex, Vec<usize>>>,
+    drift: RefCell<Vec<Change>>,
+    imports: RefCell<BTreeMap<ResourceInstance, PendingImport>>,
+}
+
+enum Task {
+    Evaluate(Vertex),
+    /// Waits only for a provider: what an object is now does not depend on the configuration.
+    Refresh(usize),
+}
+
+impl<'p> Planner<'p> {
+    fn new(
+        run: &'p Run<'p>,
+        options: &'p PlanOptions,
+        stored: State,
+        origins: Origins,
+    ) -> Result<Self, Reported> {
+        let blueprint = run.blueprint();
+        let groups = Group::all(blueprint, &stored);
+        let coverage =
+            run.attempt(|diags| Coverage::new(blueprint, options, &groups, &origins, diags))?;
+        let declared = groups.iter().enumerate();
+        let group_of =
+            declared.filter_map(|(position, group)| Some((group.vertex?, position))).collect();
+        Ok(Planner {
+            run,
+            options,
+            refreshed: RefCell::new(stored.clone()),
+            stored,
+            origins,
+            groups,
+            group_of,
+            coverage,
+            changes: RefCell::default(),
+            changes_of: RefCell::default(),
+            drift: RefCell::default(),
+            imports: RefCell::default(),
+        })
+    }
+
+    fn tasks(&self) -> Graph<Task> {
+        let blueprint = self.run.blueprint();
+        let mut tasks = blueprint.graph.map(|vertex, _| Task::Evaluate(vertex));
+        let mut wanted: Vec<_> =
+            tasks.vertices().filter(|&vertex| self.coverage.evaluates(vertex)).collect();
+        for (position, group) in
+            self.groups.iter().enumerate().filter(|(at, _)| self.coverage.loads(*at))
+        {
+            let refresh = tasks.add(Task::Refresh(position));
+            blueprint
+                .find_provider(&group.provider)
+                .into_iter()
+                .for_each(|provider| tasks.wait(refresh, provider));
+            group.vertex.into_iter().for_each(|resource| tasks.wait(resource, refresh));
+            wanted.push(refresh);
+        }
+        tasks.pruned(wanted)
+    }
+
+    async fn walk(&self) -> Result<(), Reported> {
+        let tasks = self.tasks();
+        schedule(&tasks, &self.run.engine.host.stop, async |task| match tasks[task] {
+            Task::Evaluate(vertex) => self.evaluate(vertex).await,
+            Task::Refresh(group) => Box::pin(self.load_group(&self.groups[group])).await,
+        })
+        .await?;
+        match self.options.mode {
+            PlanMode::Normal => self.check_imports_landed().and(self.check_moves()),
+            PlanMode::Destroy => self.plan_destruction().await,
+            PlanMode::RefreshOnly => Ok(()),
+        }
+    }
+
+    /// Evaluates a node in every instance of its module.
+    async fn evaluate(&self, vertex: Vertex) -> Result<(), Reported> {
+        let run = self.run;
+        let node = &run.blueprint().graph[vertex];
+        let frames = run.frames.of(node.module);
+        match &node.kind {
+            Kind::Resource(resource) => {
+                Box::pin(self.plan_resource(vertex, resource, &frames)).await
+            }
+            Kind::Provider(provider) => {
+                Box::pin(run.configure_provider(frames.first().ok_or(Reported)?, provider)).await
+            }
+            Kind::Import(import) => {
+                frames.iter().try_for_each(|frame| self.expand_import(frame, import))
+            }
+            _ => {
+                if node.condition_count() > 0 {
+                    run.checks.expect(vertex, frames.iter().map(|frame| node.address(&frame.addr)));
+                }
+                frames
+                    .iter()
+                    .map(|frame| run.evaluate_item(frame, vertex))
+                    .fold(Ok(()), Result::and)
+            }
+        }
+    }
+
+    fn check_moves(&self) -> Result<(), Reported> {
+        let changes = self.changes.borrow();
+        let planned = std::cell::LazyCell::new(|| {
+            let kept = changes.iter().filter(|change| change.action.leaves_object());
+            kept.map(|change| &change.addr).collect::<FxHashSet<_>>()
+        });
+        self.run.attempt(|diags| {
+            moves::check_sources_gone(self.run, |addr| planned.contains(addr), diags);
+            Ok(())
+        })
+    }
+
+    /// A condition cannot stop a run that does not act on the configuration.
+    fn gravity(&self) -> Gravity {
+        if self.options.mode == PlanMode::Normal { Gravity::Blocking } else { Gravity::Advisory }
+    }
+
+    fn add_changes(&self, vertex: Option<Vertex>, mut new: Vec<Change>) {
+        let mut changes = self.changes.borrow_mut();
+        let first = changes.len();
+        new.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
+        for change in new {
+            let acts = change.action != Action::NoOp;
+            let moved_from = self.origins.get(&change.addr).map(|origin| origin.addr.clone());
+            if acts && self.options.mode == PlanMode::Normal {
+                self.run.engine.host.launcher.expect(&change.provider.provider);
+            }
+            changes.push(Change { moved_from, ..change });
+        }
+        if let Some(vertex) = vertex {
+            self.changes_of.borrow_mut().insert(vertex, (first..changes.len()).collect());
+        }
+    }
+
+    fn finish(self, outcome: Result<(), Reported>) -> Plan {
+        let (run, options) = (self.run, self.options);
+        let blueprint = run.blueprint();
+        let outputs = self.output_changes();
+        self.warn_of_unused_options();
+        let (mut changes, mut drift) = (self.changes.take(), self.drift.take());
+        for list in [&mut changes, &mut drift] {
+            list.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
+        }
+        // A destroy leaves nothing that a result could be about.
+        let checks =
+            if options.mode == PlanMode::Destroy { &Checks::default() } else { &run.checks };
+        let mut plan = Plan {
+            mode: options.mode,
+            selection: options.selection.clone(),
+            prior_state: self.refreshed.take(),
+            relevant_attributes: relevant::find(blueprint, &changes, &outputs),
+            checks: checks.results(blueprint),
+            changes,
+            drift,
+            outputs,
+            ..Plan::default()
+        };
+        let variables = &blueprint.project.config.root().variables;
+        for (name, input) in &options.inputs {
+            match variables.get(name).map(|variable| variable.ephemeral) {
+                Some(true) => _ = plan.ephemeral_variables.insert(name.clone()),
+                Some(false) => _ = plan.variables.insert(name.clone(), input.value.unmarked_deep()),
+                None => {}
+            }
+        }
+        let ordered = outcome.and_then(|()| self.order(&plan));
+        plan.errored = ordered.is_err();
+        Plan { operations: ordered.unwrap_or_default(), ..plan }
+    }
+
+    fn order(&self, plan: &Plan) -> Result<Operations, Reported> {
+        let modules =
+            self.run.frames.all().iter().map(|frame| (frame.module, frame.addr.clone())).collect();
+        let evaluated = |vertex| self.coverage.evaluates(vertex);
+        let inputs = order::Inputs { plan, stored: &self.stored, modules, evaluated: &evaluated };
+        self.run.attempt(|diags| order::order(self.run.blueprint(), inputs, diags))
+    }
+
+    fn warn_of_unused_options(&self) {
+        if self.options.selection != Selection::All {
+            self.run.warn(Diagnostic::warning(
+                "Resource targeting is in effect",
+                "This plan covers only part of the configuration. Plan again without -target or \
+                 -exclude to see what it leaves out.",
+            ));
+        }
+        let changes = self.changes.borrow();
+        for addr in self.options.replace.iter().filter(|addr| addr.resource.mode == Mode::Managed) {
+            if !changes.iter().any(|change| change.addr == *addr) {
+                let sibling =
+                    changes.iter().find(|change| change.addr.abs_resource() == addr.abs_resource());
+                let hint =
+                    sibling.map(|change| format!(" Name one instance, such as {}.", change.addr));
+                let detail =
+                    format!("{addr} is not an object of this plan.{}", hint.unwrap_or_default());
+                self.run.warn(Diagnostic::warning("Nothing matches -replace", detail));
+            }
+        }
+    }
+}

@@ -1,0 +1,333 @@
+//! Gives stored objects their new addresses before anything is planned: by `moved` blocks, and
+//! between no key and index 0 where `count` was added or removed.
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrane_addr::{
+    ConfigResource, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep, ProviderAddr,
+    Resource, ResourceInstance, Target,
+};
+use terrane_config::{Moved, Repetition};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_state::{Entry, State};
+
+use crate::blueprint::Blueprint;
+
+/// Where each object that moved was before, by its new address.
+pub type Origins = BTreeMap<ResourceInstance, Origin>;
+
+pub struct Origin {
+    pub addr: ResourceInstance,
+    pub provider: ProviderAddr,
+    pub explicit: bool,
+}
+
+/// One end of a `moved` block, relative to the module that has the block.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct End {
+    steps: Vec<ModuleStep>,
+    resource: Option<Resource>,
+    /// The last key. Absent when every instance moves and keeps its key.
+    key: Option<InstanceKey>,
+}
+
+impl End {
+    /// If either end has a key, both name one instance.
+    fn pair(moved: &Moved) -> (End, End) {
+        let end = |target: &Target| {
+            let mut steps = target.module().steps().to_vec();
+            let (resource, key) = match target {
+                Target::Module(_) => (
+                    None,
+                    steps
+                        .last_mut()
+                        .map(|last| std::mem::replace(&mut last.key, InstanceKey::None)),
+                ),
+                Target::Resource(named) => (Some(named.resource.clone()), Some(InstanceKey::None)),
+                Target::Instance(named) => (Some(named.resource.clone()), Some(named.key.clone())),
+            };
+            End { steps, resource, key }
+        };
+        let (from, to) = (end(&moved.from), end(&moved.to));
+        match (&from.key, &to.key) {
+            (Some(InstanceKey::None), Some(InstanceKey::None)) => {
+                (End { key: None, ..from }, End { key: None, ..to })
+            }
+            _ => (from, to),
+        }
+    }
+}
+
+struct Statements<'a> {
+    by_source: FxHashMap<(ModulePath, End), (End, &'a Moved)>,
+    /// Resources that a block names, and that therefore make no implied move.
+    mentioned: FxHashSet<ConfigResource>,
+}
+
+impl<'a> Statements<'a> {
+    fn new(blueprint: &Blueprint<'a>, diags: &mut Diagnostics) -> Statements<'a> {
+        let mut statements =
+            Statements { by_source: FxHashMap::default(), mentioned: FxHashSet::default() };
+        let mut sources = FxHashMap::default();
+        for (_, place) in blueprint.project.config.iter() {
+            for moved in &place.module.moved {
+                let (from, to) = End::pair(moved);
+                for end in [&from, &to] {
+                    let names =
+                        place.path.names().iter().chain(end.steps.iter().map(|step| &step.name));
+                    let module = ModulePath::from_names(names.cloned());
+                    statements.mentioned.extend(
+                        end.resource.clone().map(|resource| ConfigResource { module, resource }),
+                    );
+                }
+                let same_source = statements
+                    .by_source
+                    .insert((place.path.clone(), from.clone()), (to.clone(), moved));
+                let same_destination =
+                    sources.insert((place.path.clone(), to.clone()), (from.clone(), moved));
+                let clash = same_source
+                    .filter(|(other, _)| *other != to)
+                    .or(same_destination.filter(|(other, _)| *other != from));
+                if let Some((_, other)) = clash {
+                    let detail = format!(
+                        "This block moves {} to {}, but the one at {} moves {} to {}. An object has one source and one destination.",
+                        moved.from,
+                        moved.to,
+                        blueprint.project.sources.locate(other.span),
+                        other.from,
+                        other.to
+                    );
+                    diags.error(moved.span, "Ambiguous move statements", detail);
+                }
+            }
+        }
+        statements.check_cycles(diags);
+        statements
+    }
+
+    fn check_cycles(&self, diags: &mut Diagnostics) {
+        let mut visited = FxHashMap::default();
+        let mut starts: Vec<_> = self.by_source.iter().collect();
+        starts.sort_by_key(|(_, (_, moved))| moved.span);
+        for (round, ((module, start), _)) in starts.into_iter().enumerate() {
+            let mut at = (module.clone(), start.clone());
+            while let Some((next, moved)) = self.by_source.get(&at) {
+                if let Some(earlier) = visited.insert(at, round) {
+                    if earlier == round {
+                        let detail = format!(
+                            "Following the moves from {} leads back to it, so they have no end.",
+                            moved.from
+                        );
+                        diags.error(moved.span, "Cyclic dependency in move statements", detail);
+                    }
+                    break;
+                }
+                at = (module.clone(), next.clone());
+            }
+        }
+    }
+
+    /// Follows every move that applies, the most specific first, and each once.
+    fn destination(&self, addr: &ResourceInstance) -> ResourceInstance {
+        let mut addr = addr.clone();
+        let mut used = FxHashSet::default();
+        while let Some(next) = self.step(&addr, &mut used) {
+            addr = next;
+        }
+        addr
+    }
+
+    fn step(
+        &self,
+        addr: &ResourceInstance,
+        used: &mut FxHashSet<(usize, terrane_diag::Span)>,
+    ) -> Option<ResourceInstance> {
+        if self.by_source.is_empty() {
+            return None;
+        }
+        let steps = addr.module.steps();
+        // What moves is the resource, or else the module at `depth`; `base` is where the block is.
+        let subjects = std::iter::once((steps.len(), true))
+            .chain((1..=steps.len()).rev().map(|depth| (depth, false)));
+        for (depth, is_resource) in subjects {
+            for base in (0..depth + usize::from(is_resource)).rev() {
+                let module =
+                    ModulePath::from_names(steps[..base].iter().map(|step| step.name.clone()));
+                let mut relative = steps[base..depth].to_vec();
+                let key = match relative.last_mut().filter(|_| !is_resource) {
+                    Some(last) => std::mem::replace(&mut last.key, InstanceKey::None),
+                    None => addr.key.clone(),
+                };
+                let resource = is_resource.then(|| addr.resource.clone());
+                for named_key in [Some(key.clone()), None] {
+                    let from =
+                        End { steps: relative.clone(), resource: resource.clone(), key: named_key };
+                    if let Some((to, moved)) = self.by_source.get(&(module.clone(), from))
+                        && used.insert((base, moved.span))
+                    {
+                        return Some(arrive(addr, base..depth, to, key));
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn implied(&self, blueprint: &Blueprint, addr: &ResourceInstance) -> Option<ResourceInstance> {
+        if !matches!(addr.key, InstanceKey::None | InstanceKey::Int(0)) {
+            return None;
+        }
+        let block = addr.config();
+        let key = match (&blueprint.find_resource(&block)?.1.block.repetition, &addr.key) {
+            (Repetition::Count(_), InstanceKey::None) => InstanceKey::Int(0),
+            (Repetition::Single | Repetition::Enabled(_), InstanceKey::Int(0)) => InstanceKey::None,
+            _ => return None,
+        };
+        (!self.mentioned.contains(&block)).then(|| ResourceInstance { key, ..addr.clone() })
+    }
+}
+
+/// Puts `to` in place of the module steps in `replaced`, and of the resource if it names one.
+fn arrive(
+    addr: &ResourceInstance,
+    replaced: std::ops::Range<usize>,
+    to: &End,
+    own_key: InstanceKey,
+) -> ResourceInstance {
+    let key = to.key.clone().unwrap_or(own_key);
+    let mut steps = addr.module.steps().to_vec();
+    let last = (replaced.start + to.steps.len()).saturating_sub(1);
+    steps.splice(replaced, to.steps.iter().cloned());
+    match &to.resource {
+        Some(resource) => ResourceInstance {
+            module: ModuleInstance::from_steps(steps),
+            resource: resource.clone(),
+            key,
+        },
+        None => {
+            steps[last].key = key;
+            ResourceInstance { module: ModuleInstance::from_steps(steps), ..addr.clone() }
+        }
+    }
+}
+
+pub fn apply(
+    blueprint: &Blueprint,
+    state: &mut State,
+    diags: &mut Diagnostics,
+) -> Result<Origins, Reported> {
+    let statements = Statements::new(blueprint, diags);
+    diags.check()?;
+    let mut moves = Vec::new();
+    for (resource, stored) in &state.resources {
+        for addr in stored.instances.keys().map(|key| resource.instance(key.clone())) {
+            let moved = statements.destination(&addr);
+            let explicit = moved != addr;
+            let to = statements.implied(blueprint, &moved).unwrap_or(moved);
+            if to != addr {
+                moves.push((
+                    to,
+                    Origin { addr, provider: stored.provider.provider.clone(), explicit },
+                ));
+            }
+        }
+    }
+    let mut origins = Origins::new();
+    let mut blocked = String::new();
+    for (to, origin) in moves {
+        if relocate(blueprint, state, &origin.addr, &to) {
+            origins.insert(to, origin);
+        } else if origin.addr.resource.mode == Mode::Managed {
+            blocked += &format!("\n  {} could not move to {to}", origin.addr);
+        }
+    }
+    if !blocked.is_empty() {
+        let detail = format!(
+            "The state already has objects where these were to go, so they stay where they are, and \
+             this plan may destroy them:{blocked}\n\nTo keep one, first free its destination with \
+             \"terrane state rm\" or \"terrane state mv\"."
+        );
+        diags.push(Diagnostic::warning("Unresolved resource instance address changes", detail));
+    }
+    Ok(origins)
+}
+
+/// Moves an instance's objects, deposed ones too, unless the destination is taken.
+fn relocate(
+    blueprint: &Blueprint,
+    state: &mut State,
+    from: &ResourceInstance,
+    to: &ResourceInstance,
+) -> bool {
+    let find = |addr: &ResourceInstance| {
+        let resource = state.resources.get(&addr.abs_resource())?;
+        Some((resource.provider.clone(), resource.instances.get(&addr.key)?.clone()))
+    };
+    let (Some((old_provider, instance)), None) = (find(from), find(to)) else { return false };
+    let changes_type = from.resource.type_name != to.resource.type_name;
+    let declared = blueprint.find_resource(&to.config()).filter(|_| changes_type);
+    let provider = declared.map_or(&old_provider, |(_, node)| &node.provider);
+    let deposed = instance.deposed.into_iter().map(|(key, object)| (Some(key), object));
+    for (deposed, object) in
+        instance.current.into_iter().map(|object| (None, object)).chain(deposed)
+    {
+        state.apply(Entry::Put {
+            addr: from.clone(),
+            deposed,
+            provider: old_provider.clone(),
+            object: None,
+        });
+        state.apply(Entry::Put {
+            addr: to.clone(),
+            deposed,
+            provider: provider.clone(),
+            object: Some(object),
+        });
+    }
+    true
+}
+
+/// Reports the `moved` blocks whose source the configuration still declares. Keys are looked up
+/// in the expansions of a finished walk.
+pub fn check_sources_gone(
+    run: &crate::run::Run,
+    is_planned: impl Fn(&ResourceInstance) -> bool,
+    diags: &mut Diagnostics,
+) {
+    let blueprint = run.blueprint();
+    for (id, place) in
+        blueprint.project.config.iter().filter(|(_, place)| !place.module.moved.is_empty())
+    {
+        for (frame, moved) in run
+            .frames
+            .of(id)
+            .iter()
+            .flat_map(|frame| place.module.moved.iter().map(move |moved| (frame, moved)))
+        {
+            let (from, _) = End::pair(moved);
+            let module = ModuleInstance::from_steps(
+                frame.addr.steps().iter().chain(moved.from.module().steps()).cloned(),
+            );
+            let exists = match (from.resource, from.key) {
+                (None, Some(_)) => run.frames.find(&module).is_some(),
+                (None, None) => blueprint.project.config.find(&module.path()).is_some(),
+                (Some(resource), Some(key)) => {
+                    is_planned(&ResourceInstance { module, resource, key })
+                }
+                (Some(resource), None) => {
+                    let declared = blueprint
+                        .find_resource(&ConfigResource { module: module.path(), resource });
+                    declared.is_some() && run.frames.find(&module).is_some()
+                }
+            };
+            if exists {
+                let detail = format!(
+                    "This block moves {} to {}, but {0} is still declared. Rename or remove that declaration.",
+                    moved.from, moved.to
+                );
+                diags.error(moved.span, "Moved object still exists", detail);
+            }
+        }
+    }
+}

@@ -1,0 +1,325 @@
+//! Brings stored objects up to date: with the provider's schema, then with the real world.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use terrane_addr::{ConfigResource, DeposedKey, Mode, ProviderConfig, ResourceInstance};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_plan::{Action, Activity, Change, PlanMode, Vertex};
+use terrane_provider::{MoveRequest, Provider, Remote, ResourceSchema, Stored, contract};
+use terrane_state::{Attributes, Entry, Object, State};
+use terrane_value::{Marks, Value, json};
+
+use super::Planner;
+use crate::blueprint::{Blueprint, ResourceNode};
+use crate::object::{Site, marked_like, store};
+use crate::schedule::for_all;
+
+/// The stored objects of one resource block, across all module instances.
+pub struct Group {
+    pub position: usize,
+    pub addr: ConfigResource,
+    /// The block, if the configuration still has it.
+    pub vertex: Option<Vertex>,
+    /// The block's provider, or else the one that the state remembers.
+    pub provider: ProviderConfig,
+    /// Sorted by address and deposed key.
+    pub objects: Vec<Prior>,
+}
+
+pub struct Prior {
+    pub addr: ResourceInstance,
+    pub deposed: Option<DeposedKey>,
+    pub stored: Arc<Object>,
+    /// Filled by loading, with marks. It stays empty for an object that is gone or not covered.
+    pub live: OnceCell<Remote>,
+}
+
+/// What is needed to talk to a provider about a resource type.
+pub struct Channel<'c> {
+    pub provider: Arc<dyn Provider>,
+    pub schema: Arc<ResourceSchema>,
+    pub node: Option<&'c ResourceNode<'c>>,
+}
+
+impl Channel<'_> {
+    pub fn site<'s>(&'s self, addr: &'s ResourceInstance) -> Site<'s> {
+        Site::new(addr, self.node.map(|node| (&node.body, node.block.span)))
+    }
+
+    pub fn meta(&self) -> Option<&Value> {
+        self.node?.meta.as_ref()
+    }
+}
+
+impl Group {
+    pub fn all(blueprint: &Blueprint, state: &State) -> Vec<Group> {
+        let mut groups: BTreeMap<_, Group> = BTreeMap::new();
+        for (resource, stored) in &state.resources {
+            let addr = resource.config();
+            let declared = blueprint.find_resource(&addr);
+            let provider = declared.map_or(&stored.provider, |(_, node)| &node.provider).clone();
+            let vertex = declared.map(|(vertex, _)| vertex);
+            let group = groups.entry((addr.clone(), provider.clone()));
+            let group =
+                group.or_insert(Group { position: 0, addr, vertex, provider, objects: Vec::new() });
+            for (key, instance) in &stored.instances {
+                let deposed = instance.deposed.iter().map(|(key, object)| (Some(*key), object));
+                for (deposed, stored) in
+                    instance.current.iter().map(|object| (None, object)).chain(deposed)
+                {
+                    let (addr, stored) = (resource.instance(key.clone()), stored.clone());
+                    group.objects.push(Prior { addr, deposed, stored, live: OnceCell::new() });
+                }
+            }
+        }
+        let finish = |(position, mut group): (usize, Group)| {
+            group.objects.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
+            Group { position, ..group }
+        };
+        groups.into_values().enumerate().map(finish).collect()
+    }
+
+    pub fn current(&self, addr: &ResourceInstance) -> Option<&Prior> {
+        let position =
+            self.objects.binary_search_by(|prior| (&prior.addr, prior.deposed).cmp(&(addr, None)));
+        Some(&self.objects[position.ok()?])
+    }
+
+    /// Only a default configuration in the root module can be implied.
+    pub fn check_provider(&self, blueprint: &Blueprint, diags: &mut Diagnostics) {
+        let implied = self.provider.module.is_root() && self.provider.alias.is_none();
+        if self.addr.resource.mode == Mode::Managed
+            && !implied
+            && blueprint.find_provider(&self.provider).is_none()
+        {
+            let detail = format!(
+                "The state has {}, which was made with {}, but that provider block is gone. Put it \
+                 back, apply to destroy the objects, and then remove it.",
+                self.addr, self.provider
+            );
+            diags.push(Diagnostic::error("Provider configuration not present", detail));
+        }
+    }
+}
+
+impl Planner<'_> {
+    pub(super) async fn channel(&self, group: &Group) -> Result<Channel<'_>, Reported> {
+        let blueprint = self.run.blueprint();
+        let schema = self.run.attempt(|diags| {
+            blueprint.resource_schema(&group.provider, &group.addr.resource, diags)
+        })?;
+        let node = group.vertex.and_then(|vertex| blueprint.resource(vertex));
+        Ok(Channel { provider: self.run.provider(&group.provider).await?, schema, node })
+    }
+
+    pub(super) async fn load_group(&self, group: &Group) -> Result<(), Reported> {
+        if group.addr.resource.mode != Mode::Managed {
+            if group.vertex.is_none() {
+                self.drop_data(group, |_| false);
+            }
+            return Ok(());
+        }
+        let channel = self.channel(group).await?;
+        let destroying = self.options.mode == PlanMode::Destroy;
+        let covered = |prior: &Prior| {
+            self.coverage.refreshes(group.position) && self.coverage.covers(&prior.addr)
+        };
+        let wanted = group
+            .objects
+            .iter()
+            .filter(|prior| covered(prior) || (destroying && self.coverage.destroys(&prior.addr)));
+        for_all(wanted, self.run.width(), async |prior| {
+            let read = covered(prior) && !self.options.skip_refresh;
+            self.run
+                .in_slot(async |diags| self.load(group, &channel, prior, read, diags).await)
+                .await
+        })
+        .await?;
+        if group.vertex.is_none() && self.options.mode == PlanMode::Normal {
+            let deletes = self.plan_deletes(group, group.objects.iter()).await?;
+            self.add_changes(None, deletes);
+        }
+        Ok(())
+    }
+
+    /// Drops the results of data sources that the configuration no longer has.
+    pub(super) fn drop_data(&self, group: &Group, is_declared: impl Fn(&ResourceInstance) -> bool) {
+        for prior in group
+            .objects
+            .iter()
+            .filter(|prior| self.coverage.covers(&prior.addr) && !is_declared(&prior.addr))
+        {
+            self.put(&prior.addr, prior.deposed, &group.provider, None);
+        }
+    }
+
+    pub(super) fn put(
+        &self,
+        addr: &ResourceInstance,
+        deposed: Option<DeposedKey>,
+        provider: &ProviderConfig,
+        object: Option<Object>,
+    ) {
+        let (addr, provider, object) = (addr.clone(), provider.clone(), object.map(Arc::new));
+        self.refreshed.borrow_mut().apply(Entry::Put { addr, deposed, provider, object });
+    }
+
+    async fn load(
+        &self,
+        group: &Group,
+        channel: &Channel<'_>,
+        prior: &Prior,
+        read: bool,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let upgraded = self.upgrade(channel, prior, diags).await?;
+        let live = match read {
+            true => self.read(channel, &prior.addr, prior.deposed, &upgraded, diags).await?,
+            false => upgraded.clone(),
+        };
+        self.note_drift(group, prior, &upgraded, &live);
+        if live.value.is_null() {
+            self.put(&prior.addr, prior.deposed, &group.provider, None);
+            return Ok(());
+        }
+        let object =
+            store(&live, &channel.schema, Some(&prior.stored), channel.site(&prior.addr), diags)?;
+        self.put(&prior.addr, prior.deposed, &group.provider, Some(object));
+        prior.live.get_or_init(|| live);
+        Ok(())
+    }
+
+    /// Even at the current version the provider decodes the object, since it may normalise it.
+    async fn upgrade(
+        &self,
+        channel: &Channel<'_>,
+        prior: &Prior,
+        diags: &mut Diagnostics,
+    ) -> Result<Remote, Reported> {
+        let (object, schema) = (&prior.stored, &channel.schema);
+        let site = channel.site(&prior.addr);
+        let type_name = &prior.addr.resource.type_name;
+        let origin = self
+            .origins
+            .get(&prior.addr)
+            .filter(|origin| origin.addr.resource.type_name != *type_name);
+        let same_schema = origin.is_none() && object.schema_version == schema.version;
+        let trimmed;
+        let stored = match &object.attributes {
+            Attributes::Flat(flat) => Stored::Flat(flat),
+            Attributes::Json(raw) if !same_schema => Stored::Json(raw.as_str()),
+            // Providers drop attributes without raising their version.
+            Attributes::Json(raw) => {
+                trimmed = contract::drop_unknown_attributes(raw.as_str(), schema.block.ty());
+                Stored::Json(&trimmed)
+            }
+        };
+        let mut remote = if let Some(origin) = origin {
+            let request = MoveRequest {
+                source_provider: &origin.provider.to_string(),
+                source_type: &origin.addr.resource.type_name,
+                source_version: object.schema_version,
+                source: stored,
+                source_private: &object.private,
+                source_identity: object
+                    .identity
+                    .as_ref()
+                    .map(|raw| (object.identity_schema_version, raw.as_str())),
+                target_type: type_name,
+            };
+            site.accept(channel.provider.move_state(request).await, diags)?
+        } else if object.schema_version > schema.version {
+            let detail = format!(
+                "{} was stored by a newer version of its provider, with schema version {} where the \
+                 installed one has {}. Select that version or a later one, and run \"terrane init -upgrade\".",
+                prior.addr, object.schema_version, schema.version
+            );
+            return Err(Site::new(&prior.addr, None).error(
+                "Resource instance managed by newer provider version",
+                detail,
+                diags,
+            ));
+        } else {
+            let reply =
+                channel.provider.upgrade_state(type_name, object.schema_version, stored).await;
+            let value = site.accept(reply, diags)?;
+            Remote {
+                value,
+                private: object.private.clone(),
+                identity: self.identity(channel, prior, diags).await?,
+            }
+        };
+        // Taking this for "gone" would forget a real object.
+        if remote.value.is_null() {
+            return Err(site.provider_bug(
+                "Provider produced invalid object",
+                "upgraded the stored object to null",
+                diags,
+            ));
+        }
+        let value = contract::normalize_legacy(&schema.block, &remote.value.unknown_as_null());
+        let value = schema
+            .block
+            .without_write_only(&value)
+            .with_marked_paths(&object.sensitive_paths, Marks::SENSITIVE);
+        remote.value = schema.block.mark_sensitive(&value);
+        Ok(remote)
+    }
+
+    async fn identity(
+        &self,
+        channel: &Channel<'_>,
+        prior: &Prior,
+        diags: &mut Diagnostics,
+    ) -> Result<Option<Value>, Reported> {
+        let (Some(raw), Some(schema)) = (&prior.stored.identity, &channel.schema.identity) else {
+            return Ok(None);
+        };
+        let version = prior.stored.identity_schema_version;
+        if version == schema.version
+            && let Ok(identity) = json::decode(raw.as_str(), schema.block.ty())
+        {
+            return Ok(Some(identity));
+        }
+        let reply = channel
+            .provider
+            .upgrade_identity(&prior.addr.resource.type_name, version, raw.as_str())
+            .await;
+        channel.site(&prior.addr).accept(reply, diags).map(Some)
+    }
+
+    /// The value is null if the object is gone.
+    pub(super) async fn read(
+        &self,
+        channel: &Channel<'_>,
+        addr: &ResourceInstance,
+        deposed: Option<DeposedKey>,
+        known: &Remote,
+        diags: &mut Diagnostics,
+    ) -> Result<Remote, Reported> {
+        let progress = self.run.announce(addr, deposed, Activity::Refresh, Some(&known.value));
+        let reply = channel.provider.read(&addr.resource.type_name, known, channel.meta()).await;
+        let mut live = channel.site(addr).hiding(&known.value).accept(reply, diags)?;
+        let block = &channel.schema.block;
+        live.value =
+            marked_like(&contract::normalize_legacy(block, &live.value), &known.value, block);
+        progress.end(Ok(Some(&live.value)));
+        Ok(live)
+    }
+
+    fn note_drift(&self, group: &Group, prior: &Prior, before: &Remote, after: &Remote) {
+        let moved_from = self.origins.get(&prior.addr).map(|origin| origin.addr.clone());
+        let action = match &after.value {
+            _ if prior.deposed.is_some() => return,
+            gone if gone.is_null() => Action::Delete,
+            value if !value.same(&before.value) => Action::Update,
+            _ if moved_from.is_some() && self.options.mode == PlanMode::RefreshOnly => Action::NoOp,
+            _ => return,
+        };
+        let (addr, provider) = (prior.addr.clone(), group.provider.clone());
+        let change = Change::new(addr, provider, action, before.value.clone(), after.value.clone());
+        self.drift.borrow_mut().push(Change { moved_from, ..change });
+    }
+}

@@ -1,0 +1,238 @@
+//! Which nodes and stored objects a plan covers, given its mode and `-target` or `-exclude`.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrane_addr::{ConfigResource, Mode, ResourceInstance, Target};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_plan::{PlanMode, Selection, Vertex};
+
+use super::moves::Origins;
+use super::refresh::Group;
+use crate::PlanOptions;
+use crate::blueprint::{Blueprint, Kind};
+
+pub struct Coverage {
+    selection: Selection,
+    /// By node: whether the selection takes it in.
+    selected: Vec<bool>,
+    /// By node: whether its value is needed.
+    evaluated: Vec<bool>,
+    /// By group of stored objects.
+    refreshed: Vec<bool>,
+    loaded: Vec<bool>,
+    /// What a partial destroy takes down whole, for depending on a target, or must leave standing.
+    entangled: FxHashSet<ConfigResource>,
+}
+
+impl Coverage {
+    pub fn new(
+        blueprint: &Blueprint,
+        options: &PlanOptions,
+        groups: &[Group],
+        origins: &Origins,
+        diags: &mut Diagnostics,
+    ) -> Result<Coverage, Reported> {
+        let selection = options.selection.clone();
+        let selected = select(blueprint, &selection, groups);
+        let is_selected = |group: &Group| match (group.vertex, &selection) {
+            (Some(vertex), _) => selected[vertex.index()],
+            (None, _) => group.objects.iter().any(|object| selection.names(&object.addr)),
+        };
+        let refreshed: Vec<_> = groups.iter().map(is_selected).collect();
+        let (evaluated, loaded) = (selected.clone(), refreshed.clone());
+        let entangled = FxHashSet::default();
+        let mut coverage =
+            Coverage { selection, selected, evaluated, refreshed, loaded, entangled };
+        if options.mode == PlanMode::Destroy {
+            coverage.narrow_to_destruction(blueprint, groups, options.skip_refresh);
+        }
+        for (_, group) in groups.iter().enumerate().filter(|(at, _)| coverage.loaded[*at]) {
+            group.check_provider(blueprint, diags);
+        }
+        coverage.check_moves(origins, diags)?;
+        Ok(coverage)
+    }
+
+    /// Destroying needs the configuration only for providers and, in order to refresh them, for
+    /// data sources and outputs.
+    fn narrow_to_destruction(
+        &mut self,
+        blueprint: &Blueprint,
+        groups: &[Group],
+        skip_refresh: bool,
+    ) {
+        self.entangled = entangled(blueprint, &self.selection, groups);
+        let doomed = |group: &Group| group.objects.iter().any(|object| self.destroys(&object.addr));
+        self.loaded = groups
+            .iter()
+            .zip(&self.refreshed)
+            .map(|(group, &read)| read || doomed(group))
+            .collect();
+        let loaded = groups.iter().zip(&self.loaded).filter(|(_, loaded)| **loaded);
+        let providers = loaded.filter_map(|(group, _)| blueprint.find_provider(&group.provider));
+        let refreshable = blueprint.graph.iter().filter(|(vertex, node)| {
+            let observable = match &node.kind {
+                Kind::Resource(resource) => resource.mode() == Mode::Data && !skip_refresh,
+                Kind::Output(_) => node.module.0 == 0 && !skip_refresh,
+                Kind::Variable(_) => node.module.0 == 0,
+                _ => false,
+            };
+            observable && self.selected[vertex.index()]
+        });
+        self.evaluated =
+            blueprint.graph.reach(providers.chain(refreshable.map(|(vertex, _)| vertex)));
+        for (position, group) in groups.iter().enumerate() {
+            self.loaded[position] |=
+                group.vertex.is_some_and(|vertex| self.evaluated[vertex.index()]);
+        }
+    }
+
+    /// The stored state would otherwise change at addresses that the user did not ask about.
+    fn check_moves(&self, origins: &Origins, diags: &mut Diagnostics) -> Result<(), Reported> {
+        let ends = origins
+            .iter()
+            .filter(|(_, origin)| origin.explicit)
+            .flat_map(|(to, origin)| [to, &origin.addr]);
+        let left_out = ends.filter(|addr| !self.selection.names(addr));
+        let mut missing: Vec<_> =
+            left_out.map(|addr| format!("\n  {}", addr.abs_resource())).collect();
+        missing.sort();
+        missing.dedup();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let detail = format!(
+            "Objects have moved, and a partial plan must cover both ends of each move. Plan without \
+             -target or -exclude, or let them cover:{}",
+            missing.concat()
+        );
+        Err(diags.fail(Diagnostic::error("Moved resource instances excluded by targeting", detail)))
+    }
+
+    pub fn selects(&self, vertex: Vertex) -> bool {
+        self.selected[vertex.index()]
+    }
+
+    pub fn evaluates(&self, vertex: Vertex) -> bool {
+        self.evaluated[vertex.index()]
+    }
+
+    pub fn loads(&self, group: usize) -> bool {
+        self.loaded[group]
+    }
+
+    pub fn refreshes(&self, group: usize) -> bool {
+        self.refreshed[group]
+    }
+
+    /// For an instance of a selected resource. One that only a target depends on is covered whole.
+    pub fn covers(&self, addr: &ResourceInstance) -> bool {
+        match &self.selection {
+            Selection::Only(targets) if !self.selection.names(addr) => {
+                let block = addr.config();
+                !targets.iter().any(|target| target.may_contain(&block))
+            }
+            selection => selection.names(addr),
+        }
+    }
+
+    pub fn names(&self, addr: &ResourceInstance) -> bool {
+        self.selection.names(addr)
+    }
+
+    pub fn destroys(&self, addr: &ResourceInstance) -> bool {
+        match self.selection {
+            Selection::All => true,
+            Selection::Only(_) => self.names(addr) || self.entangled.contains(&addr.config()),
+            Selection::Except(_) => self.names(addr) && !self.entangled.contains(&addr.config()),
+        }
+    }
+}
+
+fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec<bool> {
+    let graph = &blueprint.graph;
+    let matching = |targets: &[Target]| -> Vec<Vertex> {
+        let resources = blueprint.resources();
+        let matched = resources
+            .filter(|(_, node)| targets.iter().any(|target| target.may_contain(&node.addr)));
+        matched.map(|(vertex, _)| vertex).collect()
+    };
+    let undeclared = groups.iter().filter(|group| {
+        group.vertex.is_none() && group.objects.iter().any(|object| selection.names(&object.addr))
+    });
+    let orphans_providers = undeclared.filter_map(|group| blueprint.find_provider(&group.provider));
+    // A provider is configured only for the sake of its resources.
+    let own_sake = |vertex: &Vertex| !matches!(graph[*vertex].kind, Kind::Provider(_));
+    match selection {
+        Selection::All => graph.reach(graph.vertices().filter(own_sake).chain(orphans_providers)),
+        Selection::Only(targets) => {
+            let mut wanted = matching(targets);
+            wanted.extend(orphans_providers);
+            let reached = graph.reach(wanted.iter().copied());
+            // An output is updated when all the resources behind it are.
+            wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {
+                let mut above = blueprint.ancestry().resources_above(output).peekable();
+                above.peek().is_some() && above.all(|resource| reached[resource.index()])
+            }));
+            graph.reach(wanted)
+        }
+        Selection::Except(targets) => {
+            let excluded = matching(targets);
+            let waiters = graph.reversed();
+            let mut dropped =
+                waiters.reach(excluded.iter().flat_map(|&vertex| waiters.waits(vertex)).copied());
+            for vertex in excluded {
+                // Where only some instances are excluded, the others are still planned.
+                dropped[vertex.index()] |= blueprint.resource(vertex).is_some_and(|node| {
+                    targets
+                        .iter()
+                        .any(|target| is_unkeyed(target) && target.may_contain(&node.addr))
+                });
+            }
+            let kept = graph.vertices().filter(|vertex| !dropped[vertex.index()]).filter(own_sake);
+            graph.reach(kept.chain(orphans_providers))
+        }
+    }
+}
+
+fn is_unkeyed(target: &Target) -> bool {
+    !matches!(target, Target::Instance(_))
+        && target.module().steps().iter().all(|step| step.key.is_none())
+}
+
+/// With targets, what depends on them; with exclusions, what they depend on.
+fn entangled(
+    blueprint: &Blueprint,
+    selection: &Selection,
+    groups: &[Group],
+) -> FxHashSet<ConfigResource> {
+    let (Selection::Only(targets) | Selection::Except(targets)) = selection else {
+        return FxHashSet::default();
+    };
+    let mut related: FxHashMap<ConfigResource, FxHashSet<ConfigResource>> = FxHashMap::default();
+    let mut pending = Vec::new();
+    for group in groups {
+        let configured =
+            group.vertex.map(|vertex| blueprint.dependencies(vertex)).unwrap_or_default();
+        let stored = group.objects.iter().flat_map(|object| object.stored.dependencies.iter());
+        for dependency in configured.iter().chain(stored).filter(|&other| *other != group.addr) {
+            let (from, to) = match selection {
+                Selection::Only(_) => (dependency, &group.addr),
+                _ => (&group.addr, dependency),
+            };
+            related.entry(from.clone()).or_default().insert(to.clone());
+        }
+        if group
+            .objects
+            .iter()
+            .any(|object| targets.iter().any(|target| target.contains(&object.addr)))
+        {
+            pending.push(group.addr.clone());
+        }
+    }
+    let mut entangled = FxHashSet::default();
+    while let Some(addr) = pending.pop() {
+        let next = related.remove(&addr).into_iter().flatten();
+        pending.extend(next.filter(|other| entangled.insert(other.clone())));
+    }
+    entangled
+}

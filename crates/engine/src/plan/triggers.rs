@@ -1,0 +1,70 @@
+//! `replace_triggered_by`: looks at the planned changes of other resources, not at their values.
+
+use terrane_addr::{InstanceKey, Reference, Subject};
+use terrane_diag::{Diagnostics, Reported};
+use terrane_plan::{Action, Change, Item};
+use terrane_syntax::Expr;
+
+use super::{Planner, addresses};
+use crate::blueprint::path_of;
+use crate::object::{Instance, reach};
+
+impl Planner<'_> {
+    pub(super) fn is_triggered(
+        &self,
+        instance: &Instance,
+        diags: &mut Diagnostics,
+    ) -> Result<bool, Reported> {
+        let mut triggers = instance.node.block.lifecycle.replace_triggered_by.iter();
+        triggers
+            .try_fold(false, |fired, trigger| Ok(self.fires(instance, trigger, diags)? || fired))
+    }
+
+    fn fires(
+        &self,
+        instance: &Instance,
+        trigger: &Expr,
+        diags: &mut Diagnostics,
+    ) -> Result<bool, Reported> {
+        let traversal = addresses::resolve(trigger, &instance.scope, diags)?;
+        let Reference { subject, consumed, .. } = Reference::parse(&traversal, diags)?;
+        let refuse = |diags: &mut Diagnostics, detail: String| {
+            diags.error(trigger.span(), "Invalid replace_triggered_by reference", detail)
+        };
+        let Subject::Resource(resource) = subject else {
+            return Err(refuse(diags, "Only a resource can trigger a replacement.".into()));
+        };
+        let rest = &traversal.steps[consumed..];
+        let key = rest.first().and_then(|step| InstanceKey::from_step(&step.key)).transpose();
+        let key = key.map_err(|error| refuse(diags, error.to_string()))?;
+        let path = path_of(&rest[usize::from(key.is_some())..]);
+        let frame = instance.scope.frame;
+        let addr = frame.instance(&resource, key.as_ref().unwrap_or(&InstanceKey::None));
+        let vertex = self.run.blueprint().find(frame.module, &Item::Resource(resource));
+        let (changes, changes_of) = (self.changes.borrow(), self.changes_of.borrow());
+        let own = vertex.and_then(|vertex| changes_of.get(&vertex)).map_or(&[][..], Vec::as_slice);
+        let from = own.partition_point(|&position| changes[position].addr < addr);
+        let named: Vec<&Change> = (own[from..].iter().map(|&position| &changes[position]))
+            .take_while(|change| {
+                change.addr.module == addr.module && (key.is_none() || change.addr == addr)
+            })
+            .filter(|change| change.deposed.is_none())
+            .collect();
+        if named.is_empty() && key.is_some() && self.coverage.covers(&addr) {
+            return Err(refuse(
+                diags,
+                format!("{addr} does not exist, so it could never trigger anything."),
+            ));
+        }
+        let mut changing = named
+            .into_iter()
+            .filter(|change| change.action == Action::Update || change.action.is_replace());
+        Ok(changing.any(|change| {
+            match (reach(&change.before, &path), reach(&change.after, &path)) {
+                _ if path.is_empty() => true,
+                (Some(before), Some(after)) => !before.same(after),
+                (before, after) => before.is_some() || after.is_some(),
+            }
+        }))
+    }
+}

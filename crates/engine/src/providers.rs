@@ -1,0 +1,164 @@
+//! The provider instances of a run.
+
+use std::cell::RefCell;
+use std::hash::Hash;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrane_addr::{ProviderAddr, ProviderConfig};
+use terrane_config::{Arguments, BoundBody};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
+use terrane_expr::Constant;
+use terrane_provider::Provider;
+use terrane_value::Value;
+use tokio::sync::OnceCell;
+
+use crate::blueprint::ProviderNode;
+use crate::eval::Frame;
+use crate::object::Site;
+use crate::run::{Run, checked};
+
+type Started = Result<Arc<dyn Provider>, Reported>;
+
+/// Each instance starts once, and everyone who asks meanwhile shares the result.
+struct Pool<K>(RefCell<FxHashMap<K, Rc<OnceCell<Started>>>>);
+
+impl<K> Default for Pool<K> {
+    fn default() -> Self {
+        Pool(RefCell::default())
+    }
+}
+
+impl<K: Clone + Eq + Hash> Pool<K> {
+    fn ready(&self, key: &K) -> Option<Started> {
+        self.0.borrow().get(key)?.get().cloned()
+    }
+
+    async fn get(&self, key: &K, start: impl AsyncFnOnce() -> Started) -> Started {
+        if let Some(started) = self.ready(key) {
+            return started;
+        }
+        let cell = self.0.borrow_mut().entry(key.clone()).or_default().clone();
+        cell.get_or_init(|| Box::pin(start())).await.clone()
+    }
+}
+
+#[derive(Default)]
+pub struct Providers {
+    /// For validation and functions, which need no configuration.
+    first: Pool<ProviderAddr>,
+    /// The providers whose first instance a configuration has taken for itself too.
+    claimed: RefCell<FxHashSet<ProviderAddr>>,
+    configured: Pool<ProviderConfig>,
+}
+
+impl Providers {
+    pub async fn stop(&self) {
+        let cells: Vec<_> = self.configured.0.borrow().values().cloned().collect();
+        let running = cells.iter().filter_map(|cell| cell.get()?.as_ref().ok());
+        join_all(running.map(|provider| provider.stop())).await;
+    }
+}
+
+impl Run<'_> {
+    async fn launch(&self, provider: &ProviderAddr) -> Started {
+        self.engine.host.launcher.start(provider).await.map_err(|failure| self.fail(failure))
+    }
+
+    pub async fn unconfigured_provider(&self, provider: &ProviderAddr) -> Started {
+        self.providers.first.get(provider, async || self.launch(provider).await).await
+    }
+
+    /// Evaluation cannot wait, so the providers whose functions are called start beforehand.
+    pub async fn start_function_providers(&self) {
+        let providers = self.blueprint().function_providers.iter();
+        join_all(providers.map(|provider| self.unconfigured_provider(provider))).await;
+    }
+
+    /// A call that the blueprint cannot see, in a template or the console, has to block for a start.
+    pub fn function_provider(
+        &self,
+        provider: &ProviderAddr,
+    ) -> Result<Arc<dyn Provider>, Diagnostic> {
+        if let Some(Ok(started)) = self.providers.first.ready(provider) {
+            return Ok(started);
+        }
+        let start = self.engine.host.launcher.start(provider);
+        let started =
+            tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(start))?;
+        let mut first = self.providers.first.0.borrow_mut();
+        first.entry(provider.clone()).or_insert_with(|| Rc::new(Ok(started.clone()).into()));
+        Ok(started)
+    }
+
+    /// Evaluates a `provider` block, and configures an instance with it.
+    pub async fn configure_provider(
+        &self,
+        frame: &Frame,
+        node: &ProviderNode,
+    ) -> Result<(), Reported> {
+        let Some(body) = &node.body else { return self.provider(&node.addr).await.map(drop) };
+        let config = self.attempt(|diags| Ok(body.evaluate(&self.scope(frame), diags)))?;
+        let configure = async || self.configure(&node.addr, &config, Some((body, node.span))).await;
+        self.providers.configured.get(&node.addr, configure).await.map(drop)
+    }
+
+    /// The instance for a configuration. The graph has callers wait for its block, if it has one;
+    /// without a block, it is configured here with no arguments.
+    pub async fn provider(&self, addr: &ProviderConfig) -> Started {
+        let configure = async || {
+            let config = self.attempt(|diags| self.empty_provider_config(addr, diags))?;
+            self.configure(addr, &config, None).await
+        };
+        self.providers.configured.get(addr, configure).await
+    }
+
+    fn empty_provider_config(
+        &self,
+        addr: &ProviderConfig,
+        diags: &mut Diagnostics,
+    ) -> Result<Value, Reported> {
+        let block = self.blueprint().provider_schema(&addr.provider, diags)?.config();
+        if let Some(written) = self.engine.project.config.provider_block(addr) {
+            let body = checked(diags, |diags| Arguments::empty(written.span).bind(&block, diags))?;
+            return Ok(body.evaluate(&Constant(&self.environment), diags));
+        }
+        let attributes = block.attributes.iter().filter(|(_, attribute)| attribute.required);
+        let blocks = block.blocks.iter().filter(|(_, nested)| nested.min_items > 0);
+        let required: Vec<_> = (attributes.map(|(name, _)| name.as_str()))
+            .chain(blocks.map(|(name, _)| name.as_str()))
+            .collect();
+        if required.is_empty() {
+            return Ok(block.empty_value());
+        }
+        Err(diags.fail(Diagnostic::error(
+            "Provider needs a configuration",
+            format!(
+                "{addr} requires {}. Add a provider block to the root module that sets them.",
+                required.join(", ")
+            ),
+        )))
+    }
+
+    async fn configure(
+        &self,
+        addr: &ProviderConfig,
+        config: &Value,
+        written: Option<(&BoundBody, Span)>,
+    ) -> Started {
+        let is_first = self.providers.claimed.borrow_mut().insert(addr.provider.clone());
+        let provider = match is_first {
+            true => self.unconfigured_provider(&addr.provider).await?,
+            false => self.launch(&addr.provider).await?,
+        };
+        let site = Site::new(addr, written).hiding(config);
+        let version = self.engine.project.config.dialect().version();
+        let validated = provider.validate_config(config).await;
+        self.attempt(|diags| site.accept(validated, diags))?;
+        let configured = provider.configure(config, version).await;
+        self.attempt(|diags| site.accept(configured, diags))?;
+        Ok(provider)
+    }
+}

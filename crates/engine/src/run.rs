@@ -1,0 +1,186 @@
+//! One pass over a blueprint: its cells, its providers and its diagnostics.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::time::Instant;
+
+use terrane_addr::{DeposedKey, ResourceInstance};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_expr::{Environment, Phase};
+use terrane_plan::{Activity, Event, Stage};
+use terrane_value::Value;
+use tokio::sync::Semaphore;
+
+use crate::blueprint::Blueprint;
+use crate::eval::{Checks, Frames};
+use crate::object::Leases;
+use crate::providers::Providers;
+use crate::{Engine, Inputs};
+
+pub struct Run<'a> {
+    pub engine: &'a Engine<'a>,
+    pub phase: Phase,
+    pub environment: Environment,
+    pub inputs: Inputs,
+    pub frames: Frames,
+    pub providers: Providers,
+    pub checks: Checks,
+    pub leases: Leases,
+    /// Whether `count` and `for_each` may be unknown, because the run creates nothing from them.
+    pub tolerates_unknowns: bool,
+    diagnostics: RefCell<Diagnostics>,
+    slots: Semaphore,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(engine: &'a Engine<'a>, phase: Phase, inputs: Inputs) -> Run<'a> {
+        let project = engine.project;
+        Run {
+            engine,
+            phase,
+            environment: Environment::new(project.config.dialect(), phase, project.sources.clone()),
+            inputs,
+            frames: Frames::new(&engine.blueprint),
+            providers: Providers::default(),
+            checks: Checks::default(),
+            leases: Leases::default(),
+            tolerates_unknowns: false,
+            diagnostics: RefCell::default(),
+            slots: Semaphore::new(engine.host.parallelism.get().min(Semaphore::MAX_PERMITS)),
+        }
+    }
+
+    #[must_use]
+    pub fn tolerating_unknowns(self) -> Run<'a> {
+        Run { tolerates_unknowns: true, ..self }
+    }
+
+    pub fn blueprint(&self) -> &'a Blueprint<'a> {
+        &self.engine.blueprint
+    }
+
+    pub fn is_validating(&self) -> bool {
+        matches!(self.phase, Phase::Validate)
+    }
+
+    pub fn width(&self) -> usize {
+        self.engine.host.parallelism.get()
+    }
+
+    /// Drives `work`, while keeping ephemeral resources alive and passing a stop on to providers.
+    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> T {
+        let pass_on_stop = async {
+            self.engine.host.stop.cancelled().await;
+            self.providers.stop().await;
+            std::future::pending().await
+        };
+        let supervised = async {
+            self.start_function_providers().await;
+            let outcome = tokio::select! {
+                biased;
+                outcome = work => outcome,
+                never = pass_on_stop => never,
+                never = self.renew_leases() => match never {},
+            };
+            self.close_leases().await;
+            outcome
+        };
+        // Tokio's fairness budget would have every waiting task polled again and again.
+        tokio::task::unconstrained(supervised).await
+    }
+
+    /// Runs work on one object in one of the `-parallelism` slots, unless the run is stopping.
+    pub async fn in_slot<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
+        let _slot = self.slots.acquire().await;
+        if self.engine.host.stop.is_cancelled() {
+            return Err(Reported);
+        }
+        let mut diags = Diagnostics::default();
+        // Boxed only now, so that the many tasks that wait for a slot stay small.
+        let outcome = Box::pin(work(&mut diags)).await;
+        self.report(diags).and(outcome)
+    }
+
+    /// Runs a synchronous step, which has failed if it reported an error.
+    pub fn attempt<T>(
+        &self,
+        step: impl FnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
+        let mut diags = Diagnostics::default();
+        let outcome = step(&mut diags);
+        self.report(diags).and(outcome)
+    }
+
+    pub fn report(&self, diags: Diagnostics) -> Result<(), Reported> {
+        let outcome = diags.check();
+        self.diagnostics.borrow_mut().extend(diags);
+        outcome
+    }
+
+    pub fn fail(&self, diagnostic: Diagnostic) -> Reported {
+        self.diagnostics.borrow_mut().fail(diagnostic)
+    }
+
+    pub fn warn(&self, diagnostic: Diagnostic) {
+        self.diagnostics.borrow_mut().push(diagnostic);
+    }
+
+    /// What was reported, in source order, and once where many instances said the same.
+    pub fn take_diagnostics(&self) -> Diagnostics {
+        let mut seen = HashSet::new();
+        let mut all: Vec<_> = self.diagnostics.take().into_iter().collect();
+        all.retain(|diagnostic| seen.insert(diagnostic.clone()));
+        all.sort_by(|a, b| (a.span, &a.address).cmp(&(b.span, &b.address)));
+        all.into_iter().collect()
+    }
+
+    /// Tells the observer that an activity has started.
+    pub fn announce<'t>(
+        &'t self,
+        addr: &'t ResourceInstance,
+        deposed: Option<DeposedKey>,
+        activity: Activity<'t>,
+        object: Option<&Value>,
+    ) -> Progress<'t> {
+        let progress =
+            Progress { engine: self.engine, addr, deposed, activity, started: Instant::now() };
+        progress.tell(Stage::Started, object);
+        progress
+    }
+}
+
+/// An activity under way.
+pub struct Progress<'t> {
+    engine: &'t Engine<'t>,
+    addr: &'t ResourceInstance,
+    deposed: Option<DeposedKey>,
+    activity: Activity<'t>,
+    started: Instant,
+}
+
+impl Progress<'_> {
+    pub fn tell(&self, stage: Stage<'_>, object: Option<&Value>) {
+        let Progress { addr, deposed, activity, .. } = *self;
+        self.engine.host.observer.observe(Event { addr, deposed, activity, stage, object });
+    }
+
+    pub fn end(self, outcome: Result<Option<&Value>, Reported>) {
+        match outcome {
+            Ok(object) => self.tell(Stage::Finished(self.started.elapsed()), object),
+            Err(Reported) => self.tell(Stage::Failed(self.started.elapsed()), None),
+        }
+    }
+}
+
+/// Runs a step that returns a partial answer after an error, and fails if it reported one.
+pub fn checked<T>(
+    diags: &mut Diagnostics,
+    step: impl FnOnce(&mut Diagnostics) -> T,
+) -> Result<T, Reported> {
+    let before = diags.error_count();
+    let answer = step(diags);
+    if diags.error_count() > before { Err(Reported) } else { Ok(answer) }
+}

@@ -1,0 +1,108 @@
+//! Checks every block once, unexpanded, with variables and resources unknown.
+
+use std::rc::Rc;
+
+use futures_util::future::join_all;
+use terrane_addr::Mode;
+use terrane_config::{Repetition, kind_of};
+use terrane_diag::{Diagnostics, Reported};
+use terrane_expr::Phase;
+use terrane_plan::Vertex;
+use terrane_value::{Marks, Value};
+
+use crate::blueprint::{Kind, ResourceNode};
+use crate::eval::{Expansion, Frame, Gravity};
+use crate::object::{Instance, Site};
+use crate::providers::Providers;
+use crate::run::Run;
+use crate::{Engine, Inputs};
+
+/// Also returns the providers that it started, none of them configured, for a plan to use.
+pub async fn validate(engine: &Engine<'_>) -> (Diagnostics, Providers) {
+    let run = Run::new(engine, Phase::Validate, Inputs::new()).tolerating_unknowns();
+    let _ = run.report(engine.blueprint.faults.clone());
+    run.supervise(async {
+        // An error leaves a cell unknown and holds nothing back, so that one run finds them all.
+        let vertices = engine.blueprint.graph.order().into_iter();
+        let configs: Vec<_> =
+            vertices.filter_map(|vertex| Some((vertex, evaluate(&run, vertex).ok()??))).collect();
+        let sound =
+            configs.iter().filter(|(vertex, _)| !engine.blueprint.malformed.contains(vertex));
+        join_all(sound.map(|(vertex, config)| ask_provider(&run, *vertex, config))).await;
+    })
+    .await;
+    (run.take_diagnostics(), run.providers)
+}
+
+/// Returns a configuration that is left for a provider to check.
+fn evaluate(run: &Run, vertex: Vertex) -> Result<Option<Value>, Reported> {
+    let node = &run.blueprint().graph[vertex];
+    let frame = run.frames.of(node.module).pop().ok_or(Reported)?;
+    match &node.kind {
+        Kind::Resource(resource) => {
+            frame.fill(node, placeholder(resource));
+            let _ = run.expand_resource(&frame, resource);
+            evaluate_resource(run, &frame, vertex, resource).map(Some)
+        }
+        Kind::Provider(provider) => run.attempt(|diags| {
+            Ok(provider.body.as_ref().map(|body| body.evaluate(&run.scope(&frame), diags)))
+        }),
+        _ => run.evaluate_item(&frame, vertex).map(|()| None),
+    }
+}
+
+fn placeholder(node: &ResourceNode) -> Value {
+    let value = match node.block.repetition {
+        Repetition::Count(_) | Repetition::ForEach(_) => Value::dynamic(),
+        Repetition::Single | Repetition::Enabled(_) => {
+            Value::unknown(node.schema.block.ty().clone())
+        }
+    };
+    if node.mode() == Mode::Ephemeral { value.with_marks(Marks::EPHEMERAL) } else { value }
+}
+
+fn evaluate_resource(
+    run: &Run,
+    frame: &Rc<Frame>,
+    vertex: Vertex,
+    node: &ResourceNode,
+) -> Result<Value, Reported> {
+    let sample = Expansion::sample();
+    let instance = Instance::new(run, frame, (vertex, node), (&sample, &sample.instances[0]));
+    let object = Value::unknown(node.schema.block.ty().clone());
+    let _ = run.attempt(|diags| {
+        let scope = instance.scope.with_self(&node.addr.resource, &object);
+        for provisioner in &node.provisioners {
+            let bodies = provisioner.connections.iter().chain([&provisioner.body]);
+            bodies.for_each(|body| _ = body.evaluate(&scope, diags));
+        }
+        let before = instance.check_preconditions(Gravity::Blocking, diags);
+        instance.check_postconditions(&object, Gravity::Blocking, diags).and(before)
+    });
+    run.attempt(|diags| instance.config(diags))
+}
+
+async fn ask_provider(run: &Run<'_>, vertex: Vertex, config: &Value) -> Result<(), Reported> {
+    let node = &run.blueprint().graph[vertex];
+    match &node.kind {
+        Kind::Resource(resource) => {
+            let provider = run.unconfigured_provider(&resource.provider.provider).await?;
+            let site = Site::new(&resource.addr, Some((&resource.body, node.span))).hiding(config);
+            run.in_slot(async |diags| {
+                let kind = kind_of(resource.mode());
+                site.accept(
+                    provider.validate_resource(kind, resource.type_name(), config).await,
+                    diags,
+                )
+            })
+            .await
+        }
+        Kind::Provider(block) => {
+            let provider = run.unconfigured_provider(&block.addr.provider).await?;
+            let site = Site::new(&block.addr, block.body.as_ref().map(|body| (body, node.span)));
+            let reply = provider.validate_config(config).await;
+            run.attempt(|diags| site.hiding(config).accept(reply, diags))
+        }
+        _ => Ok(()),
+    }
+}
