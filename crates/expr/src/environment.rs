@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use terrane_diag::Sources;
 use terrane_syntax::Dialect;
 
-use crate::functions::Caches;
+use crate::functions::{Caches, Nesting};
 
 /// Functions that answer differently on each call are unknown before `Apply`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +26,12 @@ pub struct Environment {
     phase: Phase,
     sources: Sources,
     pub(crate) caches: Arc<Caches>,
+    pub(crate) nesting: Nesting,
 }
 
 impl Environment {
     pub fn new(dialect: Dialect, phase: Phase, sources: Sources) -> Self {
-        Self { dialect, phase, sources, caches: Arc::default() }
+        Self { dialect, phase, sources, caches: Arc::default(), nesting: Nesting::default() }
     }
 
     pub fn dialect(&self) -> Dialect {
@@ -43,6 +44,10 @@ impl Environment {
 
     pub fn sources(&self) -> &Sources {
         &self.sources
+    }
+
+    pub(crate) fn with_nesting(&self, nesting: Nesting) -> Self {
+        Self { nesting, ..self.clone() }
     }
 }
 

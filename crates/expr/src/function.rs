@@ -7,7 +7,7 @@ use std::fmt::{self, Display};
 
 use terrane_value::{Data, Marks, Number, PathError, Refinement, Str, Type, Value, convert};
 
-use crate::{Environment, Phase};
+use crate::{Constant, Environment, Phase, Scope};
 
 bitflags::bitflags! {
     /// The kinds of argument that a function deals with itself.
@@ -46,18 +46,20 @@ pub struct CallError {
     pub message: String,
 }
 
-/// A failure as a function reports it. Only `particulars` can hold anything made at run time,
-/// and the wrapper drops them when an argument is marked, so no function can leak a secret.
+/// A failure as a function reports it. The rule is fixed text. What is made at run time is kept
+/// apart, and the wrapper drops it when an argument is marked, so no function can leak a secret.
 #[derive(Debug)]
 pub(crate) struct Fault {
     argument: Option<usize>,
     rule: &'static str,
+    /// Drawn from the first argument alone, so only that one's marks hide it.
+    place: Option<String>,
     particulars: Option<String>,
 }
 
 impl Fault {
     pub(crate) fn new(rule: &'static str) -> Self {
-        Self { argument: None, rule, particulars: None }
+        Self { argument: None, rule, place: None, particulars: None }
     }
 
     pub(crate) fn at(argument: usize, rule: &'static str) -> Self {
@@ -70,6 +72,12 @@ impl Fault {
 
     pub(crate) fn with(self, particulars: impl Display) -> Self {
         Self { particulars: Some(particulars.to_string()), ..self }
+    }
+
+    /// Says where in a template the fault is. A template with a secret among its variables
+    /// would be hard to mend without that.
+    pub(crate) fn within(self, place: String) -> Self {
+        Self { place: Some(place), ..self }
     }
 
     /// Quotes the start of the offending text, with control characters escaped.
@@ -87,16 +95,18 @@ impl Fault {
         Self::at(argument, "the value cannot be converted to the type that is needed").with(error)
     }
 
-    fn into_error(self, marks: Marks) -> CallError {
-        let rule = self.rule;
-        let message = match self.particulars {
-            None => rule.to_owned(),
-            Some(_) if !marks.is_empty() => {
-                let kind = if marks.contains(Marks::SENSITIVE) { "sensitive" } else { "ephemeral" };
-                format!("{rule} (details are hidden because an argument is {kind})")
+    fn into_error(self, first_marks: Marks, marks: Marks) -> CallError {
+        let (mut message, mut hides) = (self.rule.to_owned(), false);
+        for (part, marks) in [(self.place, first_marks), (self.particulars, marks)] {
+            match part {
+                Some(part) if marks.is_empty() => message = format!("{message}: {part}"),
+                other => hides |= other.is_some(),
             }
-            Some(particulars) => format!("{rule}: {particulars}"),
-        };
+        }
+        if hides {
+            let kind = if marks.contains(Marks::SENSITIVE) { "sensitive" } else { "ephemeral" };
+            message += &format!(" (details are hidden because an argument is {kind})");
+        }
         CallError { argument: self.argument, message }
     }
 }
@@ -106,11 +116,15 @@ pub(crate) type Outcome<T = Value> = Result<T, Fault>;
 /// The arguments as a function sees them: converted, and of the kinds that it accepts.
 /// The typed getters rely on that.
 pub(crate) struct Call<'a> {
-    pub(crate) environment: &'a Environment,
+    pub(crate) scope: &'a dyn Scope,
     pub(crate) args: &'a [Value],
 }
 
 impl<'a> Call<'a> {
+    pub(crate) fn environment(&self) -> &'a Environment {
+        self.scope.environment()
+    }
+
     pub(crate) fn text(&self, index: usize) -> &'a Str {
         self.args[index].as_str().expect("the parameter is declared as a known string")
     }
@@ -161,8 +175,7 @@ impl Function {
         let body = move |call: &Call| {
             body(call.args).map_err(|CallError { argument, message }| Fault {
                 argument,
-                rule: "the provider refused the call",
-                particulars: Some(message),
+                ..Fault::new("the provider refused the call").with(message)
             })
         };
         Self { variadic, ..Self::new(parameters, returns, body).nullable() }
@@ -213,15 +226,16 @@ impl Function {
         self.variadic.as_ref()
     }
 
-    /// Whether two calls with the same arguments may differ.
-    pub fn is_impure(&self) -> bool {
-        self.impure
+    pub fn call(&self, environment: &Environment, args: Vec<Value>) -> Result<Value, CallError> {
+        self.call_in(&Constant(environment), args)
     }
 
-    pub fn call(&self, environment: &Environment, args: Vec<Value>) -> Result<Value, CallError> {
+    /// Like [`Function::call`], but a template can use the scope's provider functions.
+    pub fn call_in(&self, scope: &dyn Scope, args: Vec<Value>) -> Result<Value, CallError> {
         self.check_count(args.len())?;
+        let first_marks = args.first().map_or(Marks::empty(), Value::deep_marks);
         let marks = args.iter().fold(Marks::empty(), |marks, arg| marks | arg.deep_marks());
-        self.run(environment, args).map_err(|fault| fault.into_error(marks))
+        self.run(scope, args).map_err(|fault| fault.into_error(first_marks, marks))
     }
 
     fn check_count(&self, given: usize) -> Result<(), CallError> {
@@ -241,7 +255,7 @@ impl Function {
         self.parameters.iter().chain(self.variadic.iter().cycle())
     }
 
-    fn run(&self, environment: &Environment, mut args: Vec<Value>) -> Outcome {
+    fn run(&self, scope: &dyn Scope, mut args: Vec<Value>) -> Outcome {
         // `moved` goes on any result. `own` goes only on what the body gives, as in the peers,
         // where it decides whether a plan shows an unknown value as sensitive.
         let (mut moved, mut own) = (Marks::empty(), Marks::empty());
@@ -257,7 +271,7 @@ impl Function {
             }
         }
 
-        let mut waits = self.impure && !matches!(environment.phase(), Phase::Apply { .. });
+        let mut waits = self.impure && !matches!(scope.environment().phase(), Phase::Apply { .. });
         for (index, (arg, parameter)) in args.iter().zip(self.each_parameter()).enumerate() {
             if arg.is_null() && !parameter.accepts.contains(Accepts::NULL) {
                 return Err(Fault::at(index, "the argument must not be null"));
@@ -268,7 +282,7 @@ impl Function {
             waits |= !arg.is_known() && !parameter.accepts.contains(Accepts::UNKNOWN);
         }
 
-        let call = Call { environment, args: &args };
+        let call = Call { scope, args: &args };
         let result = match &self.returns {
             Returns::Fixed(ty) if waits => Value::unknown(ty.clone()),
             Returns::Computed(returns) if waits => Value::unknown(returns(&call)?),

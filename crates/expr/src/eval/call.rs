@@ -8,7 +8,7 @@ use terrane_value::{Type, Value};
 
 use super::fault::Fault;
 use super::{Evaluator, kind_of};
-use crate::{CallError, Environment, Function, TypeConstraint, functions};
+use crate::{CallError, Function, Scope, TypeConstraint, functions};
 
 /// Whether two calls with the same arguments can differ. A template may call anything.
 pub fn is_impure(function_name: &str) -> bool {
@@ -56,7 +56,7 @@ impl<'a> Evaluator<'a> {
         };
         if let Some(name) = call.name.strip_prefix("provider::") {
             return match scope.provider_function(name, call.name_span, &mut self.settled) {
-                Ok(function) => self.call_function(&function, scope.environment(), call, span),
+                Ok(function) => self.call_function(&function, scope, call, span),
                 Err(_) => Value::dynamic(),
             };
         }
@@ -69,7 +69,7 @@ impl<'a> Evaluator<'a> {
             ("can", ..) => self.misuse(span, "can takes exactly one expression."),
             ("convert", ..) => self.misuse(span, "convert takes a value and a type."),
             (name, ..) => match functions::builtin(name) {
-                Some(function) => self.call_function(function, scope.environment(), call, span),
+                Some(function) => self.call_function(function, scope, call, span),
                 None => self.fail(call.name_span, "Call to unknown function", |_| {
                     describe_unknown_function(&call.name)
                 }),
@@ -84,14 +84,14 @@ impl<'a> Evaluator<'a> {
     fn call_function(
         &mut self,
         function: &Function,
-        environment: &Environment,
+        scope: &dyn Scope,
         call: &'a Call,
         span: Span,
     ) -> Value {
         let Some(arguments) = self.arguments(call) else { return Value::dynamic() };
         self.work += arguments.iter().map(|argument| 1 + argument.children().len()).sum::<usize>();
         let (given, wanted) = (arguments.len(), function.parameters().len());
-        let CallError { argument, message } = match function.call(environment, arguments) {
+        let CallError { argument, message } = match function.call_in(scope, arguments) {
             Ok(value) => return value,
             Err(error) => error,
         };

@@ -30,7 +30,8 @@ pub(super) fn fileset(call: &Call) -> Outcome {
     let mut walk = Walk::default();
     for alternative in alternatives(pattern)? {
         let cleaned = path::clean(&format!("./{alternative}"));
-        let segments = cleaned.split('/').map(|text| segment(call, text));
+        let segments =
+            cleaned.split('/').filter(|&text| text != ".").map(|text| segment(call, text));
         let segments = segments.collect::<Option<Vec<_>>>().ok_or_else(|| malformed(pattern))?;
         walk.visit(&base, &segments)?;
     }
@@ -94,7 +95,7 @@ fn segment(call: &Call, text: &str) -> Option<Segment> {
     if !text.contains(['*', '?', '[', '\\']) {
         return Some(Segment::Name(text.into()));
     }
-    let bang_negates = call.environment.dialect() == Dialect::OpenTofu;
+    let bang_negates = call.environment().dialect() == Dialect::OpenTofu;
     let literal = |c: char| format!(r"\x{{{:x}}}", u32::from(c));
     let (mut regex, mut in_class) = (String::from("(?s)^"), false);
     for (c, escaped) in unescaped(text)? {

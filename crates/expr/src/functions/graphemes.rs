@@ -15,13 +15,13 @@ pub(super) fn split(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Later versions join Indic consonants across a virama. That is the only rule that attaches
-/// a letter because of more than the one character before it.
+/// Later versions join Indic consonants across a virama. Before them, a letter that is not
+/// itself a combining mark always started a new character after one.
 fn conjunct_start(cluster: &str) -> Option<usize> {
-    let mut pairs = cluster.char_indices().zip(cluster.char_indices().skip(1));
-    pairs.find_map(|((before, _), (at, c))| {
-        let pair = &cluster[before..at + c.len_utf8()];
-        (c.is_alphabetic() && pair.graphemes(true).nth(1).is_some()).then_some(at)
+    let combines = |c| String::from_iter(['a', c]).graphemes(true).nth(1).is_none();
+    let mut pairs = cluster.chars().zip(cluster.char_indices().skip(1));
+    pairs.find_map(|(before, (at, c))| {
+        (c.is_alphabetic() && combines(before) && !combines(c)).then_some(at)
     })
 }
 

@@ -200,6 +200,9 @@ impl Flattened {
 fn flatten(call: &Call) -> Outcome {
     let list = &call.args[0];
     if list.as_seq().is_none() {
+        if !list.is_wholly_known() {
+            return Ok(Value::dynamic());
+        }
         return Err(Fault::wrong_type(0, "must be a list, a set or a tuple", list));
     }
     let mut flat = Flattened::default();

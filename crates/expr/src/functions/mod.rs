@@ -25,6 +25,9 @@ mod re2;
 mod search;
 mod set;
 mod string;
+mod template;
+#[cfg(test)]
+mod tests;
 mod tfvars;
 mod time;
 mod yaml;
@@ -34,6 +37,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use terrane_value::{Refinement, Str, Type, Value, convert};
 
+pub(crate) use self::template::Nesting;
 use crate::function::{Accepts, Call, Fault, Function, Outcome, Parameter};
 
 type Declarations = Vec<(&'static str, Function)>;
@@ -55,6 +59,7 @@ static BUILTINS: LazyLock<FxHashMap<&'static str, Function>> = LazyLock::new(|| 
         search::declarations,
         set::declarations,
         string::declarations,
+        template::declarations,
         time::declarations,
     ];
     modules.into_iter().flat_map(|declarations| declarations()).collect()
@@ -80,6 +85,7 @@ pub fn terraform_provider(name: &str) -> Option<Arc<Function>> {
 #[derive(Default)]
 pub(crate) struct Caches {
     patterns: pattern::PatternCache,
+    templates: template::TemplateCache,
     searched: search::SearchCache,
 }
 

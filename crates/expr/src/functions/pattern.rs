@@ -28,7 +28,7 @@ pub(super) struct Pattern {
 }
 
 pub(super) fn compiled(call: &Call, source: &Str) -> Outcome<Arc<Pattern>> {
-    call.environment.caches.patterns.get_or_make(source.clone(), || {
+    call.environment().caches.patterns.get_or_make(source.clone(), || {
         let (translated, names) =
             re2::translate(source).map_err(|r| Fault::new(r).quoting(source))?;
         let mut builder = RegexBuilder::new(&translated);

@@ -40,7 +40,7 @@ fn position(call: &Call, items: &[Value]) -> Option<usize> {
     let wanted = &call.args[1];
     if items.len() >= LONG_LIST {
         let key = (items.as_ptr().addr(), items.len());
-        let Ok(searched) = call.environment.caches.searched.get_or_make(key, || {
+        let Ok(searched) = call.environment().caches.searched.get_or_make(key, || {
             let _list = call.args[0].clone();
             Ok::<_, Infallible>(Searched { _list, searches: 0.into(), positions: OnceLock::new() })
         });

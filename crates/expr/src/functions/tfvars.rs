@@ -3,20 +3,31 @@
 use std::fmt::Write;
 
 use terrane_diag::{Diagnostics, Secrecy, Sources};
-use terrane_syntax::is_identifier;
+use terrane_syntax::{is_identifier, parse_file};
 use terrane_value::{Data, MAX_DEPTH, Type, Value, write_quoted};
 
 use super::encoding::unknown_text;
 use super::map::fields;
-use super::{Declarations, any};
+use super::{Declarations, any, template, text};
+use crate::evaluate_literal;
 use crate::function::{Accepts, Call, Fault, Function, Outcome};
 
 pub(super) fn declarations() -> Declarations {
     let value = || [any("value").accepting(Accepts::UNKNOWN | Accepts::DYNAMIC)];
     vec![
+        ("decode_tfvars", Function::new([text("src")], Type::Dynamic, decode_tfvars)),
         ("encode_expr", Function::new(value(), Type::String, encode_expr)),
         ("encode_tfvars", Function::new(value(), Type::String, encode_tfvars)),
     ]
+}
+
+fn decode_tfvars(call: &Call) -> Outcome {
+    let (sources, mut diags) = (Sources::default(), Diagnostics::default());
+    let file = sources.add("tfvars", call.text(0).to_string(), Secrecy::Secret);
+    let attributes = parse_file(&file, &mut diags).attributes(&mut diags).into_iter();
+    let values = Value::object(attributes.map(|a| (a.name, evaluate_literal(&a.expr, &mut diags))));
+    template::check("the text is not a valid variables file", &diags, &sources)?;
+    Ok(values)
 }
 
 fn encode_expr(call: &Call) -> Outcome {

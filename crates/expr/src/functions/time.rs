@@ -167,7 +167,7 @@ fn in_utc(timestamp: Timestamp) -> Value {
 }
 
 fn plantimestamp(call: &Call) -> Outcome {
-    Ok(match call.environment.phase() {
+    Ok(match call.environment().phase() {
         Phase::Validate => Value::unknown(Type::String),
         Phase::Plan { timestamp } | Phase::Apply { plan_timestamp: timestamp } => in_utc(timestamp),
     })

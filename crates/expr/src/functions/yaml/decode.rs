@@ -1,12 +1,13 @@
 //! `yamldecode`: builds a value from the parser's events.
 
-use libyaml_safer::{Event, EventData, Mark, Parser, Scanner, TokenData};
+use std::borrow::Cow;
+
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, Token, TokenData};
 use rustc_hash::FxHashMap;
 use terrane_value::{MAX_DEPTH, Type, Value, convert};
 
 use super::scalar;
 use crate::function::{Call, Fault, Outcome};
-use crate::functions::without_bom;
 
 pub(super) const UNKNOWN_TAG: &str = "the YAML has a tag that is not supported";
 
@@ -18,8 +19,9 @@ const MAX_ALIASED_NODES: usize = 5_000_000;
 const FINAL_BREAK: char = '\u{2028}';
 
 pub(crate) fn decode(call: &Call) -> Outcome {
-    let text = without_bom(call.text(0));
+    let text = call.text(0).trim_start_matches('\u{feff}');
     refuse_tag_before_comma(text)?;
+    let text = without_escaped_apostrophes(text);
     let padded = format!("{text}{FINAL_BREAK}");
     let mut parser = Parser::new();
     parser.set_input(padded.as_bytes());
@@ -40,15 +42,39 @@ pub(crate) fn decode(call: &Call) -> Outcome {
     }
 }
 
+/// Up to the first error. The text must end with a line break.
+fn tokens(text: &str) -> impl Iterator<Item = Token> {
+    let mut scanner = Scanner::new();
+    scanner.set_input(text.as_bytes());
+    scanner.map_while(Result::ok)
+}
+
+/// The peers take `\'` between double quotes for `'`, and the parser refuses it. A copy of the same
+/// length without that escape shows where the double quotes are.
+fn without_escaped_apostrophes(text: &str) -> Cow<'_, str> {
+    if !text.contains(r"\'") {
+        return text.into();
+    }
+    let (copy, mut out, mut done) = (text.replace(r"\'", "_'") + "\n", String::new(), 0);
+    for token in tokens(&copy) {
+        if let TokenData::Scalar { style: ScalarStyle::DoubleQuoted, .. } = token.data {
+            let (start, end) = (token.start_mark.index as usize, token.end_mark.index as usize);
+            let pieces = text[start..end].split(r"\\").map(|piece| piece.replace(r"\'", "'"));
+            out += &text[done..start];
+            out += &pieces.collect::<Vec<_>>().join(r"\\");
+            done = end;
+        }
+    }
+    (out + &text[done..]).into()
+}
+
 /// The parser panics on `[!!str, a]`, which the peers refuse. A copy with spaced commas finds it.
 fn refuse_tag_before_comma(text: &str) -> Outcome<()> {
     if !text.contains('!') || !text.contains(',') {
         return Ok(());
     }
     let spaced = text.replace(',', " ,") + "\n";
-    let mut scanner = Scanner::new();
-    scanner.set_input(spaced.as_bytes());
-    let found = scanner.map_while(Result::ok).find(|token| {
+    let found = tokens(&spaced).find(|token| {
         let rest = spaced.get(token.end_mark.index as usize..).unwrap_or_default();
         matches!(token.data, TokenData::Tag { .. }) && rest.starts_with(" ,")
     });

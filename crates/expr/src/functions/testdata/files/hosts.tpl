@@ -1,0 +1,4 @@
+%{ for name, h in hosts ~}
+${h} ${upper(name)}
+%{ endfor ~}
+$${literal} \n
