@@ -9,7 +9,7 @@ use terrane_diag::Diagnostics;
 use terrane_syntax::Dialect;
 use terrane_value::Str;
 
-use crate::{Module, ModuleCall, ProviderBlock, ProviderRef, Snapshot};
+use crate::{Module, ModuleCall, PassedProvider, ProviderBlock, ProviderRef, Snapshot};
 
 /// Dense, with parents before their children, and the same whenever the same files are loaded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,12 +117,33 @@ impl Config {
 
     /// Follows `providers` maps and inheritance to the configuration that a reference means: one
     /// with a block, or else the root's implied empty one.
-    pub fn resolve_provider(&self, mut id: ModuleId, reference: &ProviderRef) -> ProviderConfig {
+    pub fn resolve_provider(&self, id: ModuleId, reference: &ProviderRef) -> ProviderConfig {
+        self.trace_provider(id, reference, |_, _| {})
+    }
+
+    /// The `providers` entries on that way, innermost first, each with the module that it is passed to.
+    pub fn provider_passings(
+        &self,
+        id: ModuleId,
+        reference: &ProviderRef,
+    ) -> impl Iterator<Item = (ModuleId, &PassedProvider)> + use<'_> {
+        let mut passings = Vec::new();
+        self.trace_provider(id, reference, |module, passed| passings.push((module, passed)));
+        passings.into_iter()
+    }
+
+    fn trace_provider<'a>(
+        &'a self,
+        mut id: ModuleId,
+        reference: &ProviderRef,
+        mut visit: impl FnMut(ModuleId, &'a PassedProvider),
+    ) -> ProviderConfig {
         let mut provider = self[id].module.provider_for(&reference.name);
         let mut alias = reference.alias.clone();
         while let (Some(parent), Some(call)) = (self[id].parent, self.call(id)) {
             let module = &self[id].module;
             if let Some(passed) = find_config(&call.providers, module, &provider, &alias) {
+                visit(id, passed);
                 provider = self[parent].module.provider_for(&passed.in_parent.name);
                 alias.clone_from(&passed.in_parent.alias);
             } else if alias.is_some()

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{ProviderAddr, ProviderConfig};
+use terrane_addr::{InstanceKey, ProviderAddr, ProviderConfig, ResourceInstance};
 use terrane_config::{Arguments, BoundBody};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_expr::Constant;
@@ -16,9 +16,10 @@ use terrane_value::Value;
 use tokio::sync::OnceCell;
 
 use crate::blueprint::ProviderNode;
-use crate::eval::Frame;
+use crate::eval::{Expansion, Frame};
 use crate::object::Site;
 use crate::run::{Run, checked};
+use crate::schedule::for_all;
 
 type Started = Result<Arc<dyn Provider>, Reported>;
 
@@ -51,7 +52,7 @@ pub struct Providers {
     first: Pool<ProviderAddr>,
     /// The providers whose first instance a configuration has taken for itself too.
     claimed: RefCell<FxHashSet<ProviderAddr>>,
-    configured: Pool<ProviderConfig>,
+    configured: Pool<(ProviderConfig, InstanceKey)>,
 }
 
 impl Providers {
@@ -93,26 +94,57 @@ impl Run<'_> {
         Ok(started)
     }
 
-    /// Evaluates a `provider` block, and configures an instance with it.
+    /// Evaluates a `provider` block, and configures its instances.
     pub async fn configure_provider(
         &self,
         frame: &Frame,
         node: &ProviderNode,
     ) -> Result<(), Reported> {
-        let Some(body) = &node.body else { return self.provider(&node.addr).await.map(drop) };
-        let config = self.attempt(|diags| Ok(body.evaluate(&self.scope(frame), diags)))?;
-        let configure = async || self.configure(&node.addr, &config, Some((body, node.span))).await;
-        self.providers.configured.get(&node.addr, configure).await.map(drop)
+        let scope = self.scope(frame);
+        let expansion =
+            self.attempt(|diags| Expansion::evaluate(&node.repetition, &scope, diags))?;
+        let configured = for_all(&expansion.instances, self.width(), async |each| {
+            let configure = async || {
+                let config = self.attempt(|diags| match &node.body {
+                    Some(body) => Ok(body.evaluate(&scope.with_each(each), diags)),
+                    None => self.empty_provider_config(&node.addr, diags),
+                })?;
+                self.configure(
+                    &node.addr,
+                    &config,
+                    node.body.as_ref().map(|body| (body, node.span)),
+                )
+                .await
+            };
+            self.providers.configured.get(&(node.addr.clone(), each.key.clone()), configure).await
+        });
+        configured.await.map(drop)
     }
 
-    /// The instance for a configuration. The graph has callers wait for its block, if it has one;
-    /// without a block, it is configured here with no arguments.
-    pub async fn provider(&self, addr: &ProviderConfig) -> Started {
+    /// The instance that manages `user`. The graph has callers wait for the configuration's block,
+    /// if it has one; without a block, it is configured here with no arguments.
+    pub async fn provider(
+        &self,
+        addr: &ProviderConfig,
+        key: &InstanceKey,
+        user: &ResourceInstance,
+    ) -> Started {
+        let instance = (addr.clone(), key.clone());
+        if let Some(started) = self.providers.configured.ready(&instance) {
+            return started;
+        }
+        if !key.is_none() || self.blueprint().find_provider(addr).is_some() {
+            let detail = format!(
+                "{user} needs {addr}{key}, but the configuration has no such instance. A provider \
+                 instance must stay until its objects have been destroyed."
+            );
+            return Err(self.fail(Diagnostic::error("Provider instance not present", detail)));
+        }
         let configure = async || {
             let config = self.attempt(|diags| self.empty_provider_config(addr, diags))?;
             self.configure(addr, &config, None).await
         };
-        self.providers.configured.get(addr, configure).await
+        self.providers.configured.get(&instance, configure).await
     }
 
     fn empty_provider_config(

@@ -1,7 +1,7 @@
 //! What is to happen to one object or output.
 
 use serde::{Deserialize, Serialize};
-use terrane_addr::{DeposedKey, InstanceKey, ProviderConfig, ResourceInstance};
+use terrane_addr::{DeposedKey, ProviderConfig, ResourceInstance};
 use terrane_value::{Path, Str, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -85,7 +85,6 @@ pub struct Change {
     /// The address in the stored state, if the object has moved.
     pub moved_from: Option<ResourceInstance>,
     pub provider: ProviderConfig,
-    pub provider_key: InstanceKey,
     pub action: Action,
     pub reason: Option<Reason>,
     /// Null where there is no object.
@@ -115,7 +114,6 @@ impl Change {
             deposed: None,
             moved_from: None,
             provider,
-            provider_key: InstanceKey::None,
             action,
             reason: None,
             before,

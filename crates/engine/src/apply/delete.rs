@@ -45,7 +45,8 @@ impl Applier<'_> {
     ) -> Result<Landing<'c>, Reported> {
         let blueprint = self.run.blueprint();
         let schema = blueprint.resource_schema(&change.provider, &change.addr.resource, diags)?;
-        let provider = self.run.provider(&change.provider).await?;
+        let provider =
+            self.run.provider(&change.provider, &object.provider_key, &change.addr).await?;
         let progress =
             Some(self.run.announce(&change.addr, deposed, Activity::Delete, Some(&change.before)));
         // A tainted or deposed object may never have been what its provisioners expect.

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use terrane_addr::{DeposedKey, Mode, Resource, ResourceInstance};
+use terrane_addr::{DeposedKey, Mode, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{Action, Change, Item, Operation, Plan, PlanMode, Selection, Totals, Vertex};
@@ -85,7 +85,10 @@ impl Applier<'_> {
                 None => Ok(()),
             },
             Operation::Expand { module, resource } => {
-                if let Some((frame, vertex, node)) = self.locate_resource(*module, resource)? {
+                if let Some((frame, vertex)) =
+                    self.locate(*module, &Item::Resource(resource.clone()))?
+                    && let Some(node) = self.run.blueprint().resource(vertex)
+                {
                     let expansion = self.run.expand_resource(&frame, node)?;
                     self.expansions.borrow_mut().insert((*module, vertex), expansion.into());
                 }
@@ -93,8 +96,10 @@ impl Applier<'_> {
             }
             Operation::Write { module, change: position } => {
                 let addr = &self.plan.changes[*position].addr;
-                let (frame, vertex, node) =
-                    self.locate_resource(*module, &addr.resource)?.ok_or(Reported)?;
+                let (frame, vertex) = self
+                    .locate(*module, &Item::Resource(addr.resource.clone()))?
+                    .ok_or(Reported)?;
+                let node = self.run.blueprint().resource(vertex).ok_or(Reported)?;
                 let expansion = self.expansions.borrow()[&(*module, vertex)].clone();
                 let each = &expansion.instances
                     [expansion.position(&addr.key).ok_or_else(|| self.vanished(addr))?];
@@ -120,17 +125,6 @@ impl Applier<'_> {
             None if self.plan.mode == PlanMode::Destroy => Ok(None),
             None => Err(self.vanished(addr)),
         }
-    }
-
-    fn locate_resource(
-        &self,
-        module: usize,
-        resource: &Resource,
-    ) -> Result<Option<(Rc<Frame>, Vertex, &ResourceNode<'_>)>, Reported> {
-        let found = self.locate(module, &Item::Resource(resource.clone()))?;
-        Ok(found.and_then(|(frame, vertex)| {
-            Some((frame, vertex, self.run.blueprint().resource(vertex)?))
-        }))
     }
 
     fn vanished(&self, addr: &dyn std::fmt::Display) -> Reported {

@@ -256,6 +256,7 @@ impl Applier<'_> {
     ) -> Result<Object, Reported> {
         let blueprint = self.run.blueprint();
         Ok(Object {
+            provider_key: instance.provider_key()?,
             dependencies: blueprint.dependencies(instance.vertex),
             create_before_destroy: blueprint.ancestry().creates_first(instance.vertex),
             ..store(

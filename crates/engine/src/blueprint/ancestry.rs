@@ -7,7 +7,7 @@ use terrane_addr::{ConfigResource, Mode, Subject};
 use terrane_config::Dependency;
 use terrane_plan::Vertex;
 
-use super::{Blueprint, Kind, visit_references};
+use super::{Blueprint, visit_references};
 
 pub struct Ancestry {
     /// Every resource, sorted by the text of its address, as a state lists dependencies.
@@ -88,11 +88,10 @@ impl Blueprint<'_> {
             named.extend(subjects.flat_map(|subject| self.sources(module, subject)));
         };
         depends_on(module, &node.block.depends_on);
-        for call in
-            std::iter::successors(self.call_of(module), |&at| self.call_of(self.graph[at].module))
-        {
-            if let Kind::Call(block, _) = self.graph[call].kind {
-                depends_on(self.graph[call].module, &block.depends_on);
+        let config = self.project.config;
+        for inner in std::iter::successors(Some(module), |&inner| config[inner].parent) {
+            if let Some((caller, call)) = config[inner].parent.zip(config.call(inner)) {
+                depends_on(caller, &call.depends_on);
             }
         }
         // A module or a value stands for the resources behind it.

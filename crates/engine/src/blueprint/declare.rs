@@ -2,7 +2,8 @@
 
 use terrane_addr::{ConfigResource, Mode, ProviderAddr, ProviderConfig};
 use terrane_config::{
-    Arguments, ModuleId, ProviderBlock, ProvisionerBlock, ResourceBlock, kind_of,
+    Arguments, Config, ModuleId, ProviderBlock, ProvisionerBlock, Repetition, ResourceBlock,
+    kind_of,
 };
 use terrane_diag::{Diagnostics, Reported, Span, did_you_mean};
 use terrane_expr::{Constant, Environment, Phase};
@@ -11,8 +12,8 @@ use terrane_provider::ProviderSchema;
 use terrane_value::Value;
 
 use super::{
-    Blueprint, BoundProvisioner, Kind, ModuleItems, Node, ProviderNode, Removal, ResourceNode,
-    connection, paths,
+    Blueprint, BoundProvisioner, Kind, ModuleItems, Node, ProviderKey, ProviderNode, Removal,
+    ResourceNode, connection, paths,
 };
 use crate::Launcher;
 
@@ -100,12 +101,10 @@ impl<'a> Blueprint<'a> {
         if addr.module != config[module].path {
             return Ok(None);
         }
-        if let Some(for_each) = &block.for_each {
-            return Err(unsupported(for_each.span(), "for_each in a provider block", diags));
-        }
+        let repetition = block.for_each.clone().map_or(Repetition::Single, Repetition::ForEach);
         let schema = self.provider_schema(&addr.provider, diags)?.config();
         let body = (!block.arguments.is_empty()).then(|| block.arguments.bind(&schema, diags));
-        Ok(Some(ProviderNode { addr, body, span: block.span }))
+        Ok(Some(ProviderNode { addr, repetition, body, span: block.span }))
     }
 
     fn bind_resource(
@@ -139,6 +138,7 @@ impl<'a> Blueprint<'a> {
                 launcher,
                 diags,
             ),
+            provider_key: provider_key(config, module, block),
             provider,
             schema,
         })
@@ -166,6 +166,18 @@ impl<'a> Blueprint<'a> {
             Environment::new(config.dialect(), Phase::Validate, self.project.sources.clone());
         Some(arguments.bind(&block, diags).evaluate(&Constant(&environment), diags))
     }
+}
+
+fn provider_key<'a>(
+    config: &'a Config,
+    module: ModuleId,
+    block: &'a ResourceBlock,
+) -> Option<ProviderKey<'a>> {
+    let own = block.provider_key.as_ref().map(|expr| ProviderKey { expr, passed_to: None });
+    let passed = config.provider_passings(module, &block.provider).find_map(|(module, passed)| {
+        Some(ProviderKey { expr: passed.key.as_ref()?, passed_to: Some(module) })
+    });
+    own.or(passed)
 }
 
 fn bind_provisioners<'a>(

@@ -1,8 +1,8 @@
 //! Adds the edges: each node waits for whatever it names, even in an arm that is never taken.
 
 use terrane_addr::{ProviderAddr, Subject};
-use terrane_config::{BoundBody, Condition, Dependency, ModuleId, Repetition};
-use terrane_diag::{Diagnostics, Span};
+use terrane_config::{AddressExpr, BoundBody, Condition, Dependency, ModuleId, Repetition};
+use terrane_diag::{Diagnostic, Diagnostics, Span};
 use terrane_plan::{Item, Vertex};
 use terrane_syntax::{Expr, Free};
 
@@ -32,15 +32,6 @@ impl Blueprint<'_> {
     pub fn call_of(&self, module: ModuleId) -> Option<Vertex> {
         let place = &self.project.config[module];
         self.find(place.parent?, &Item::Call(place.path.names().last()?.clone()))
-    }
-}
-
-pub fn repetition_expr(repetition: &Repetition) -> Option<&Expr> {
-    match repetition {
-        Repetition::Single => None,
-        Repetition::Count(expr) | Repetition::ForEach(expr) | Repetition::Enabled(expr) => {
-            Some(expr)
-        }
     }
 }
 
@@ -74,6 +65,14 @@ impl Links<'_, '_> {
                     && let Some(argument) = call.arguments.get(&variable.name)
                 {
                     self.expr(Place::new(caller.module).repeated(&call.repetition), &argument.expr);
+                    if let Some(advice) = &variable.deprecated {
+                        let detail =
+                            format!("The variable {:?} is deprecated: {advice}", variable.name);
+                        self.diags.push(
+                            Diagnostic::warning("Deprecated variable got a value", detail)
+                                .at(argument.expr.span()),
+                        );
+                    }
                 }
             }
             Kind::Local(local) => self.expr(here, &local.expr),
@@ -83,15 +82,21 @@ impl Links<'_, '_> {
                 self.depends_on(here, &output.depends_on);
             }
             Kind::Resource(resource) => self.resource(here, resource),
-            Kind::Provider(provider) => provider.body.iter().for_each(|body| self.body(here, body)),
+            Kind::Provider(provider) => {
+                self.exprs(here, provider.repetition.expr());
+                let each = here.repeated(&provider.repetition);
+                provider.body.iter().for_each(|body| self.body(each, body));
+            }
             Kind::Check(check) => {
                 self.conditions(Place { check: Some(&check.name), ..here }, &check.asserts);
                 let data = check.data.clone().map(Item::Resource);
                 self.found.waits.extend(data.and_then(|data| blueprint.find(node.module, &data)));
             }
             Kind::Call(call, _) => {
-                self.exprs(here, repetition_expr(&call.repetition));
+                self.exprs(here, call.repetition.expr());
                 self.depends_on(here, &call.depends_on);
+                let keys = call.providers.values().filter_map(|passed| passed.key.as_ref());
+                self.exprs(here.repeated(&call.repetition), keys);
             }
             Kind::CallResult(child) => {
                 self.found.waits.extend(blueprint.call_of(*child));
@@ -108,7 +113,7 @@ impl Links<'_, '_> {
                 self.exprs(here, &import.for_each);
                 let each = Place { has_each: import.for_each.is_some(), ..here };
                 self.exprs(each, import.id.iter().chain(&import.identity));
-                self.exprs(each, &crate::plan::key_expressions(&import.to));
+                self.exprs(each, import.to_address.keys());
             }
         }
     }
@@ -127,11 +132,15 @@ impl Links<'_, '_> {
         if matches!(block.repetition, Repetition::Single | Repetition::Enabled(_)) {
             self.forget_self();
         }
-        self.exprs(outer, repetition_expr(&block.repetition));
+        self.exprs(outer, block.repetition.expr());
         self.depends_on(outer, &block.depends_on);
         self.body(inner, &node.body);
         self.conditions(inner, &block.lifecycle.preconditions);
-        self.exprs(inner, &block.lifecycle.replace_triggered_by);
+        for trigger in block.lifecycle.replace_triggered_by.iter().filter_map(AddressExpr::parse) {
+            self.free(inner, Free::Traversal(trigger.outline()));
+            self.exprs(inner, trigger.keys());
+        }
+        self.exprs(inner, &block.provider_key);
         self.found.waits.extend(self.blueprint.find_provider(&node.provider));
     }
 

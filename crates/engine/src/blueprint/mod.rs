@@ -9,6 +9,7 @@ mod declare;
 mod link;
 mod paths;
 mod references;
+mod removals;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -19,7 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{ConfigResource, Mode, ProviderAddr, ProviderConfig, Reference, Resource};
 use terrane_config::{
     BoundBody, Check, Import, ItemContent, Local, ModuleCall, ModuleId, Output, ProvisionerBlock,
-    Removed, ResourceBlock, Variable,
+    Repetition, ResourceBlock, Variable,
 };
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_plan::{Graph, Item, Vertex};
@@ -28,8 +29,8 @@ use terrane_syntax::{Expr, Free, Traversal};
 use terrane_value::Value;
 
 pub use self::ancestry::Ancestry;
-pub use self::link::repetition_expr;
 pub use self::paths::path_of;
+pub use self::removals::Removal;
 use crate::{Launcher, Project};
 
 pub struct Blueprint<'a> {
@@ -79,6 +80,8 @@ pub struct ResourceNode<'a> {
     pub block: &'a ResourceBlock,
     pub addr: ConfigResource,
     pub provider: ProviderConfig,
+    /// What picks an instance of the provider, if that has `for_each`.
+    pub provider_key: Option<ProviderKey<'a>>,
     pub schema: Arc<ResourceSchema>,
     pub body: BoundBody,
     /// The module's `provider_meta` for this provider.
@@ -86,8 +89,16 @@ pub struct ResourceNode<'a> {
     pub provisioners: Vec<BoundProvisioner<'a>>,
 }
 
+#[derive(Clone, Copy)]
+pub struct ProviderKey<'a> {
+    pub expr: &'a Expr,
+    /// The module whose call has the expression, if the resource's own block does not.
+    pub passed_to: Option<ModuleId>,
+}
+
 pub struct ProviderNode {
     pub addr: ProviderConfig,
+    pub repetition: Repetition,
     /// Absent for an empty block, which is only checked if the provider is used.
     pub body: Option<BoundBody>,
     pub span: Span,
@@ -99,13 +110,6 @@ pub struct BoundProvisioner<'a> {
     pub body: BoundBody,
     /// The resource's connection, then the provisioner's own, whose arguments win.
     pub connections: Vec<BoundBody>,
-}
-
-/// A `removed` block.
-pub struct Removal<'a> {
-    pub module: ModuleId,
-    pub block: &'a Removed,
-    pub provisioners: Vec<BoundProvisioner<'a>>,
 }
 
 impl<'a> Blueprint<'a> {
@@ -125,6 +129,7 @@ impl<'a> Blueprint<'a> {
         for (module, _) in project.config.iter() {
             blueprint.declare(module, launcher, &mut faults);
         }
+        blueprint.check_removals(&mut faults);
         blueprint.link(&mut faults);
         blueprint.report_cycles(&mut faults);
         Blueprint { faults, ..blueprint }
@@ -170,28 +175,6 @@ impl<'a> Blueprint<'a> {
             Kind::Output(output) => Some((vertex, output)),
             _ => None,
         })
-    }
-
-    /// The `removed` block that covers a resource; the one that names it most closely, of several.
-    pub fn removal(&self, addr: &ConfigResource) -> Option<&Removal<'a>> {
-        let covering = self.removals.iter().filter_map(|removal| {
-            let base = self.project.config[removal.module].path.names();
-            let rest = addr.module.names().strip_prefix(base)?;
-            let closeness = match &removal.block.from {
-                terrane_addr::Target::Module(module) => {
-                    let path = module.path();
-                    rest.starts_with(path.names()).then(|| base.len() + path.names().len())
-                }
-                terrane_addr::Target::Resource(named) => {
-                    let same =
-                        named.resource == addr.resource && named.module.path().names() == rest;
-                    same.then_some(usize::MAX)
-                }
-                terrane_addr::Target::Instance(_) => None,
-            };
-            Some((closeness?, removal))
-        });
-        covering.max_by_key(|(closeness, _)| *closeness).map(|(_, removal)| removal)
     }
 
     pub fn provider_schema(

@@ -9,7 +9,6 @@ use terrane_expr::{evaluate, explain};
 use terrane_value::{Data, Marks, Type, Value, convert};
 
 use super::ModuleScope;
-use crate::blueprint::repetition_expr;
 use crate::run::checked;
 
 /// The most instances of one block, and the most module instances in a run.
@@ -72,7 +71,7 @@ impl Expansion {
         scope: &ModuleScope,
         diags: &mut Diagnostics,
     ) -> Result<Expansion, Reported> {
-        let Some(expr) = repetition_expr(repetition) else {
+        let Some(expr) = repetition.expr() else {
             return Ok(Expansion::new(Shape::Single, vec![Each::single()]));
         };
         let value = checked(diags, |diags| evaluate(expr, scope, diags))?;

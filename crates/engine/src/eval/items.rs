@@ -67,7 +67,9 @@ impl Run<'_> {
         variable: &Variable,
         diags: &mut Diagnostics,
     ) -> Result<(Option<Value>, Span), Reported> {
-        let (Some(parent), Some(call)) = (frame.parent(), self.call_block(frame.module)) else {
+        let (Some(parent), Some(call)) =
+            (frame.parent(), self.engine.project.config.call(frame.module))
+        else {
             let input = self.inputs.get(&variable.name);
             let span = input.and_then(|input| input.span).unwrap_or(variable.span);
             return Ok((input.map(|input| input.value.clone()), span));
@@ -78,14 +80,6 @@ impl Run<'_> {
         let scope = self.scope(&parent).with_each(&frame.each);
         let value = checked(diags, |diags| evaluate(&argument.expr, &scope, diags))?;
         Ok((Some(value), argument.expr.span()))
-    }
-
-    fn call_block(&self, module: ModuleId) -> Option<&ModuleCall> {
-        let blueprint = self.blueprint();
-        match blueprint.graph[blueprint.call_of(module)?].kind {
-            Kind::Call(call, _) => Some(call),
-            _ => None,
-        }
     }
 
     fn output(
@@ -157,7 +151,7 @@ impl Run<'_> {
         };
         if self.is_validating() {
             let sample = instance(None);
-            return Some(match self.call_block(child)?.repetition {
+            return Some(match self.engine.project.config.call(child)?.repetition {
                 Repetition::Count(_) => Value::unknown(Type::list(sample.ty())),
                 Repetition::ForEach(_) => Value::unknown(Type::map(sample.ty())),
                 Repetition::Enabled(_) => Value::unknown(sample.ty()),

@@ -43,7 +43,7 @@ impl Instance<'_> {
             }
             let remote = Remote::new(marked_like(&value, config, self.block()));
             let object = store(&remote, &self.node.schema, None, site, diags)?;
-            Ok((remote.value, object))
+            Ok((remote.value, Object { provider_key: self.provider_key()?, ..object }))
         });
         progress.end(read.as_ref().map(|(value, _)| Some(value)).map_err(|&failure| failure));
         read

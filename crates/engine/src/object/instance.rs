@@ -2,15 +2,16 @@
 
 use std::sync::Arc;
 
-use terrane_addr::{Mode, ResourceInstance};
+use terrane_addr::{InstanceKey, Mode, ResourceInstance};
 use terrane_config::{Memo, kind_of};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_expr::evaluate;
 use terrane_plan::Vertex;
 use terrane_provider::{Block, Provider};
-use terrane_value::{Marks, Path, Value};
+use terrane_value::{Marks, Path, Type, Value, convert};
 
 use super::Site;
-use crate::blueprint::ResourceNode;
+use crate::blueprint::{ProviderKey, ResourceNode};
 use crate::eval::{Each, Expansion, Frame, Gravity, ModuleScope, Rules};
 use crate::run::{Run, checked};
 
@@ -44,7 +45,33 @@ impl<'i> Instance<'i> {
     }
 
     pub async fn provider(&self) -> Result<Arc<dyn Provider>, Reported> {
-        self.run.provider(&self.node.provider).await
+        self.run.provider(&self.node.provider, &self.provider_key()?, &self.addr).await
+    }
+
+    /// Which instance of a provider with `for_each` manages this one.
+    pub fn provider_key(&self) -> Result<InstanceKey, Reported> {
+        let Some(ProviderKey { expr, passed_to }) = self.node.provider_key else {
+            return Ok(InstanceKey::None);
+        };
+        self.run.attempt(|diags| {
+            let own = self.run.frames.find(&self.addr.module);
+            let mut outwards = std::iter::successors(own, |frame| frame.parent());
+            let called = outwards.find(|frame| Some(frame.module) == passed_to);
+            let key = checked(diags, |diags| {
+                match called.and_then(|frame| Some((frame.parent()?, frame))) {
+                    Some((caller, called)) => {
+                        evaluate(expr, &self.run.scope(&caller).with_each(&called.each), diags)
+                    }
+                    None => evaluate(expr, &self.scope, diags),
+                }
+            })?;
+            let key = convert(&key, &Type::String).ok().filter(|key| key.marks().is_empty());
+            key.and_then(|key| key.as_str().cloned()).map(InstanceKey::String).ok_or_else(|| {
+                let detail =
+                    "The key must be a string that is known while planning, and not sensitive.";
+                diags.error(expr.span(), "Invalid provider instance key", detail)
+            })
+        })
     }
 
     /// The block's arguments, with their marks.

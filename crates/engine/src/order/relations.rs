@@ -43,9 +43,9 @@ enum Side {
 /// Strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
-    StoredDeleteOrder,
-    ConfiguredDeleteOrder,
-    WriteOrder,
+    StoredDeletes,
+    ConfiguredDeletes,
+    Writes,
 }
 
 /// The operations in one role on a resource's instances, in one module instance or in all.
@@ -90,7 +90,7 @@ impl Relations<'_> {
         for &(change, role, vertex) in &roles {
             let object = inputs.stored.object(&change.addr, change.deposed);
             let stored = object.map_or(&[][..], |object| &object.dependencies);
-            relations.relate(change, role, vertex, stored, Strength::StoredDeleteOrder);
+            relations.relate(change, role, vertex, stored, Strength::StoredDeletes);
             let configured = configured.entry(change.addr.config()).or_insert_with_key(|addr| {
                 blueprint
                     .find_resource(addr)
@@ -98,7 +98,7 @@ impl Relations<'_> {
                     .unwrap_or_default()
             });
             if change.deposed.is_none() && **configured != *stored {
-                relations.relate(change, role, vertex, configured, Strength::ConfiguredDeleteOrder);
+                relations.relate(change, role, vertex, configured, Strength::ConfiguredDeletes);
             }
         }
         relations.order_deposed(changes, steps);
@@ -114,7 +114,7 @@ impl Relations<'_> {
         among_deletes: Strength,
     ) {
         let own = change.addr.config();
-        let among_writes = Strength::WriteOrder;
+        let among_writes = Strength::Writes;
         // Each entry: a role of the dependency, which side of it this operation is on, and how firmly.
         let rules: &[_] = match role {
             Role::Write => &[
@@ -172,7 +172,7 @@ impl Relations<'_> {
                 (Some(_), Some(delete), Some((successor, write)))
                     if successor.addr == change.addr =>
                 {
-                    self.preferences.push((Strength::WriteOrder, delete, write));
+                    self.preferences.push((Strength::Writes, delete, write));
                 }
                 _ => {}
             }

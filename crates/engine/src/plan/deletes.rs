@@ -33,11 +33,8 @@ impl Planner<'_> {
     ) -> Result<Vec<Change>, Reported> {
         let objects: Vec<_> =
             objects.filter_map(|prior| Some((prior, prior.live.get()?))).collect();
-        if objects.is_empty() {
-            return Ok(Vec::new());
-        }
-        let channel = self.channel(group).await?;
         for_all(objects, self.run.width(), async |(prior, live)| {
+            let channel = self.channel(group, prior).await?;
             self.run
                 .in_slot(async |diags| self.plan_delete(group, &channel, prior, live, diags).await)
                 .await

@@ -1,16 +1,17 @@
 //! `import` blocks: adopts existing objects as the starting point of their instances' plans.
 
-use terrane_addr::{InstanceKey, ResourceInstance, Target};
+use terrane_addr::{InstanceKey, ResourceInstance};
 use terrane_config::Import;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_expr::evaluate;
 use terrane_plan::{Activity, Importing, PlanMode};
 use terrane_provider::{ImportTarget, Remote};
+use terrane_state::Object;
 use terrane_syntax::Expr;
 use terrane_value::{Data, Type, Value, convert};
 
+use super::Planner;
 use super::refresh::Channel;
-use super::{Planner, addresses};
 use crate::eval::{Each, Frame, ModuleScope};
 use crate::object::{Instance, marked_like, store};
 use crate::run::checked;
@@ -44,20 +45,7 @@ impl Planner<'_> {
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
         let span = import.to.span();
-        let addr = match Target::from_traversal(&addresses::resolve(&import.to, scope, diags)?) {
-            Ok(Target::Instance(addr)) => addr,
-            Ok(Target::Resource(resource)) => resource.instance(InstanceKey::None),
-            Ok(Target::Module(_)) => {
-                return Err(diags.error(
-                    span,
-                    "Invalid import address",
-                    "Name a resource, not a module.",
-                ));
-            }
-            Err(error) => {
-                return Err(diags.error(span, "Invalid import address", error.to_string()));
-            }
-        };
+        let addr = import.to_address.resource_instance(scope, diags)?;
         let target = match (&import.id, &import.identity) {
             (Some(id), _) => match plain(id, &Type::String, "id", scope, diags)?.as_str() {
                 Some(text) if !text.is_empty() => Importing::Id(text.clone()),
@@ -153,7 +141,11 @@ impl Planner<'_> {
         if live.value.is_null() {
             return Err(missing(diags));
         }
-        self.put(addr, None, &node.provider, Some(store(&live, &node.schema, None, site, diags)?));
+        let object = Object {
+            provider_key: instance.provider_key()?,
+            ..store(&live, &node.schema, None, site, diags)?
+        };
+        self.put(addr, None, &node.provider, Some(object));
         Ok(live)
     }
 }

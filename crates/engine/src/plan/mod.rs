@@ -1,6 +1,5 @@
 //! Planning: refreshes the state, evaluates the configuration against it, and lists the changes.
 
-mod addresses;
 mod deletes;
 mod imports;
 mod moves;
@@ -22,7 +21,6 @@ use terrane_expr::Phase;
 use terrane_plan::{Action, Change, Graph, Operations, Plan, PlanMode, Selection, Vertex};
 use terrane_state::State;
 
-pub use self::addresses::key_expressions;
 use self::imports::PendingImport;
 use self::moves::Origins;
 use self::refresh::Group;
@@ -126,6 +124,14 @@ impl<'p> Planner<'p> {
         for (position, group) in
             self.groups.iter().enumerate().filter(|(at, _)| self.coverage.loads(*at))
         {
+            // Where each instance picks its provider, only the evaluated block can say which to ask.
+            let is_keyed = |vertex: &Vertex| {
+                blueprint.resource(*vertex).is_some_and(|node| node.provider_key.is_some())
+            };
+            if let Some(resource) = group.vertex.filter(is_keyed) {
+                wanted.push(resource);
+                continue;
+            }
             let refresh = tasks.add(Task::Refresh(position));
             blueprint
                 .find_provider(&group.provider)

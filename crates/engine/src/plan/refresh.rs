@@ -4,7 +4,9 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use terrane_addr::{ConfigResource, DeposedKey, Mode, ProviderConfig, ResourceInstance};
+use terrane_addr::{
+    ConfigResource, DeposedKey, InstanceKey, Mode, ProviderConfig, ResourceInstance,
+};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::{Action, Activity, Change, PlanMode, Vertex};
 use terrane_provider::{MoveRequest, Provider, Remote, ResourceSchema, Stored, contract};
@@ -32,6 +34,8 @@ pub struct Prior {
     pub addr: ResourceInstance,
     pub deposed: Option<DeposedKey>,
     pub stored: Arc<Object>,
+    /// The provider instance that the configuration picks, if it still has this instance.
+    pub chosen_key: OnceCell<InstanceKey>,
     /// Filled by loading, with marks. It stays empty for an object that is gone or not covered.
     pub live: OnceCell<Remote>,
 }
@@ -53,6 +57,15 @@ impl Channel<'_> {
     }
 }
 
+impl Prior {
+    fn provider_key(&self, node: Option<&ResourceNode>) -> InstanceKey {
+        match node {
+            Some(node) if node.provider_key.is_none() => InstanceKey::None,
+            _ => self.chosen_key.get().unwrap_or(&self.stored.provider_key).clone(),
+        }
+    }
+}
+
 impl Group {
     pub fn all(blueprint: &Blueprint, state: &State) -> Vec<Group> {
         let mut groups: BTreeMap<_, Group> = BTreeMap::new();
@@ -70,7 +83,13 @@ impl Group {
                     instance.current.iter().map(|object| (None, object)).chain(deposed)
                 {
                     let (addr, stored) = (resource.instance(key.clone()), stored.clone());
-                    group.objects.push(Prior { addr, deposed, stored, live: OnceCell::new() });
+                    group.objects.push(Prior {
+                        addr,
+                        deposed,
+                        stored,
+                        chosen_key: OnceCell::new(),
+                        live: OnceCell::new(),
+                    });
                 }
             }
         }
@@ -105,13 +124,19 @@ impl Group {
 }
 
 impl Planner<'_> {
-    pub(super) async fn channel(&self, group: &Group) -> Result<Channel<'_>, Reported> {
+    pub(super) async fn channel(
+        &self,
+        group: &Group,
+        prior: &Prior,
+    ) -> Result<Channel<'_>, Reported> {
         let blueprint = self.run.blueprint();
         let schema = self.run.attempt(|diags| {
             blueprint.resource_schema(&group.provider, &group.addr.resource, diags)
         })?;
         let node = group.vertex.and_then(|vertex| blueprint.resource(vertex));
-        Ok(Channel { provider: self.run.provider(&group.provider).await?, schema, node })
+        let provider =
+            self.run.provider(&group.provider, &prior.provider_key(node), &prior.addr).await?;
+        Ok(Channel { provider, schema, node })
     }
 
     pub(super) async fn load_group(&self, group: &Group) -> Result<(), Reported> {
@@ -121,7 +146,6 @@ impl Planner<'_> {
             }
             return Ok(());
         }
-        let channel = self.channel(group).await?;
         let destroying = self.options.mode == PlanMode::Destroy;
         let covered = |prior: &Prior| {
             self.coverage.refreshes(group.position) && self.coverage.covers(&prior.addr)
@@ -131,6 +155,7 @@ impl Planner<'_> {
             .iter()
             .filter(|prior| covered(prior) || (destroying && self.coverage.destroys(&prior.addr)));
         for_all(wanted, self.run.width(), async |prior| {
+            let channel = self.channel(group, prior).await?;
             let read = covered(prior) && !self.options.skip_refresh;
             self.run
                 .in_slot(async |diags| self.load(group, &channel, prior, read, diags).await)
@@ -186,6 +211,7 @@ impl Planner<'_> {
         }
         let object =
             store(&live, &channel.schema, Some(&prior.stored), channel.site(&prior.addr), diags)?;
+        let object = Object { provider_key: prior.provider_key(channel.node), ..object };
         self.put(&prior.addr, prior.deposed, &group.provider, Some(object));
         prior.live.get_or_init(|| live);
         Ok(())

@@ -10,7 +10,7 @@ use terrane_plan::{Action, Change, Item, OutputChange, RelevantAttribute, Vertex
 use terrane_syntax::{StepKey, Traversal, TraversalStep};
 use terrane_value::{Path, Step, Str, Type};
 
-use crate::blueprint::{Blueprint, Kind, Referrer, path_of, repetition_expr, visit_references};
+use crate::blueprint::{Blueprint, Referrer, path_of, visit_references};
 
 pub fn find(
     blueprint: &Blueprint,
@@ -88,10 +88,8 @@ impl Search<'_> {
                 );
             }
             Subject::Variable(name) => {
-                let caller = &blueprint.graph[blueprint.call_of(at.module)?];
-                let Kind::Call(call, _) = caller.kind else { return None };
-                let outside =
-                    Context { module: caller.module, addr: at.addr.parent()?, resource: None };
+                let (caller, call) = (config[at.module].parent?, config.call(at.module)?);
+                let outside = Context { module: caller, addr: at.addr.parent()?, resource: None };
                 self.add(&outside, &call.arguments.get(&name)?.expr);
             }
             Subject::ModuleOutput { call, key, output } => {
@@ -101,8 +99,7 @@ impl Search<'_> {
                 self.outputs(at, call, key.unwrap_or(InstanceKey::None), None)?
             }
             Subject::CountIndex | Subject::EachKey | Subject::EachValue => {
-                let repetition =
-                    repetition_expr(&blueprint.resource(at.resource?)?.block.repetition)?;
+                let repetition = blueprint.resource(at.resource?)?.block.repetition.expr()?;
                 self.add(at, repetition);
             }
             Subject::Resource(resource) => {

@@ -63,9 +63,18 @@ impl Planner<'_> {
         if node.condition_count() > 0 {
             run.checks.expect(vertex, instances.clone().map(|instance| instance.addr.to_string()));
         }
+        let group = self.group_of.get(&vertex).map(|&position| &self.groups[position]);
+        if let Some(group) = group.filter(|_| node.provider_key.is_some()) {
+            for instance in instances.clone() {
+                if let Some(prior) = group.current(&instance.addr) {
+                    let _ = prior.chosen_key.set(instance.provider_key()?);
+                }
+            }
+            self.load_group(group).await?;
+        }
         let is_data = node.mode() == Mode::Data;
         let batch = Batch {
-            group: self.group_of.get(&vertex).map(|&position| &self.groups[position]),
+            group,
             dependencies: if is_data {
                 Arc::default()
             } else {

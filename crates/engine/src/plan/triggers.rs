@@ -1,11 +1,12 @@
 //! `replace_triggered_by`: looks at the planned changes of other resources, not at their values.
 
 use terrane_addr::{InstanceKey, Reference, Subject};
+use terrane_config::AddressExpr;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Action, Change, Item};
 use terrane_syntax::Expr;
 
-use super::{Planner, addresses};
+use super::Planner;
 use crate::blueprint::path_of;
 use crate::object::{Instance, reach};
 
@@ -26,7 +27,8 @@ impl Planner<'_> {
         trigger: &Expr,
         diags: &mut Diagnostics,
     ) -> Result<bool, Reported> {
-        let traversal = addresses::resolve(trigger, &instance.scope, diags)?;
+        let traversal =
+            AddressExpr::parse(trigger).ok_or(Reported)?.evaluate(&instance.scope, diags)?;
         let Reference { subject, consumed, .. } = Reference::parse(&traversal, diags)?;
         let refuse = |diags: &mut Diagnostics, detail: String| {
             diags.error(trigger.span(), "Invalid replace_triggered_by reference", detail)
@@ -55,6 +57,14 @@ impl Planner<'_> {
                 diags,
                 format!("{addr} does not exist, so it could never trigger anything."),
             ));
+        }
+        let lacks_path = |change: &&&Change| {
+            reach(&change.before, &path).or(reach(&change.after, &path)).is_none()
+        };
+        if let Some(change) = named.iter().find(lacks_path) {
+            let detail =
+                format!("{} has no {path}, so that could never trigger anything.", change.addr);
+            return Err(refuse(diags, detail));
         }
         let mut changing = named
             .into_iter()

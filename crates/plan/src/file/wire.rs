@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use terrane_addr::{InstanceKey, Target};
+use terrane_addr::Target;
 use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
 use terrane_value::Str;
@@ -40,8 +40,7 @@ pub struct WirePlan {
 impl WirePlan {
     pub fn new(plan: &Plan) -> Result<WirePlan, PlanFileError> {
         let mut values = ValueWriter::default();
-        let mut only_checks = State::default();
-        only_checks.checks = Some(plan.checks.clone());
+        let only_checks = State { checks: Some(plan.checks.clone()), ..State::default() };
         let graph = &plan.operations.graph;
         let waits = |vertex| graph.waits(vertex).iter().map(|earlier| earlier.0).collect();
         Ok(WirePlan {
@@ -162,7 +161,6 @@ struct WireChange {
     deposed: Option<String>,
     moved_from: Option<String>,
     provider: String,
-    provider_key: Option<Str>,
     action: Action,
     reason: Option<Reason>,
     before: WireValue,
@@ -188,10 +186,6 @@ impl WireChange {
             deposed: change.deposed.map(|key| key.to_string()),
             moved_from: change.moved_from.as_ref().map(ToString::to_string),
             provider: change.provider.to_string(),
-            provider_key: match &change.provider_key {
-                InstanceKey::String(key) => Some(key.clone()),
-                InstanceKey::None | InstanceKey::Int(_) => None,
-            },
             action: change.action,
             reason: change.reason,
             before: values.value(&change.before)?,
@@ -217,7 +211,6 @@ impl WireChange {
             deposed: self.deposed.map(|key| key.parse()).transpose().ok()?,
             moved_from: self.moved_from.map(|addr| addr.parse()).transpose().ok()?,
             provider: self.provider.parse().ok()?,
-            provider_key: self.provider_key.map_or(InstanceKey::None, InstanceKey::String),
             action: self.action,
             reason: self.reason,
             before: values.value(self.before)?,
