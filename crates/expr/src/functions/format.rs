@@ -43,13 +43,16 @@ fn formatlist(call: &Call) -> Outcome {
     if !settled {
         return Ok(Value::unknown(Type::list(Type::String)));
     }
+    let mut size = 0;
     let lines = (0..rows.unwrap_or(1)).map(|row| {
         let pick = |value: &Value| value.as_seq().map_or(value, |items| &items[row]).clone();
         let values: Vec<Value> = values.iter().map(pick).collect();
         if !values.iter().all(Value::is_wholly_known) {
             return Ok(Value::unknown_not_null(Type::String));
         }
-        render(template, &values).map(Value::string)
+        let line = render(template, &values)?;
+        size += line.len();
+        check_size(size).map(|()| Value::string(line))
     });
     Ok(Value::list(Type::String, lines.collect::<Outcome<_>>()?))
 }

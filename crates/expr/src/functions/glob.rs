@@ -23,7 +23,8 @@ enum Segment {
 }
 
 pub(super) fn fileset(call: &Call) -> Outcome {
-    let (base, pattern) = (PathBuf::from(path::absolute(call.text(0))?), call.text(1));
+    let (base, pattern) =
+        (PathBuf::from(path::absolute(call.text(0), std::env::current_dir)?), call.text(1));
     if pattern.len() > MAX_PATTERN {
         return Err(Fault::at(1, "is over the limit of 4096 bytes"));
     }

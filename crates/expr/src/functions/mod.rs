@@ -37,6 +37,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use terrane_value::{Refinement, Str, Type, Value, convert};
 
+pub use self::path::working_folder;
 pub(crate) use self::template::Nesting;
 use crate::function::{Accepts, Call, Fault, Function, Outcome, Parameter};
 

@@ -4,14 +4,14 @@ use dashu_int::{IBig, UBig};
 use terrane_value::{Number, Type, Value, convert};
 
 use super::{Declarations, any, float, number};
-use crate::function::{Call, Fault, Function, Outcome};
+use crate::function::{Accepts, Call, Fault, Function, Outcome};
 
 pub(super) fn declarations() -> Declarations {
     let signum = |call: &Call| Ok(Value::number(call.integer(0)?.signum()));
     vec![
-        ("abs", exact(Number::abs)),
-        ("ceil", exact(Number::ceil)),
-        ("floor", exact(Number::floor)),
+        ("abs", exact(Accepts::MARKED_INSIDE, Number::abs)),
+        ("ceil", exact(Accepts::empty(), Number::ceil)),
+        ("floor", exact(Accepts::empty(), Number::floor)),
         ("log", approximate("base", |x, base| float::ln(x) / float::ln(base))),
         ("max", extreme(|best, next| next > best)),
         ("min", extreme(|best, next| next < best)),
@@ -22,8 +22,10 @@ pub(super) fn declarations() -> Declarations {
     ]
 }
 
-fn exact(body: fn(&Number) -> Number) -> Function {
-    Function::new([number("num")], Type::Number, move |c| Ok(Value::number(body(c.number(0)))))
+fn exact(accepts: Accepts, body: fn(&Number) -> Number) -> Function {
+    Function::new([number("num").accepting(accepts)], Type::Number, move |c| {
+        Ok(Value::number(body(c.number(0))))
+    })
 }
 
 fn approximate(second: &str, body: fn(f64, f64) -> f64) -> Function {

@@ -1,11 +1,14 @@
-//! Paths as text: nothing here asks what is on the disk.
+//! Paths as text: they need not exist, and links in them are not followed.
+
+use std::io;
+use std::path::PathBuf;
 
 use super::{Declarations, text_function};
 use crate::function::{Fault, Outcome};
 
 pub(super) fn declarations() -> Declarations {
     vec![
-        ("abspath", text_function("path", absolute)),
+        ("abspath", text_function("path", |path| absolute(path, working_folder))),
         ("basename", text_function("path", |path| Ok(basename(path).into()))),
         ("dirname", text_function("path", |path| Ok(clean(path.trim_end_matches(|c| c != '/'))))),
         ("pathexpand", text_function("path", expand_home)),
@@ -35,12 +38,19 @@ pub(super) fn clean(path: &str) -> String {
     }
 }
 
-pub(super) fn absolute(path: &str) -> Outcome<String> {
+/// The working folder by the name that the shell has for it, which may pass through links.
+pub fn working_folder() -> io::Result<PathBuf> {
+    let real = std::env::current_dir()?;
+    let is_alias = |pwd: &PathBuf| pwd.is_absolute() && pwd.canonicalize().is_ok_and(|p| p == real);
+    Ok(std::env::var_os("PWD").map(PathBuf::from).filter(is_alias).unwrap_or(real))
+}
+
+pub(super) fn absolute(path: &str, folder: fn() -> io::Result<PathBuf>) -> Outcome<String> {
     if path.starts_with('/') {
         return Ok(clean(path));
     }
-    let folder = std::env::current_dir()
-        .map_err(|error| Fault::new("the working folder cannot be found").with(error))?;
+    let folder =
+        folder().map_err(|error| Fault::new("the working folder cannot be found").with(error))?;
     Ok(clean(&format!("{}/{path}", folder.display())))
 }
 

@@ -3,6 +3,8 @@
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use terrane_diag::{Diagnostics, Reported, Secrecy, Sources, Span};
 use terrane_syntax::{Dialect, Traversal, parse_expression};
 use terrane_value::{Data, Marks, Type, Value};
@@ -166,6 +168,11 @@ fn agrees_with_terraform() {
 }
 
 #[test]
+fn treats_each_kind_of_argument_as_terraform_does() {
+    replay(include_str!("testdata/arguments.txt"));
+}
+
+#[test]
 fn agrees_with_opentofu() {
     replay(include_str!("testdata/opentofu.txt"));
 }
@@ -232,4 +239,54 @@ fn fileset_follows_links_but_not_round_a_loop_for_ever() {
     }
     let found = run(&format!("fileset({:?}, \"**\")", at("site")), planning());
     assert_eq!(show(&found.unwrap()), "set[\"link/a\"]");
+}
+
+fn call(name: &str, args: &[&Value]) -> Result<Value, CallError> {
+    let environment = Environment::new(Dialect::Terraform, planning(), Sources::default());
+    super::builtin(name).unwrap().call(&environment, args.iter().copied().cloned().collect())
+}
+
+/// Text made of the pieces that the parsers and writers here treat specially.
+fn awkward_text() -> impl Strategy<Value = Value> {
+    let pieces = "\n|\n  |\r|\t| |: |- |? |#|\"|'|\\|\\'|[|]|{|}|(|)|,|&a|*a|!|!!str|>|>+|%|---|...\
+                  |$|^|.|+|0|1e3|é|\u{feff}|\u{85}|\u{2028}|🌋|a word|\\x|\\Q|\\p|(?|[:|d|s|P|T";
+    let piece = prop::sample::select(pieces.split('|').chain(["|"]).collect::<Vec<_>>());
+    prop::collection::vec(piece, 0..12).prop_map(|pieces| Value::string(pieces.concat()))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 512,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn decoders_undo_encoders(text in awkward_text()) {
+        for (encode, decode) in [("base64gzip", "base64gunzip"), ("urlencode", "urldecode")] {
+            assert_eq!(call(decode, &[&call(encode, &[&text]).unwrap()]).as_ref(), Ok(&text));
+        }
+        let nested = Value::object([(text.as_str().unwrap().clone(), Value::tuple(vec![text]))]);
+        assert_eq!(call("yamldecode", &[&call("yamlencode", &[&nested]).unwrap()]), Ok(nested));
+    }
+
+    #[test]
+    fn parsers_answer_or_refuse_in_printable_words(text in awkward_text()) {
+        let time = Value::string("2030-01-31T23:59:00Z");
+        let results = [
+            call("yamldecode", &[&text]),
+            call("csvdecode", &[&text]),
+            call("urldecode", &[&text]),
+            call("cidrnetmask", &[&text]),
+            call("format", &[&text, &text]),
+            call("regexall", &[&text, &text]),
+            call("formatdate", &[&text, &time]),
+            call("timeadd", &[&time, &text]),
+            call("fileset", &[&Value::string("/nonexistent"), &text]),
+        ];
+        for error in results.into_iter().filter_map(Result::err) {
+            assert!(!error.message.contains(char::is_control), "{error:?}");
+        }
+    }
 }

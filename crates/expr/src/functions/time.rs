@@ -18,7 +18,10 @@ pub(super) fn declarations() -> Declarations {
     vec![
         ("formatdate", Function::new([text("format"), text("time")], Type::String, formatdate)),
         ("plantimestamp", Function::new([], Type::String, plantimestamp).nullable()),
-        ("timeadd", Function::new([text("timestamp"), text("duration")], Type::String, timeadd)),
+        (
+            "timeadd",
+            Function::new([text("timestamp"), text("duration")], Type::String, timeadd).nullable(),
+        ),
         ("timecmp", Function::new(compared, Type::Number, timecmp)),
         ("timestamp", Function::new([], Type::String, now).impure()),
     ]
