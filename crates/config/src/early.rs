@@ -138,11 +138,11 @@ impl Scope for EarlyScope<'_> {
             }
             Subject::Path(PathKind::Module) => Value::string(self.dir.clone()),
             Subject::Path(PathKind::Root) => Value::string(self.early.root_dir.clone()),
-            Subject::Path(PathKind::Cwd) => {
-                std::env::current_dir().map(|dir| Value::string(dir.to_string_lossy())).map_err(
-                    |error| diags.error(span, "Unreadable working directory", error.to_string()),
-                )?
-            }
+            Subject::Path(PathKind::Cwd) => terrane_expr::functions::working_folder()
+                .map(|dir| Value::string(dir.to_string_lossy()))
+                .map_err(|error| {
+                    diags.error(span, "Unreadable working directory", error.to_string())
+                })?,
             Subject::Workspace => Value::string(self.early.options.workspace),
             _ => {
                 let detail = "A module's source and version are needed before any plan, so they \
