@@ -68,15 +68,27 @@ impl Loader<'_> {
         self.load_with(root, LoadOptions::default(), diags)
     }
 
-    pub fn load_with(&self, root: &Path, options: LoadOptions, diags: &mut Diagnostics) -> Config {
-        let mut walk = Walk {
+    /// The root module without the modules that it calls, which is enough to find its state.
+    pub fn load_root(&self, root: &Path, diags: &mut Diagnostics) -> Arc<Module> {
+        let mut walk = self.walk();
+        let folder = walk.read_folder(&clean(root).into(), Role::Root, None);
+        diags.extend(walk.diags.into_iter().filter(Diagnostic::is_error));
+        folder.module
+    }
+
+    fn walk(&self) -> Walk<'_> {
+        Walk {
             loader: self,
             nodes: Vec::new(),
             folders: FxHashMap::default(),
             too_large: false,
             diags: Diagnostics::default(),
             late: Diagnostics::default(),
-        };
+        }
+    }
+
+    pub fn load_with(&self, root: &Path, options: LoadOptions, diags: &mut Diagnostics) -> Config {
+        let mut walk = self.walk();
         let dir = Str::from(clean(root));
         let folder = walk.read_folder(&dir, Role::Root, None);
         let early = Early::new(self, options, dir.clone());

@@ -1,3 +1,121 @@
 //! An infrastructure-as-code engine for Terraform and OpenTofu projects.
+//!
+//! This crate is the command line: it reads flags, wires the other crates together, and owns the terminal.
 
-fn main() {}
+mod addresses;
+mod args;
+mod backend;
+mod commands;
+mod context;
+mod dialect;
+mod environment;
+mod prompt;
+mod providers;
+mod saved_plan;
+mod setup;
+mod signals;
+mod terminal;
+mod view;
+
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+
+use terrane_diag::{Diagnostic, Diagnostics, Sources};
+use terrane_syntax::Dialect;
+
+use args::{Args, Command, Request};
+use context::Context;
+use view::View;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Parsing and evaluating recurse as deeply as the input nests, up to stated limits.
+const STACK_SIZE: usize = 256 << 20;
+
+const SUCCESS: u8 = 0;
+const FAILURE: u8 = 1;
+
+fn main() {
+    let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| exit(run()));
+    match worker {
+        // The worker ends the process itself, unless it panics.
+        Ok(worker) => drop(worker.join()),
+        Err(error) => terminal::print_error(&format!("Error: cannot start a thread: {error}\n")),
+    }
+    exit(FAILURE)
+}
+
+/// Ends the process without waiting for background threads or freeing memory.
+fn exit(status: u8) {
+    let lost = terminal::finish().err();
+    if let Some(error) = &lost {
+        terminal::print_error(&format!("Error: cannot write to standard output: {error}\n"));
+    }
+    std::process::exit(if lost.is_some() { FAILURE } else { status }.into())
+}
+
+fn run() -> u8 {
+    let sources = Sources::default();
+    let mut words = std::env::args_os();
+    let program = PathBuf::from(words.next().unwrap_or_default());
+    let request = words
+        .map(|word| word.into_string())
+        .collect::<Result<_, _>>()
+        .map_err(|_| Diagnostic::error("Invalid argument", "Arguments must be UTF-8 text."))
+        .and_then(|words| args::parse(words, environment::text));
+    match request {
+        Ok(Request::Run(args)) => run_command(&args, program, &sources).unwrap_or_else(|error| {
+            View::new(&args, Dialect::Terraform, &sources).report(&mut error.into());
+            FAILURE
+        }),
+        Ok(Request::Help(text)) => {
+            terminal::print(text);
+            SUCCESS
+        }
+        Ok(Request::Incomplete(text, status)) => {
+            terminal::print_error(&text);
+            status
+        }
+        Err(error) => {
+            let color = !std::env::args_os().any(|word| word == "-no-color");
+            View::plain(color, &sources).report(&mut error.into());
+            FAILURE
+        }
+    }
+}
+
+fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, Diagnostic> {
+    let start_dir = enter_folder(args)?;
+    let mut diags = Diagnostics::default();
+    if args.command == Command::Fmt {
+        let status = commands::fmt::run(args, sources, &mut diags);
+        View::new(args, Dialect::Terraform, sources).report(&mut diags);
+        return Ok(status);
+    }
+    // The engine runs on this thread; the one worker serves plugins and signals.
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    let runtime = ManuallyDrop::new(
+        runtime.map_err(|error| Diagnostic::error("Cannot start", format!("{error}.")))?,
+    );
+    let mut context = Context::new(args, &program, start_dir, sources)?;
+    let status = runtime.block_on(commands::run(&mut context, &mut diags));
+    context.view.report(&mut diags);
+    Ok(status.unwrap_or(FAILURE))
+}
+
+/// Follows `-chdir`, and returns the folder that we were started in.
+fn enter_folder(args: &Args) -> Result<PathBuf, Diagnostic> {
+    let start_dir = std::env::current_dir().map_err(|error| {
+        Diagnostic::error("Cannot find the working folder", format!("{error}."))
+    })?;
+    if let Some(folder) = &args.chdir {
+        std::env::set_current_dir(folder).map_err(|error| io_error("enter", folder, error))?;
+    }
+    Ok(start_dir)
+}
+
+fn io_error(verb: &str, path: impl AsRef<std::path::Path>, error: std::io::Error) -> Diagnostic {
+    Diagnostic::error(format!("Cannot {verb} {:?}", path.as_ref()), format!("{error}."))
+}

@@ -1,0 +1,85 @@
+//! Addresses in flags, operands and files.
+
+use terrane_addr::{InstanceKey, Mode, ResourceInstance, Target};
+use terrane_config::{Disk, Files};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Secrecy, Span};
+
+use crate::args::Flag;
+use crate::context::{Context, OrReport};
+use crate::io_error;
+
+pub fn target(text: &str) -> Result<Target, Diagnostic> {
+    text.parse().map_err(|error| {
+        let unquoted = text.contains('[') && !text.contains('"');
+        let hint = if unquoted { "\n\nA key that is text needs double quotes, which a shell removes unless the address is in single quotes." } else { "" };
+        Diagnostic::error(format!("Invalid address {text:?}"), format!("{error}{hint}"))
+    })
+}
+
+pub fn instance(text: &str) -> Result<ResourceInstance, Diagnostic> {
+    match target(text)? {
+        Target::Instance(instance) => Ok(instance),
+        Target::Resource(resource) => Ok(resource.instance(InstanceKey::None)),
+        Target::Module(_) => Err(Diagnostic::error(
+            format!("Invalid address {text:?}"),
+            "This is a module, but one resource instance is needed.",
+        )),
+    }
+}
+
+pub fn managed_instance(text: &str) -> Result<ResourceInstance, Diagnostic> {
+    Some(instance(text)?).filter(|instance| instance.resource.mode == Mode::Managed).ok_or_else(
+        || {
+            Diagnostic::error(
+                format!("Invalid address {text:?}"),
+                "Only a managed resource can be replaced.",
+            )
+        },
+    )
+}
+
+/// The addresses that a flag gives, and those in the files that another names.
+pub fn targets(
+    context: &Context,
+    flag: Flag,
+    file_flag: Flag,
+    diags: &mut Diagnostics,
+) -> Vec<Target> {
+    let mut targets: Vec<_> =
+        context.args.texts(flag).filter_map(|text| target(text).or_report(diags).ok()).collect();
+    for path in context.args.texts(file_flag) {
+        targets.extend(read_targets(context, path, diags).unwrap_or_default());
+    }
+    // An empty list of targets must not widen to everything.
+    if targets.is_empty()
+        && flag == Flag::Target
+        && context.args.has(file_flag)
+        && !diags.has_errors()
+    {
+        let detail = "-target-file names no address. To work on everything, leave the option out.";
+        diags.push(Diagnostic::error("No targets", detail));
+    }
+    targets
+}
+
+/// One address a line; lines that start with `#` are comments.
+fn read_targets(
+    context: &Context,
+    path: &str,
+    diags: &mut Diagnostics,
+) -> Result<Vec<Target>, Reported> {
+    let bytes =
+        Disk.read(path.as_ref()).map_err(|error| io_error("read", path, error)).or_report(diags)?;
+    let file = terrane_syntax::read_source(context.sources, path, bytes, Secrecy::Quotable, diags)?;
+    let mut targets = Vec::new();
+    let mut start = 0;
+    for line in file.text.split_inclusive('\n') {
+        let span = Span { file: file.id, start, end: start + line.trim_end().len() as u32 };
+        start += line.len() as u32;
+        let text = line.trim_start_matches('\u{feff}').trim();
+        if !text.is_empty() && !text.starts_with('#') {
+            targets.extend(target(text).map_err(|error| error.at(span)).or_report(diags));
+        }
+    }
+    Ok(targets)
+}

@@ -1,0 +1,400 @@
+//! Reads the command line as Terraform and OpenTofu do.
+
+pub mod help;
+mod table;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use terrane_diag::{Diagnostic, did_you_mean};
+
+use table::{COMMANDS, CommandSpec, REFUSED_COMMANDS, Takes};
+pub use table::{Command, Flag};
+
+#[derive(Debug)]
+pub enum Request {
+    Run(Args),
+    Help(String),
+    /// No command was given. Holds the list to choose from, and the peers' exit status.
+    Incomplete(String, u8),
+}
+
+#[derive(Debug)]
+enum Setting {
+    Switch(bool),
+    Text(String),
+    Count(usize),
+    Duration(Duration),
+}
+
+/// A command with checked flags and the right number of operands.
+#[derive(Debug)]
+pub struct Args {
+    pub command: Command,
+    pub chdir: Option<PathBuf>,
+    pub operands: Vec<String>,
+    settings: Vec<(Flag, Setting)>,
+}
+
+impl Args {
+    pub fn has(&self, flag: Flag) -> bool {
+        self.last(flag).is_some()
+    }
+
+    pub fn is_on(&self, flag: Flag) -> bool {
+        match self.last(flag) {
+            Some(Setting::Switch(on)) => *on,
+            _ => flag.spec().takes == Takes::Switch(true),
+        }
+    }
+
+    /// The flag's last value. An empty one takes back an earlier value.
+    pub fn text(&self, flag: Flag) -> Option<&str> {
+        self.texts(flag).last().filter(|text| !text.is_empty())
+    }
+
+    pub fn path(&self, flag: Flag) -> Option<PathBuf> {
+        self.text(flag).map(PathBuf::from)
+    }
+
+    pub fn texts(&self, flag: Flag) -> impl Iterator<Item = &str> {
+        self.all_texts().filter(move |(given, _)| *given == flag).map(|(_, text)| text)
+    }
+
+    /// Every flag that takes text, in the order given.
+    pub fn all_texts(&self) -> impl Iterator<Item = (Flag, &str)> {
+        self.settings.iter().filter_map(|(flag, setting)| match setting {
+            Setting::Text(text) => Some((*flag, text.as_str())),
+            _ => None,
+        })
+    }
+
+    pub fn count(&self, flag: Flag) -> Option<usize> {
+        match self.last(flag)? {
+            Setting::Count(count) => Some(*count),
+            _ => None,
+        }
+    }
+
+    pub fn duration(&self, flag: Flag) -> Option<Duration> {
+        match self.last(flag)? {
+            Setting::Duration(duration) => Some(*duration),
+            _ => None,
+        }
+    }
+
+    /// Whether the flag is given with something other than its default.
+    pub fn changes(&self, flag: Flag) -> bool {
+        match flag.spec().takes {
+            Takes::Switch(default) => self.is_on(flag) != default,
+            _ => self.has(flag),
+        }
+    }
+
+    /// Fails if a flag of one group is used together with a flag of the other.
+    pub fn exclusive(&self, one: &[Flag], other: &[Flag]) -> Result<(), Diagnostic> {
+        let used = |flags: &[Flag]| flags.iter().copied().find(|&flag| self.changes(flag));
+        let Some((one, other)) = used(one).zip(used(other)) else { return Ok(()) };
+        let (one, other) = (help::spelling(one), help::spelling(other));
+        let detail = format!("{one} cannot be used together with {other}. Remove one of them.");
+        Err(Diagnostic::error("Incompatible options", detail))
+    }
+
+    fn last(&self, flag: Flag) -> Option<&Setting> {
+        self.settings.iter().rfind(|(given, _)| *given == flag).map(|(_, setting)| setting)
+    }
+}
+
+/// `variable` reads the environment, for `TF_CLI_ARGS` and its forms for each command.
+pub fn parse(
+    words: Vec<String>,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<Request, Diagnostic> {
+    let mut words = VecDeque::from(words);
+    let mut globals = Globals::take(&mut words)?;
+    let mut name = match words.pop_front() {
+        _ if globals.version => "version".to_owned(),
+        Some(word) if word != "help" => word,
+        None if !globals.help => return Ok(Request::Incomplete(help::overview(""), 127)),
+        _ => return Ok(Request::Help(help::overview(""))),
+    };
+    let group = format!("{name} ");
+    if COMMANDS.iter().any(|spec| spec.name().starts_with(&group)) {
+        globals.help |= words.front().is_some_and(|word| asks_for_help(word));
+        match words.pop_front_if(|word| !word.starts_with('-')) {
+            Some(word) => name = group + &word,
+            None if globals.help => return Ok(Request::Help(help::overview(&group))),
+            None => return Ok(Request::Incomplete(help::overview(&group), 1)),
+        }
+    }
+    let spec = find_command(&name)?;
+    if globals.help || words.iter().any(|word| asks_for_help(word)) {
+        return Ok(Request::Help(help::command(spec)));
+    }
+    let mut all = globals.passed_on;
+    for name in [format!("TF_CLI_ARGS_{}", name.replace([' ', '-'], "_")), "TF_CLI_ARGS".into()] {
+        all.extend(split_words(&name, &variable(&name).unwrap_or_default())?);
+    }
+    all.extend(words);
+    let mut args = Args {
+        command: spec.command,
+        chdir: globals.chdir,
+        operands: Vec::new(),
+        settings: Vec::new(),
+    };
+    read_words(spec, all, &mut args)?;
+    check_operands(spec, &args.operands)?;
+    Ok(Request::Run(args))
+}
+
+/// What may come before the command.
+#[derive(Default)]
+struct Globals {
+    chdir: Option<PathBuf>,
+    help: bool,
+    version: bool,
+    passed_on: Vec<String>,
+}
+
+impl Globals {
+    fn take(words: &mut VecDeque<String>) -> Result<Self, Diagnostic> {
+        let mut globals = Self::default();
+        while let Some(word) = words.pop_front_if(|word| word.starts_with('-')) {
+            match split_flag(&word) {
+                Some(("chdir", value)) => {
+                    let folder = value.map(str::to_owned).or_else(|| words.pop_front());
+                    let folder = folder.filter(|folder| !folder.is_empty());
+                    globals.chdir = Some(folder.ok_or_else(|| missing_value("-chdir=DIR"))?.into());
+                }
+                Some(("v" | "version", None)) => globals.version = true,
+                Some(("no-color", None)) => globals.passed_on.push(word),
+                Some(("json", None)) if globals.version => globals.passed_on.push(word),
+                _ if asks_for_help(&word) => globals.help = true,
+                _ if REFUSED_COMMANDS.contains(&word.as_str()) => return Err(unsupported(&word)),
+                flag => {
+                    let name = flag.map_or("", |(name, _)| name);
+                    let hint = did_you_mean(name, ["chdir", "help", "version"]);
+                    let detail = format!(
+                        "A command's options, such as -{name}, go after the command.{hint}"
+                    );
+                    return Err(Diagnostic::error("Unknown global option", detail));
+                }
+            }
+        }
+        Ok(globals)
+    }
+}
+
+fn asks_for_help(word: &str) -> bool {
+    matches!(split_flag(word), Some(("h" | "help", None)))
+}
+
+/// The name and value of `-name`, `--name`, `-name=value` or `--name=value`.
+fn split_flag(word: &str) -> Option<(&str, Option<&str>)> {
+    let flag =
+        word.strip_prefix("--").or(word.strip_prefix('-')).filter(|flag| !flag.is_empty())?;
+    Some(flag.split_once('=').map_or((flag, None), |(name, value)| (name, Some(value))))
+}
+
+fn split_words(variable: &str, text: &str) -> Result<Vec<String>, Diagnostic> {
+    shlex::split(text).ok_or_else(|| {
+        let detail =
+            "It is split into words as a shell would, and a quote or escape is not closed.";
+        Diagnostic::error(format!("Invalid {variable} environment variable"), detail)
+    })
+}
+
+fn find_command(name: &str) -> Result<&'static CommandSpec, Diagnostic> {
+    COMMANDS.iter().find(|spec| spec.names.contains(&name)).ok_or_else(|| {
+        if REFUSED_COMMANDS.contains(&name) {
+            return unsupported(name);
+        }
+        let hint = did_you_mean(
+            name,
+            COMMANDS.iter().map(CommandSpec::name).chain(["state", "workspace"]),
+        );
+        let detail = format!("There is no command {name:?}.{hint} \"terrane -help\" lists them.");
+        Diagnostic::error("Unknown command", detail)
+    })
+}
+
+fn unsupported(what: &str) -> Diagnostic {
+    Diagnostic::error(
+        format!("\"{what}\" is not supported"),
+        "Terrane does not have this, so it has done nothing. Terraform or OpenTofu can run it in the \
+         same folder, on the same state.",
+    )
+}
+
+fn missing_value(spelling: &str) -> Diagnostic {
+    Diagnostic::error("Missing option value", format!("This option needs a value: {spelling}."))
+}
+
+/// Flags end at the first operand or at `--`, except for two that the peers take anywhere.
+fn read_words(spec: &CommandSpec, words: Vec<String>, args: &mut Args) -> Result<(), Diagnostic> {
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        if word == "--" {
+            args.operands.extend(words);
+            break;
+        }
+        let Some((name, value)) = split_flag(&word) else {
+            args.operands.push(word);
+            continue;
+        };
+        let flag = find_flag(spec, name)?;
+        if !args.operands.is_empty() && !matches!(flag, Flag::NoColor | Flag::CompactWarnings) {
+            let detail = format!("Put -{name} before the operands: {}.", help::usage(spec));
+            return Err(Diagnostic::error("Option after an operand", detail));
+        }
+        let value = match (value, flag.spec().takes) {
+            (Some(value), _) => value.to_owned(),
+            (None, Takes::Switch(_)) => "true".to_owned(),
+            (None, _) => words.next().ok_or_else(|| missing_value(&help::spelling(flag)))?,
+        };
+        args.settings.push((flag, read_setting(flag, value)?));
+    }
+    Ok(())
+}
+
+fn find_flag(spec: &CommandSpec, name: &str) -> Result<Flag, Diagnostic> {
+    spec.flags().find(|flag| flag.spec().name == name).ok_or_else(|| {
+        let command = spec.name();
+        if spec.refuses(name) {
+            return unsupported(&format!("{command} -{name}"));
+        }
+        let names = spec.flags().map(|flag| format!("-{}", flag.spec().name));
+        let hint = match name {
+            "chdir" => " It goes before the command.".to_owned(),
+            _ => did_you_mean(&format!("-{name}"), names),
+        };
+        let detail = format!(
+            "The {command} command has no option -{name}.{hint} \"terrane {command} -help\" lists its options."
+        );
+        Diagnostic::error("Unknown option", detail)
+    })
+}
+
+fn read_setting(flag: Flag, value: String) -> Result<Setting, Diagnostic> {
+    let (setting, wanted) = match flag.spec().takes {
+        Takes::Text(_) => return Ok(Setting::Text(value)),
+        Takes::Switch(_) => (parse_bool(&value).map(Setting::Switch), "true or false"),
+        Takes::Count => {
+            let count = value.parse().ok().filter(|&count| count > 0);
+            (count.map(Setting::Count), "a whole number, 1 or more")
+        }
+        Takes::Duration => {
+            (parse_duration(&value).map(Setting::Duration), "a duration such as 30s or 1m30s")
+        }
+    };
+    setting.ok_or_else(|| {
+        let detail = format!("-{} needs {wanted}, not {value:?}.", flag.spec().name);
+        Diagnostic::error("Invalid option value", detail)
+    })
+}
+
+pub fn parse_bool(text: &str) -> Option<bool> {
+    match text {
+        "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
+        "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
+        _ => None,
+    }
+}
+
+fn parse_duration(text: &str) -> Option<Duration> {
+    let signed: jiff::SignedDuration = if text == "0" { "0s" } else { text }.parse().ok()?;
+    signed.try_into().ok()
+}
+
+fn check_operands(spec: &CommandSpec, given: &[String]) -> Result<(), Diagnostic> {
+    let least = spec.operands.iter().filter(|operand| !operand.starts_with('[')).count();
+    let repeats = spec.operands.iter().any(|operand| operand.contains("..."));
+    let usage = format!("Usage: {}", help::usage(spec));
+    match given.get(spec.operands.len()) {
+        _ if given.len() < least => Err(Diagnostic::error("Missing operand", usage)),
+        Some(extra) if !repeats => {
+            let is_folder = std::path::Path::new(extra).is_dir();
+            let hint = if is_folder {
+                "\n\nTo work in another folder, put -chdir=DIR before the command."
+            } else {
+                ""
+            };
+            Err(Diagnostic::error("Too many operands", usage + hint))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn request(line: &str, env: &[(&str, &str)]) -> Result<Request, Diagnostic> {
+        let variable =
+            |name: &str| env.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into());
+        parse(shlex::split(line).unwrap(), variable)
+    }
+
+    fn args(line: &str, env: &[(&str, &str)]) -> Args {
+        match request(line, env) {
+            Ok(Request::Run(args)) => args,
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn reads_every_spelling() {
+        let line = "-chdir=a apply --lock=f -var x=1 --var=y=2 -lock-timeout 1m30s p -no-color";
+        let args = args(line, &[]);
+        assert_eq!(
+            (args.chdir.as_deref(), &args.operands[..]),
+            (Some("a".as_ref()), &["p".to_owned()][..])
+        );
+        assert_eq!(Vec::from_iter(args.texts(Flag::Var)), ["x=1", "y=2"]);
+        assert_eq!(args.duration(Flag::LockTimeout), Some(Duration::from_secs(90)));
+        assert!(args.is_on(Flag::NoColor) && args.is_on(Flag::Refresh) && !args.is_on(Flag::Lock));
+    }
+
+    #[test]
+    fn typed_flags_come_after_those_of_the_environment() {
+        let env = [("TF_CLI_ARGS", "-id=b"), ("TF_CLI_ARGS_state_list", "-id 'a a'")];
+        let args = args("state list -id=c", &env);
+        assert_eq!(Vec::from_iter(args.texts(Flag::Id)), ["a a", "b", "c"]);
+    }
+
+    #[test]
+    fn says_what_is_wrong() {
+        for (line, expected) in [
+            ("plna", "Did you mean \"plan\"?"),
+            ("state lsit", "Did you mean \"state list\"?"),
+            ("apply -auto-aprove", "Did you mean \"-auto-approve\"?"),
+            ("state push x", "\"state push\" is not supported"),
+            ("plan -generate-config-out=x", "\"plan -generate-config-out\" is not supported"),
+            ("plan -chdir=x", "before the command"),
+            ("-json plan", "after the command"),
+            ("plan -out", "-out=PATH"),
+            ("plan -parallelism=0", "1 or more"),
+            ("plan -lock=maybe", "true or false"),
+            ("plan -lock-timeout=5", "a duration"),
+            ("state rm a -dry-run", "before the operands"),
+            ("state mv a", "Missing operand"),
+            ("plan .", "-chdir"),
+        ] {
+            let error = request(line, &[]).unwrap_err();
+            let text = format!("{} {}", error.summary, error.detail);
+            assert!(text.contains(expected), "{line}: {text}");
+        }
+    }
+
+    #[test]
+    fn the_manual_names_every_command_and_flag() {
+        let manual = include_str!("../../../../docs/commands.md");
+        for spec in COMMANDS {
+            let flags = spec.flags().map(|flag| format!("`-{}", flag.spec().name));
+            for name in flags.chain([format!("`{}", spec.name())]) {
+                assert!(manual.contains(&name), "{name}");
+            }
+        }
+    }
+}

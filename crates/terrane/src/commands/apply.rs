@@ -1,0 +1,208 @@
+//! `apply`, `destroy` and `refresh`.
+
+use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
+use std::path::Path;
+
+use terrane_backend::Lock;
+use terrane_backend::workspace::DEFAULT;
+use terrane_config::inputs::Origin;
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_engine::{Engine, Inputs};
+use terrane_plan::{Plan, PlanMode};
+use terrane_render::Completed;
+
+use super::plan;
+use crate::args::{Command, Flag, help};
+use crate::context::{Context, OrReport};
+use crate::prompt::{NoAnswer, Question};
+use crate::providers::{Need, Providers};
+use crate::saved_plan::SavedPlan;
+use crate::setup::Setup;
+use crate::{backend, io_error, terminal};
+
+const APPLYING: &str = "OperationTypeApply";
+const REFRESHING: &str = "OperationTypeRefresh";
+
+pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
+    match context.args.operands.first() {
+        Some(path) => apply_saved(context, Path::new(path), diags).await,
+        None => plan_and_apply(context, diags).await,
+    }
+}
+
+async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
+    let is_refresh = context.args.command == Command::Refresh;
+    let needs_approval = !is_refresh && !context.args.is_on(Flag::AutoApprove);
+    if needs_approval && context.view.is_json() {
+        let detail = "With -json, nobody can be asked. Add -auto-approve, or apply a saved plan.";
+        diags.push(Diagnostic::error("Plan file or auto-approve required", detail));
+    }
+    let mut options = plan::options(context, diags)?;
+    context.begin_operation(diags)?;
+    let operation = if is_refresh { REFRESHING } else { APPLYING };
+    let (setup, held) = Setup::locked(context, Need::PlanThenApply, operation, diags).await?;
+    if is_refresh && held.snapshot.as_ref().is_none_or(|it| it.state.resources.is_empty()) {
+        diags.push(Diagnostic::warning(
+            "Empty or non-existent state",
+            "There is nothing to refresh.",
+        ));
+    }
+    let engine = ManuallyDrop::new(setup.engine());
+    let plan = plan::make(context, &setup, &engine, held.snapshot, &mut options, diags).await?;
+    if !is_refresh {
+        context.view.plan(&plan, &setup.schemas).or_report(diags)?;
+    }
+    diags.check()?;
+    if needs_approval && plan.has_changes() {
+        context.view.report(diags);
+        approve(context, plan.mode, diags).await?;
+    }
+    carry_out(context, &engine, &plan, &options.inputs, &held.lock, diags).await
+}
+
+async fn apply_saved(
+    context: &mut Context<'_>,
+    path: &Path,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    warn_of_planning_flags(context, diags);
+    let bytes =
+        std::fs::read(path).map_err(|error| io_error("read", path, error)).or_report(diags)?;
+    let mut saved = ManuallyDrop::new(SavedPlan::open(context, path, &bytes).or_report(diags)?);
+    saved.check_surroundings(context, diags)?;
+    let need = if saved.plan.has_changes() { Need::OnePhase } else { Need::Schemas };
+    let providers = Providers::start(context, need, diags)?;
+    let config = saved.load_config(context, diags)?;
+
+    // The plan's own values win over those that merely lie around; a flag that differs is an error.
+    let mut inputs = context.inputs(config.root(), diags).clone();
+    inputs.retain(|name, input| {
+        config.root().variables[name].ephemeral
+            || matches!(input.origin, Origin::Flag | Origin::File)
+    });
+    diags.check()?;
+
+    context.begin_operation(diags)?;
+    let lock = backend::lock(
+        context,
+        backend::files(context, &saved.origin.backend, diags)?,
+        APPLYING,
+        diags,
+    )?;
+    saved.check_state(lock.read().as_ref()).or_report(diags)?;
+    let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
+    context.view.saved_plan(&saved.plan);
+    carry_out(context, &ManuallyDrop::new(setup.engine()), &saved.plan, &inputs, &lock, diags).await
+}
+
+/// Wrappers pass the same flags to `plan` and to `apply`, so the peers let these through. Whoever
+/// relies on one should hear that it does nothing.
+fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
+    use Flag::*;
+    let flags = [Destroy, RefreshOnly, Refresh, Replace, Target, TargetFile, Exclude, ExcludeFile];
+    for flag in flags.into_iter().filter(|&flag| context.args.changes(flag)) {
+        let detail = format!(
+            "{} only affects planning. A saved plan is applied as it was made.",
+            help::spelling(flag)
+        );
+        diags.push(Diagnostic::warning("Option has no effect on a saved plan", detail));
+    }
+    context.view.report(diags);
+}
+
+async fn approve(
+    context: &Context<'_>,
+    mode: PlanMode,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let unasked = |reason: &str| {
+        let detail = format!(
+            "Nothing was changed, because {reason}. To apply without being asked, add -auto-approve."
+        );
+        Diagnostic::error("The plan was not approved", detail)
+    };
+    // As with the peers, an answer that is piped in counts even when input is off.
+    if !context.allows_input() && io::stdin().is_terminal() {
+        return Err(diags.fail(unasked("input is turned off")));
+    }
+    let (title, explanation) = approval_question(context, mode);
+    let color = context.view.style.color;
+    terminal::print("\n");
+    let question = Question { title: &title, explanation: &explanation, secret: false, color };
+    match question.ask(&context.interrupts.stop).await {
+        Ok(answer) if answer == "yes" => Ok(()),
+        Ok(_) | Err(NoAnswer::Interrupted) => {
+            context.view.say(if mode == PlanMode::Destroy {
+                "Destroy cancelled."
+            } else {
+                "Apply cancelled."
+            });
+            Err(Reported)
+        }
+        Err(reason) => Err(diags.fail(unasked(&reason.to_string()))),
+    }
+}
+
+/// Scripts wait for these lines, so they are the peers' own.
+fn approval_question(context: &Context, mode: PlanMode) -> (String, String) {
+    let tool = context.dialect().name();
+    let named = (context.workspace != DEFAULT).then(|| format!("{:?}", context.workspace));
+    let place = named.as_ref().map(|name| format!(" in workspace {name}")).unwrap_or_default();
+    let no_undo = "There is no undo. Only 'yes' will be accepted to confirm.";
+    match mode {
+        PlanMode::Normal => (
+            format!("Do you want to perform these actions{place}?"),
+            format!(
+                "{tool} will perform the actions described above.\nOnly 'yes' will be accepted to approve."
+            ),
+        ),
+        PlanMode::Destroy => (
+            format!("Do you really want to destroy all resources{place}?"),
+            format!(
+                "{tool} will destroy all your managed infrastructure, as shown above.\n{no_undo}"
+            ),
+        ),
+        PlanMode::RefreshOnly => (
+            format!(
+                "Would you like to update the {tool} state{} to reflect these detected changes?",
+                named.map(|name| format!(" for {name}")).unwrap_or_default()
+            ),
+            format!(
+                "{tool} will write these changes to the state without modifying any real infrastructure.\n{no_undo}"
+            ),
+        ),
+    }
+}
+
+/// Applies through the journal. The state is saved however the apply ends.
+async fn carry_out(
+    context: &Context<'_>,
+    engine: &Engine<'_>,
+    plan: &Plan,
+    inputs: &Inputs,
+    lock: &Lock,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let journal = lock.begin(plan.prior_state.clone(), diags)?;
+    let totals = context.supervise(engine.apply(plan, inputs, &journal, diags)).await;
+    let state = ManuallyDrop::new(journal.finish(diags)?);
+    let Some(totals) = totals else {
+        let detail = "The operations in flight were abandoned. The state has every finished one.";
+        return Err(diags.fail(Diagnostic::error("Stopped by a second interrupt", detail)));
+    };
+    diags.check()?;
+    context.view.report(diags);
+    match context.args.command {
+        Command::Refresh => {}
+        Command::Destroy => context.view.completed(Completed::Destroy, totals),
+        _ if context.args.is_on(Flag::Destroy) => {
+            context.view.completed(Completed::Destroy, totals)
+        }
+        _ => context.view.completed(Completed::Apply, totals),
+    }
+    if !(context.view.is_json() && state.outputs.is_empty() && plan.mode == PlanMode::Destroy) {
+        context.view.outputs(&state);
+    }
+    Ok(())
+}

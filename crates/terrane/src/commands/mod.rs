@@ -1,0 +1,48 @@
+//! One module for each command, or family of commands.
+
+mod apply;
+mod console;
+pub mod fmt;
+mod init;
+mod output;
+mod plan;
+mod show;
+mod state;
+mod validate;
+mod version;
+mod workspace;
+
+use terrane_diag::{Diagnostics, Reported};
+
+use crate::SUCCESS;
+use crate::args::Command;
+use crate::context::Context;
+
+/// Returns the exit status. What is left in `diags` is for the caller to show.
+pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u8, Reported> {
+    match context.args.command {
+        Command::Fmt => return Ok(fmt::run(context.args, context.sources, diags)),
+        Command::Plan => return plan::run(context, diags).await,
+        Command::Apply | Command::Destroy | Command::Refresh => apply::run(context, diags).await,
+        Command::Console => console::run(context, diags).await,
+        Command::Get => init::get(context, diags),
+        Command::Init => init::run(context, diags),
+        Command::Output => output::run(context, diags),
+        Command::Show => show::run(context, diags).await,
+        Command::StateList => state::list(context, diags),
+        Command::StateMove => state::relocate(context, diags),
+        Command::StatePull => state::pull(context, diags),
+        Command::StateRemove => state::remove(context, diags),
+        Command::StateShow => state::show(context, diags).await,
+        Command::Taint => state::set_tainted(context, true, diags),
+        Command::Untaint => state::set_tainted(context, false, diags),
+        Command::Validate => validate::run(context, diags).await,
+        Command::Version => version::run(context, diags),
+        Command::WorkspaceDelete => workspace::delete(context, diags),
+        Command::WorkspaceList => workspace::list(context, diags),
+        Command::WorkspaceNew => workspace::create(context, diags),
+        Command::WorkspaceSelect => workspace::select(context, diags),
+        Command::WorkspaceShow => workspace::show(context, diags),
+    }
+    .map(|()| SUCCESS)
+}

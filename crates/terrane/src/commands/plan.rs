@@ -1,0 +1,132 @@
+//! `plan`, and the planning that `apply`, `destroy` and `refresh` begin with.
+
+use std::mem::ManuallyDrop;
+use std::path::Path;
+
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_engine::{Engine, PlanOptions};
+use terrane_plan::{Plan, PlanMode, Selection};
+use terrane_render::human;
+use terrane_state::Snapshot;
+
+use crate::addresses::{managed_instance, targets};
+use crate::args::{Command, Flag};
+use crate::context::{Context, OrReport};
+use crate::providers::Need;
+use crate::saved_plan::{Origin, Revision};
+use crate::setup::{Setup, ask_for_variables};
+use crate::{SUCCESS, backend, environment, terminal};
+
+const HAS_CHANGES: u8 = 2;
+
+pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, Reported> {
+    let mut options = options(context, diags)?;
+    context.begin_operation(diags)?;
+    let (setup, held) = Setup::locked(context, Need::OnePhase, "OperationTypePlan", diags).await?;
+    let out = context.args.path(Flag::Out);
+    if let Some(out) = &out
+        && backend::is_same_file(out, &backend::files(context, &held.settings, diags)?.path)
+    {
+        let detail = format!("{out:?} is the state, which saving the plan would overwrite.");
+        return Err(diags.fail(Diagnostic::error("Invalid -out option", detail)));
+    }
+    let revision = held.snapshot.as_ref().map(Revision::of);
+    let engine = ManuallyDrop::new(setup.engine());
+    let plan = make(context, &setup, &engine, held.snapshot, &mut options, diags).await?;
+    context.view.plan(&plan, &setup.schemas).or_report(diags)?;
+    // A failed plan is saved too, so that `show` can explain it. It cannot be applied.
+    if let Some(out) = &out {
+        let origin =
+            Origin::new(context, &setup.config, held.settings, revision, context.lock_file(diags)?);
+        origin.save_with(&plan, out).or_report(diags)?;
+    }
+    diags.check()?;
+    context.view.report(diags);
+    if !plan.has_changes() {
+        return Ok(SUCCESS);
+    }
+    advise_next_step(context, out.as_deref());
+    Ok(if context.args.is_on(Flag::DetailedExitcode) { HAS_CHANGES } else { SUCCESS })
+}
+
+fn advise_next_step(context: &Context, out: Option<&Path>) {
+    if environment::in_automation() || context.view.is_json() {
+        return;
+    }
+    terminal::print(human::rule(context.view.style));
+    context.view.advise(&match out {
+        Some(path) => format!(
+            "Saved the plan to: {name}\n\nTo make exactly these changes, run:\n    terrane apply {quoted}",
+            name = path.display(),
+            quoted = shlex::try_quote(&path.to_string_lossy()).unwrap_or_default(),
+        ),
+        None => "This plan was not saved, so \"terrane apply\" will plan again. To apply exactly \
+                 what you have reviewed, save it with -out=FILE."
+            .to_owned(),
+    });
+}
+
+/// Asks for missing variables and plans. A plan that failed part of the way comes with errors.
+/// The plan is never freed: that would only delay the end of the process.
+pub async fn make(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    engine: &Engine<'_>,
+    snapshot: Option<Snapshot>,
+    options: &mut PlanOptions,
+    diags: &mut Diagnostics,
+) -> Result<ManuallyDrop<Plan>, Reported> {
+    if setup.config.is_empty() && options.mode == PlanMode::Normal {
+        return Err(diags.fail(Diagnostic::error(
+            "No configuration files",
+            "This folder has no .tf files, so a plan would destroy everything in its state. Check \
+             the folder, or run \"terrane destroy\" if that is what you want.",
+        )));
+    }
+    options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
+    let state = snapshot.map(|snapshot| snapshot.state).unwrap_or_default();
+    match context.supervise(engine.plan(state, options, diags)).await {
+        Some(plan) if !context.interrupts.stop.is_cancelled() => plan.map(ManuallyDrop::new),
+        _ if diags.has_errors() => Err(Reported),
+        _ => Err(diags.fail(Diagnostic::error("Planning was interrupted", "Nothing was changed."))),
+    }
+}
+
+/// What the flags say about planning. The variables come later.
+pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions, Reported> {
+    use Flag::*;
+    let args = context.args;
+    let conflicts = [
+        args.exclusive(&[RefreshOnly], &[Destroy, Refresh, Replace]),
+        args.exclusive(&[Destroy], &[Replace]),
+        args.exclusive(&[Target, TargetFile], &[Exclude, ExcludeFile]),
+    ];
+    diags.extend(conflicts.into_iter().filter_map(Result::err));
+    let mode = if args.command == Command::Destroy || args.is_on(Destroy) {
+        PlanMode::Destroy
+    } else if args.command == Command::Refresh || args.is_on(RefreshOnly) {
+        PlanMode::RefreshOnly
+    } else {
+        PlanMode::Normal
+    };
+    let selection = match (
+        targets(context, Target, TargetFile, diags),
+        targets(context, Exclude, ExcludeFile, diags),
+    ) {
+        (only, _) if !only.is_empty() => Selection::Only(only),
+        (_, except) if !except.is_empty() => Selection::Except(except),
+        _ => Selection::All,
+    };
+    let replace = args
+        .texts(Replace)
+        .filter_map(|text| managed_instance(text).or_report(diags).ok())
+        .collect();
+    let options = PlanOptions {
+        mode,
+        selection,
+        skip_refresh: !args.is_on(Refresh),
+        replace,
+        ..PlanOptions::default()
+    };
+    diags.check().map(|()| options)
+}

@@ -1,0 +1,85 @@
+//! `show`.
+
+use std::path::{Path, PathBuf};
+
+use terrane_config::Schemas;
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_install::Requirements;
+use terrane_plan::file::is_plan;
+use terrane_render::{human, json};
+use terrane_state::State;
+
+use crate::args::Flag;
+use crate::context::{Context, OrReport};
+use crate::providers::{self, Need, Providers};
+use crate::saved_plan::{PEER_SIGNATURE, SavedPlan};
+use crate::setup::Setup;
+use crate::{backend, io_error, terminal};
+
+pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
+    let args = context.args;
+    let file = args.operands.first().map(PathBuf::from);
+    args.exclusive(&[Flag::PlanFile], &[Flag::ShowState]).or_report(diags)?;
+    if file.is_some() && (args.has(Flag::PlanFile) || args.is_on(Flag::ShowState)) {
+        let detail = "Give only one of -state, -plan=PATH and a file.";
+        return Err(diags.fail(Diagnostic::error("Incompatible options", detail)));
+    }
+    let Some(path) = file.or(args.path(Flag::PlanFile)) else {
+        let snapshot = backend::read(context, diags)?;
+        return show_state(context, snapshot.as_ref().map(|it| &it.state), diags).await;
+    };
+    let bytes =
+        std::fs::read(&path).map_err(|error| io_error("read", &path, error)).or_report(diags)?;
+    if args.has(Flag::PlanFile) || is_plan(&bytes) || bytes.starts_with(PEER_SIGNATURE) {
+        return show_plan(context, &path, &bytes, diags).await;
+    }
+    let snapshot = terrane_backend::read_file(&path, diags)?;
+    show_state(context, Some(&snapshot.state), diags).await
+}
+
+async fn show_plan(
+    context: &mut Context<'_>,
+    path: &Path,
+    bytes: &[u8],
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let mut saved =
+        std::mem::ManuallyDrop::new(SavedPlan::open(context, path, bytes).or_report(diags)?);
+    let config = saved.load_config(context, diags)?;
+    let providers = Providers::start(context, Need::Schemas, diags)?;
+    let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
+    let text = match context.args.is_on(Flag::Json) {
+        true => json::plan(&saved.plan, &setup.config, &setup.schemas),
+        false => human::plan(&saved.plan, &setup.schemas, context.view.style),
+    };
+    text.map(terminal::print).or_report(diags)
+}
+
+async fn show_state(
+    context: &Context<'_>,
+    state: Option<&State>,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let as_json = context.args.is_on(Flag::Json);
+    let empty = State::default();
+    if state.is_none() && !as_json {
+        terminal::print_line("No state.");
+        return Ok(());
+    }
+    let state = state.unwrap_or(&empty);
+    let schemas =
+        schemas(context, providers::with_state(Requirements::new(), state), diags).await?;
+    let text = match as_json {
+        true => json::state(state, &schemas, context.dialect()),
+        false => human::state(state, &schemas, context.view.style),
+    };
+    text.map(terminal::print).or_report(diags)
+}
+
+pub async fn schemas(
+    context: &Context<'_>,
+    required: Requirements,
+    diags: &mut Diagnostics,
+) -> Result<Schemas, Reported> {
+    Providers::start(context, Need::Schemas, diags)?.require(required, diags).await
+}

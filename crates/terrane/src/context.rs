@@ -1,0 +1,159 @@
+//! What every command knows about its run, and how it loads a configuration.
+
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use terrane_config::inputs::{self, Argument};
+use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
+use terrane_engine::Inputs;
+use terrane_install::{LockFile, Modules};
+use terrane_syntax::Dialect;
+
+use crate::args::{Args, Flag};
+use crate::dialect::Evidence;
+use crate::signals::Interrupts;
+use crate::view::View;
+use crate::{backend, environment, terminal};
+
+pub const ROOT: &str = ".";
+
+pub struct Context<'a> {
+    pub args: &'a Args,
+    pub sources: &'a Sources,
+    pub view: View,
+    /// The working folder from before `-chdir`.
+    pub start_dir: String,
+    pub workspace: String,
+    pub evidence: Evidence,
+    pub interrupts: Interrupts,
+    /// A damaged lock file stops only the commands that need it.
+    lock_file: Result<LockFile, Diagnostics>,
+    inputs: OnceCell<Inputs>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        args: &'a Args,
+        program: &Path,
+        start_dir: PathBuf,
+        sources: &'a Sources,
+    ) -> Result<Self, Diagnostic> {
+        let mut faults = Diagnostics::default();
+        let lock_file =
+            LockFile::read(Path::new(LockFile::NAME), sources, &mut faults).map_err(|_| faults);
+        let locked = lock_file.iter().flat_map(|file| file.providers.keys().cloned());
+        let evidence = Evidence::gather(program, locked)?;
+        let workspace = backend::selected_workspace()?;
+        let dialect = evidence.dialect(|| backend::peek(args, &workspace));
+        Ok(Self {
+            args,
+            sources,
+            view: View::new(args, dialect, sources),
+            start_dir: start_dir.to_string_lossy().into_owned(),
+            workspace,
+            evidence,
+            interrupts: Interrupts::default(),
+            lock_file,
+            inputs: OnceCell::new(),
+        })
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.view.style.dialect
+    }
+
+    pub fn lock_file(&self, diags: &mut Diagnostics) -> Result<&LockFile, Reported> {
+        self.lock_file.as_ref().map_err(|faults| {
+            diags.extend(faults.iter().cloned());
+            Reported
+        })
+    }
+
+    pub fn allows_input(&self) -> bool {
+        self.args.is_on(Flag::Input) && environment::allows_input() && !self.view.is_json()
+    }
+
+    /// The variables that the user set. They are read, and their faults reported, once.
+    pub fn inputs(&self, root: &Module, diags: &mut Diagnostics) -> &Inputs {
+        self.inputs.get_or_init(|| {
+            let arguments = self.args.all_texts().filter_map(|(flag, text)| match flag {
+                Flag::Var => Some(Argument::Var(text.to_owned())),
+                Flag::VarFile => Some(Argument::File(text.into())),
+                _ => None,
+            });
+            inputs::collect(root, &Vec::from_iter(arguments), self.sources, diags)
+        })
+    }
+
+    pub fn load_config(&self, diags: &mut Diagnostics) -> Result<Config, Reported> {
+        self.load_config_with(&Modules::read(&environment::data_dir()), Purpose::Evaluate, diags)
+    }
+
+    pub fn load_config_with(
+        &self,
+        modules: &dyn ModuleLocator,
+        purpose: Purpose,
+        diags: &mut Diagnostics,
+    ) -> Result<Config, Reported> {
+        let values = |root: &Module, diags: &mut Diagnostics| {
+            let inputs = self.inputs(root, diags).iter();
+            inputs.map(|(name, input)| (name.clone(), input.value.clone())).collect()
+        };
+        let options = LoadOptions { purpose, workspace: &self.workspace, values: &values };
+        let config = self.loader(modules).load_with(Path::new(ROOT), options, diags);
+        diags.check().map(|()| config)
+    }
+
+    /// The root module alone, which is enough to find the state.
+    pub fn load_root(&self, diags: &mut Diagnostics) -> Result<std::sync::Arc<Module>, Reported> {
+        let root =
+            self.loader(&terrane_config::Snapshot::default()).load_root(Path::new(ROOT), diags);
+        diags.check().map(|()| root)
+    }
+
+    fn loader<'b>(&'b self, modules: &'b dyn ModuleLocator) -> Loader<'b> {
+        Loader { sources: self.sources, dialect: self.dialect(), files: &Disk, modules }
+    }
+
+    /// Prepares for work that takes time and must not be cut short: output shows promptly, and
+    /// signals go to [`Self::interrupts`].
+    pub fn begin_operation(&self, diags: &mut Diagnostics) -> Result<(), Reported> {
+        let say = self.view.announcer();
+        terminal::keep_flushing();
+        let announce = move || {
+            say("\nInterrupt received. Stopping gracefully; a second interrupt stops at once.");
+        };
+        self.interrupts.watch(announce).map_err(|error| {
+            diags.fail(Diagnostic::error("Cannot handle signals", format!("{error}.")))
+        })
+    }
+
+    /// Runs the engine's work with reminders of slow tasks. `None` if a second interrupt ended it.
+    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let remind = async {
+            loop {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+                self.view.tick();
+            }
+        };
+        tokio::select! {
+            biased;
+            result = work => Some(result),
+            () = self.interrupts.abort.cancelled() => None,
+            () = remind => None,
+        }
+    }
+}
+
+/// Turns an error that is one diagnostic into a reported one.
+pub trait OrReport<T> {
+    fn or_report(self, diags: &mut Diagnostics) -> Result<T, Reported>;
+}
+
+impl<T, E: Into<Diagnostic>> OrReport<T> for Result<T, E> {
+    fn or_report(self, diags: &mut Diagnostics) -> Result<T, Reported> {
+        self.map_err(|error| diags.fail(error.into()))
+    }
+}

@@ -1,0 +1,76 @@
+//! Decides whose behaviour applies where Terraform and OpenTofu conflict.
+//!
+//! The first of these decides: `TERRANE_DIALECT`, the program's name, the project, and Terraform.
+
+use std::path::Path;
+
+use terrane_addr::ProviderAddr;
+use terrane_diag::{Diagnostic, did_you_mean};
+use terrane_syntax::Dialect;
+
+use crate::context::ROOT;
+use crate::environment;
+
+const VARIABLE: &str = "TERRANE_DIALECT";
+
+pub enum Evidence {
+    Stated(Dialect),
+    /// The strongest first.
+    Signs(Vec<Dialect>),
+}
+
+impl Evidence {
+    /// Gathers what is cheap to find. `program` is the name that we were started under.
+    pub fn gather(
+        program: &Path,
+        locked: impl IntoIterator<Item = ProviderAddr>,
+    ) -> Result<Self, Diagnostic> {
+        if let Some(name) = environment::text(VARIABLE) {
+            return stated(&name).map(Self::Stated);
+        }
+        let named = match program.file_stem().and_then(|name| name.to_str()) {
+            Some("terraform") => Some(Dialect::Terraform),
+            Some("tofu") => Some(Dialect::OpenTofu),
+            _ => None,
+        };
+        let locked = locked.into_iter().filter_map(|provider| provider.dialect());
+        let files = terrane_config::dialect_signs(&terrane_config::Disk, Path::new(ROOT)).dialect();
+        Ok(Self::Signs(named.into_iter().chain(locked).chain(files).collect()))
+    }
+
+    /// `state` finds the state's file. It is read only if nothing else decides.
+    pub fn dialect(&self, state: impl FnOnce() -> Option<Vec<u8>>) -> Dialect {
+        let first = match self {
+            Self::Stated(dialect) => Some(*dialect),
+            Self::Signs(signs) => signs.first().copied(),
+        };
+        first.or_else(|| state_dialect(&state()?)).unwrap_or(Dialect::Terraform)
+    }
+
+    /// Whether the signs disagree, counting the providers of the state.
+    pub fn conflict(&self, in_state: impl IntoIterator<Item = ProviderAddr>) -> bool {
+        let Self::Signs(signs) = self else { return false };
+        let in_state = in_state.into_iter().filter_map(|provider| provider.dialect());
+        let mut signs = signs.iter().copied().chain(in_state);
+        signs.next().is_some_and(|first| signs.any(|sign| sign != first))
+    }
+}
+
+pub fn stated(name: &str) -> Result<Dialect, Diagnostic> {
+    match name.to_lowercase().as_str() {
+        "terraform" => Ok(Dialect::Terraform),
+        "opentofu" => Ok(Dialect::OpenTofu),
+        _ => {
+            let hint = did_you_mean(name, ["terraform", "opentofu"]);
+            let detail = format!("It must be \"terraform\" or \"opentofu\", not {name:?}.{hint}");
+            Err(Diagnostic::error(format!("Invalid {VARIABLE} environment variable"), detail))
+        }
+    }
+}
+
+/// A state that never names OpenTofu's registry cannot change the default, and is not decoded.
+fn state_dialect(bytes: &[u8]) -> Option<Dialect> {
+    memchr::memmem::find(bytes, Dialect::OpenTofu.default_host().as_bytes())?;
+    let providers = terrane_state::file::decode(bytes).ok()?.state.providers();
+    providers.iter().find_map(ProviderAddr::dialect)
+}

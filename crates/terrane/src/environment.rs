@@ -1,0 +1,44 @@
+//! The environment variables that the command line reads. An empty variable counts as unset.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub fn text(name: &str) -> Option<String> {
+    let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
+    Some(value.to_string_lossy().into_owned())
+}
+
+fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}
+
+/// Where `init` keeps providers, modules and the selected workspace.
+pub fn data_dir() -> PathBuf {
+    path("TF_DATA_DIR").unwrap_or_else(|| ".terraform".into())
+}
+
+/// Where verified hashes and provider schemas are kept, for all projects of this user.
+pub fn cache_dir() -> Option<PathBuf> {
+    let caches = path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    Some(caches.join("terrane"))
+}
+
+/// Overrides the selected workspace.
+pub fn workspace() -> Option<String> {
+    text("TF_WORKSPACE")
+}
+
+/// How often an apply saves the state itself, besides the journal.
+pub fn save_interval() -> Option<Duration> {
+    let seconds = text("TF_STATE_PERSIST_INTERVAL")?.parse().ok().filter(|&seconds| seconds > 0)?;
+    Some(Duration::from_secs(seconds))
+}
+
+pub fn allows_input() -> bool {
+    text("TF_INPUT").and_then(|text| crate::args::parse_bool(&text)) != Some(false)
+}
+
+/// Whether a wrapper runs us, so that advice on which command to type next would mislead.
+pub fn in_automation() -> bool {
+    text("TF_IN_AUTOMATION").is_some()
+}

@@ -1,0 +1,137 @@
+//! The providers of a run: verified packages, their schemas, and processes started ahead of need.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use terrane_addr::{ProviderAddr, Version};
+use terrane_config::Schemas;
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_engine::Launcher;
+use terrane_install::{CliConfig, LockFile, Package, Project, Requirements};
+use terrane_plugin::Plugin;
+use terrane_provider::{Provider, Provisioner, builtin};
+use terrane_state::State;
+
+use crate::context::Context;
+use crate::environment;
+
+/// What a command will ask of its providers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    /// No process starts if the cache has the schemas.
+    Schemas,
+    /// One round of calls: validating and planning, or applying.
+    OnePhase,
+    PlanThenApply,
+}
+
+pub struct Providers<'a> {
+    project: Project,
+    lock_file: &'a LockFile,
+    need: Need,
+    plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
+}
+
+pub fn project(context: &Context, diags: &mut Diagnostics) -> Result<Project, Reported> {
+    let (dialect, start_dir) = (context.dialect(), context.start_dir.as_ref());
+    Ok(Project {
+        dialect,
+        cli: CliConfig::load(dialect, &environment::text, start_dir, context.sources, diags)?,
+        data_dir: environment::data_dir(),
+        lock_path: LockFile::NAME.into(),
+        cache_dir: environment::cache_dir(),
+    })
+}
+
+/// `required`, and any version of the providers that only the state names.
+pub fn with_state(mut required: Requirements, state: &State) -> Requirements {
+    for provider in state.providers() {
+        required.entry(provider).or_default();
+    }
+    required
+}
+
+impl<'a> Providers<'a> {
+    /// Starts the plugins that the lock file names, before anything is known to need them: they
+    /// take longer to start than a configuration takes to load.
+    pub fn start(
+        context: &'a Context,
+        need: Need,
+        diags: &mut Diagnostics,
+    ) -> Result<Self, Reported> {
+        let (project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
+        let mut providers = Self { project, lock_file, need, plugins: BTreeMap::new() };
+        if need != Need::Schemas {
+            diags.extend(providers.project.cli.override_warning());
+            let locked = lock_file.providers.keys().map(|addr| (addr.clone(), Default::default()));
+            // A fault matters only if the provider turns out to be required, and is found again then.
+            let _ = providers.add(&locked.collect(), &mut Diagnostics::default());
+        }
+        Ok(providers)
+    }
+
+    /// Checks that the installed providers meet the requirements, and gets their schemas.
+    pub async fn require(
+        &mut self,
+        mut required: Requirements,
+        diags: &mut Diagnostics,
+    ) -> Result<Schemas, Reported> {
+        self.plugins.retain(|addr, (version, _)| {
+            required
+                .get(addr)
+                .is_some_and(|allowed| version.as_ref().is_none_or(|it| allowed.allows(it)))
+        });
+        required.retain(|addr, _| !self.plugins.contains_key(addr));
+        self.add(&required, diags)?;
+
+        let mut schemas = Schemas([(ProviderAddr::builtin(), builtin::schema())].into());
+        let loaded = join_all(self.plugins.values().map(|(_, plugin)| plugin.schema())).await;
+        for (addr, schema) in self.plugins.keys().zip(loaded) {
+            match schema {
+                Ok(schema) => drop(schemas.0.insert(addr.clone(), schema)),
+                Err(error) => diags.push(error.into()),
+            }
+        }
+        diags.check().map(|()| schemas)
+    }
+
+    fn add(&mut self, required: &Requirements, diags: &mut Diagnostics) -> Result<(), Reported> {
+        for (addr, package) in self.project.packages(required, self.lock_file, diags)? {
+            let Package { executable, version, hash } = package;
+            let package =
+                terrane_plugin::Package { name: addr.to_string(), executable, content_hash: hash };
+            let plugin = Plugin::new(package, self.project.cache_dir.clone());
+            if self.need != Need::Schemas {
+                plugin.warm();
+            }
+            self.plugins.insert(addr, (version, plugin));
+        }
+        Ok(())
+    }
+}
+
+#[async_trait(?Send)]
+impl Launcher for Providers<'_> {
+    async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Diagnostic> {
+        match self.plugins.get(provider) {
+            Some((_, plugin)) => Ok(plugin.start().await?),
+            None if *provider == ProviderAddr::builtin() => Ok(Arc::new(builtin::Builtin)),
+            None => Err(Diagnostic::error(
+                "Provider is not installed",
+                format!("Nothing provides {provider}. Run \"terrane init\"."),
+            )),
+        }
+    }
+
+    fn expect(&self, provider: &ProviderAddr) {
+        if let (Need::PlanThenApply, Some((_, plugin))) = (self.need, self.plugins.get(provider)) {
+            plugin.warm();
+        }
+    }
+
+    fn provisioner(&self, name: &str) -> Option<Arc<dyn Provisioner>> {
+        terrane_provision::by_name(name)
+    }
+}

@@ -1,0 +1,167 @@
+//! A plan in a file, with everything that must still hold when it is applied.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use terrane_config::{Config, LoadOptions, Loader, Purpose};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_install::LockFile;
+use terrane_plan::{Plan, file};
+use terrane_state::Snapshot;
+
+use crate::backend::Settings;
+use crate::context::{Context, OrReport, ROOT};
+use crate::dialect::{self, Evidence};
+use crate::io_error;
+
+/// The peers save their plans as zip files.
+pub const PEER_SIGNATURE: &[u8] = b"PK";
+
+/// What a plan was made from.
+#[derive(Serialize, Deserialize)]
+pub struct Origin {
+    dialect: String,
+    workspace: String,
+    pub backend: Settings,
+    state: Option<Revision>,
+    locks: Locks,
+    files: BTreeMap<String, Vec<u8>>,
+    module_dirs: BTreeMap<String, String>,
+}
+
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Revision {
+    lineage: String,
+    serial: u64,
+}
+
+/// The version and hashes of each provider.
+type Locks = BTreeMap<String, (String, BTreeSet<String>)>;
+
+pub struct SavedPlan {
+    pub plan: Plan,
+    pub origin: Origin,
+}
+
+impl Revision {
+    pub fn of(snapshot: &Snapshot) -> Self {
+        Self { lineage: snapshot.lineage.clone(), serial: snapshot.serial }
+    }
+}
+
+impl Origin {
+    pub fn new(
+        context: &Context,
+        config: &Config,
+        backend: Settings,
+        state: Option<Revision>,
+        lock_file: &LockFile,
+    ) -> Self {
+        let terrane_config::Snapshot { files, module_dirs } = config.snapshot();
+        let (dialect, workspace) = (context.dialect().name().to_owned(), context.workspace.clone());
+        Self { dialect, workspace, backend, state, locks: locks(lock_file), files, module_dirs }
+    }
+
+    /// The file is private, because it holds variables and the state, secrets included.
+    pub fn save_with(&self, plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
+        let bytes = file::encode(plan, self)
+            .map_err(|error| Diagnostic::error("Cannot save the plan", format!("{error}.")))?;
+        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+        file.and_then(|mut file| file.write_all(&bytes))
+            .map_err(|error| io_error("write", path, error))
+    }
+}
+
+fn locks(file: &LockFile) -> Locks {
+    let entries = file.providers.iter();
+    entries
+        .map(|(addr, it)| (addr.to_string(), (it.version.to_string(), it.hashes.clone())))
+        .collect()
+}
+
+impl SavedPlan {
+    /// Decodes a plan, and makes its dialect the run's.
+    pub fn open(context: &mut Context, path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
+        let (plan, origin): (_, Origin) = file::decode(bytes).map_err(|error| {
+            let from_peer = if bytes.starts_with(PEER_SIGNATURE) { " Each tool reads only its own plans." } else { "" };
+            let detail = format!("{path:?} cannot be used: {error}.{from_peer} Make a new one with \"terrane plan -out\".");
+            Diagnostic::error("Unreadable plan file", detail)
+        })?;
+        context.view.style.dialect = dialect::stated(&origin.dialect)?;
+        context.evidence = Evidence::Stated(context.dialect());
+        Ok(Self { plan, origin })
+    }
+
+    /// The configuration as it was when the plan was made.
+    pub fn load_config(
+        &mut self,
+        context: &Context,
+        diags: &mut Diagnostics,
+    ) -> Result<Config, Reported> {
+        let frozen = terrane_config::Snapshot {
+            files: std::mem::take(&mut self.origin.files),
+            module_dirs: std::mem::take(&mut self.origin.module_dirs),
+        };
+        let loader = Loader {
+            sources: context.sources,
+            dialect: context.dialect(),
+            files: &frozen,
+            modules: &frozen,
+        };
+        let options = LoadOptions {
+            purpose: Purpose::Evaluate,
+            workspace: &self.origin.workspace,
+            values: &|_, _| self.plan.variables.clone(),
+        };
+        // Its warnings were shown with the plan.
+        let mut found = Diagnostics::default();
+        let config = loader.load_with(Path::new(ROOT), options, &mut found);
+        diags.extend(found.into_iter().filter(Diagnostic::is_error));
+        diags.check().map(|()| config)
+    }
+
+    /// Fails unless the plan is complete, and the workspace and providers are those it was made with.
+    pub fn check_surroundings(
+        &self,
+        context: &Context,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let (planned, current) = (&self.origin.workspace, &context.workspace);
+        let fault = if self.plan.errored {
+            Some(("Cannot apply incomplete plan", "Planning failed part of the way.".to_owned()))
+        } else if planned != current {
+            let detail =
+                format!("The plan is for the workspace {planned:?}, but {current:?} is selected.");
+            Some(("Saved plan is for another workspace", detail))
+        } else if self.origin.locks != locks(context.lock_file(diags)?) {
+            let detail = "The locked providers are not those that made the plan.".to_owned();
+            Some(("Inconsistent dependency lock file", detail))
+        } else {
+            None
+        };
+        fault.map_or(Ok(()), |(summary, detail)| Err(refusal(summary, &detail))).or_report(diags)
+    }
+
+    /// Fails unless the state is the one that the plan was made from.
+    pub fn check_state(&self, current: Option<&Snapshot>) -> Result<(), Diagnostic> {
+        match (&self.origin.state, &current.map(Revision::of)) {
+            (planned, current) if planned == current => Ok(()),
+            (Some(planned), Some(current)) if planned.lineage != current.lineage => Err(refusal(
+                "Saved plan does not match the given state",
+                "The plan was made from a state of another lineage.",
+            )),
+            _ => Err(refusal(
+                "Saved plan is stale",
+                "The state has changed since the plan was made.",
+            )),
+        }
+    }
+}
+
+fn refusal(summary: &str, reason: &str) -> Diagnostic {
+    Diagnostic::error(summary, format!("{reason} Nothing was applied. Make a new plan."))
+}

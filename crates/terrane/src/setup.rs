@@ -1,0 +1,149 @@
+//! Gathers what the engine needs: configuration, state, providers and variables.
+
+use std::mem::ManuallyDrop;
+use std::num::NonZeroUsize;
+use std::thread;
+
+use terrane_backend::Lock;
+use terrane_config::inputs::{self, Origin};
+use terrane_config::{Config, Module, Schemas};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_engine::{Engine, Host, Inputs, Project};
+use terrane_state::{Snapshot, State};
+
+use crate::STACK_SIZE;
+use crate::args::Flag;
+use crate::backend::{self, Record, Settings};
+use crate::context::{Context, OrReport};
+use crate::prompt::{NoAnswer, Question};
+use crate::providers::{self, Need, Providers};
+
+const DEFAULT_PARALLELISM: NonZeroUsize = NonZeroUsize::new(10).unwrap();
+
+pub struct Setup<'a> {
+    context: &'a Context<'a>,
+    /// Lives until the process ends, and freeing it would only delay that.
+    pub config: ManuallyDrop<Config>,
+    pub schemas: Schemas,
+    providers: Providers<'a>,
+}
+
+/// A state that this run alone may change.
+pub struct Held {
+    pub lock: Lock,
+    pub settings: Settings,
+    pub snapshot: Option<Snapshot>,
+}
+
+impl<'a> Setup<'a> {
+    pub async fn new(
+        context: &'a Context<'a>,
+        mut providers: Providers<'a>,
+        config: Config,
+        state: &State,
+        diags: &mut Diagnostics,
+    ) -> Result<Self, Reported> {
+        if context.evidence.conflict(state.providers()) {
+            config.refuse_bare_removed(diags);
+        }
+        let required = providers::with_state(config.requirements(), state);
+        let schemas = providers.require(required, diags).await?;
+        Ok(Self { context, config: ManuallyDrop::new(config), schemas, providers })
+    }
+
+    /// Starts the plugins, locks and reads the state, and loads the configuration, all at once.
+    pub async fn locked(
+        context: &'a Context<'a>,
+        need: Need,
+        operation: &'static str,
+        diags: &mut Diagnostics,
+    ) -> Result<(Self, Held), Reported> {
+        let providers = Providers::start(context, need, diags)?;
+        let record = Record::read().or_report(diags)?;
+        let settings = Record::settings(&record);
+        let give_up = context.interrupts.stop.child_token();
+        let files = backend::files(context, &settings, diags)?;
+        let take_lock = backend::locker(context, files, operation, give_up.clone());
+        let locking = thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
+            let mut diags = Diagnostics::default();
+            (take_lock(&mut diags).map(|lock| (lock.read(), lock)), diags)
+        });
+        let locking = locking
+            .map_err(|error| Diagnostic::error("Cannot start a thread", format!("{error}.")))
+            .or_report(diags)?;
+
+        let config = context.load_config(diags).and_then(|config| {
+            Record::check(&record, context, config.root(), diags)?;
+            context.inputs(config.root(), diags);
+            diags.check().map(|()| config)
+        });
+        if config.is_err() {
+            give_up.cancel();
+        }
+        let (locked, lock_diags) =
+            locking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let config = config?;
+        diags.extend(lock_diags);
+        let (snapshot, lock) = locked?;
+
+        let empty = State::default();
+        let state = snapshot.as_ref().map_or(&empty, |snapshot| &snapshot.state);
+        let setup = Self::new(context, providers, config, state, diags).await?;
+        Ok((setup, Held { lock, settings, snapshot }))
+    }
+
+    pub fn engine(&self) -> Engine<'_> {
+        let context = self.context;
+        let parallelism = context.args.count(Flag::Parallelism).and_then(NonZeroUsize::new);
+        let host = Host {
+            launcher: &self.providers,
+            observer: &context.view,
+            stop: context.interrupts.stop.clone(),
+            parallelism: parallelism.unwrap_or(DEFAULT_PARALLELISM),
+            workspace: &context.workspace,
+            original_dir: &context.start_dir,
+        };
+        Engine::new(
+            Project { config: &self.config, schemas: &self.schemas, sources: context.sources },
+            host,
+        )
+    }
+}
+
+/// The variables that the user set, after asking for the required ones that are missing.
+/// Those that stay missing are for the engine to report.
+pub async fn ask_for_variables(
+    context: &Context<'_>,
+    root: &Module,
+    diags: &mut Diagnostics,
+) -> Result<Inputs, Reported> {
+    let mut given = context.inputs(root, diags).clone();
+    for (name, variable) in root.variables.iter().filter(|_| context.allows_input()) {
+        if variable.default.is_some() || given.contains_key(name) {
+            continue;
+        }
+        let question = Question {
+            title: &format!("var.{name}"),
+            explanation: variable.description.as_deref().unwrap_or_default(),
+            secret: variable.sensitive || variable.ephemeral,
+            color: context.view.style.color,
+        };
+        let text = match question.ask(&context.interrupts.stop).await {
+            Ok(text) => text,
+            Err(NoAnswer::Ended) => break,
+            Err(reason) => {
+                let summary = format!("No value for variable {name:?}");
+                return Err(diags.error(
+                    variable.span,
+                    summary,
+                    format!("It was asked for, but {reason}."),
+                ));
+            }
+        };
+        given.insert(
+            name.clone(),
+            inputs::from_text(variable, &text, Origin::Prompt, context.sources, diags)?,
+        );
+    }
+    diags.check().map(|()| given)
+}

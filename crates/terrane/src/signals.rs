@@ -1,0 +1,57 @@
+//! Interrupts. The first stops gracefully; the second stops at once.
+
+use std::io;
+use std::time::Duration;
+
+use futures_util::future::select_all;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// How long the main thread has to save the state after a second signal. If it is too busy to
+/// notice, the process ends anyway, and the journal has every result.
+const LAST_SAVE: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Default)]
+pub struct Interrupts {
+    /// Start nothing new, let work in flight end, and save.
+    pub stop: CancellationToken,
+    /// Abandon work in flight.
+    pub abort: CancellationToken,
+}
+
+impl Interrupts {
+    /// Takes over SIGINT, SIGTERM and SIGHUP for the rest of the process, in the current runtime.
+    pub fn watch(&self, announce: impl FnOnce() + Send + 'static) -> io::Result<()> {
+        let mut signals = vec![signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        let hangup = (!hangup_is_ignored()).then(|| signal(SignalKind::hangup())).transpose()?;
+        let Self { stop, abort } = self.clone();
+        tokio::spawn(async move {
+            // A closing terminal sends SIGHUP more than once, so it never counts as the second.
+            let impatient = signals.len();
+            signals.extend(hangup);
+            any(&mut signals).await;
+            announce();
+            stop.cancel();
+            any(&mut signals[..impatient]).await;
+            abort.cancel();
+            tokio::time::sleep(LAST_SAVE).await;
+            std::process::exit(1);
+        });
+        Ok(())
+    }
+}
+
+async fn any(signals: &mut [Signal]) {
+    select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+}
+
+/// Under `nohup`, a run is meant to outlive its terminal.
+#[expect(unsafe_code, reason = "no safe interface reads a signal's disposition")]
+fn hangup_is_ignored() -> bool {
+    // SAFETY: all zeroes is a valid `sigaction`, and without a new action the call only fills it in.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
+}

@@ -1,0 +1,98 @@
+//! Standard output and standard error.
+//!
+//! Text for standard output is gathered in memory and written in batches. A reader that is slow or
+//! gone therefore never holds up or aborts an operation.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+/// Quicker than a person notices, and slow enough to batch a fast apply's lines.
+const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
+/// The width that the peers wrap to when there is no terminal.
+const DEFAULT_WIDTH: usize = 78;
+
+static PENDING: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+/// Held while writing, which keeps batches in order. Remembers why output was lost.
+static WRITER: Mutex<Option<io::Error>> = Mutex::new(None);
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn print(text: impl AsRef<[u8]>) {
+    lock(&PENDING).extend_from_slice(text.as_ref());
+}
+
+pub fn print_line(text: impl AsRef<[u8]>) {
+    let mut pending = lock(&PENDING);
+    pending.extend_from_slice(text.as_ref());
+    pending.push(b'\n');
+}
+
+/// Writes to standard error, after what is pending for standard output.
+pub fn print_error(text: &str) {
+    flush();
+    // There is nowhere left to report a failure.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+pub fn flush() {
+    let mut failure = lock(&WRITER);
+    let batch = std::mem::take(&mut *lock(&PENDING));
+    if failure.is_none() {
+        let mut stdout = io::stdout().lock();
+        *failure = stdout.write_all(&batch).and_then(|()| stdout.flush()).err();
+    }
+}
+
+/// Shows pending text promptly from now on, for commands that report progress.
+pub fn keep_flushing() {
+    std::thread::spawn(|| {
+        loop {
+            std::thread::sleep(FLUSH_INTERVAL);
+            flush();
+        }
+    });
+}
+
+/// Writes what is pending. Fails if output was lost, unless its reader chose to leave, as `head` does.
+pub fn finish() -> io::Result<()> {
+    flush();
+    lock(&WRITER)
+        .take()
+        .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
+        .map_or(Ok(()), Err)
+}
+
+pub fn takes_color(stream: impl IsTerminal) -> bool {
+    stream.is_terminal() && crate::environment::text("NO_COLOR").is_none()
+}
+
+pub fn width() -> usize {
+    match rustix::termios::tcgetwinsize(io::stdout()) {
+        Ok(size) if size.ws_col > 0 => size.ws_col.into(),
+        _ => DEFAULT_WIDTH,
+    }
+}
+
+/// Users' text with its control characters spelt out, so that it cannot drive a terminal.
+pub fn inert(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\n' | '\t' => shown.push(character),
+            _ if character.is_control() => shown.extend(character.escape_default()),
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn control_characters_are_spelt_out() {
+        assert_eq!(super::inert("é\u{1b}[2J\r\n"), "é\\u{1b}[2J\\r\n");
+    }
+}

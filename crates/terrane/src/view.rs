@@ -1,0 +1,175 @@
+//! Sends what `terrane-render` writes to the right stream, for people or as JSON events.
+
+use std::cell::RefCell;
+use std::io;
+use std::time::Instant;
+
+use terrane_config::Schemas;
+use terrane_diag::{Diagnostic, Diagnostics, Sources};
+use terrane_engine::Observer;
+use terrane_plan::{Event, Plan, Stage, Totals};
+use terrane_render::human::{self, Progress, Warnings};
+use terrane_render::json::Stream;
+use terrane_render::{Completed, Style};
+use terrane_state::State;
+use terrane_syntax::Dialect;
+
+use crate::args::{Args, Command, Flag};
+use crate::terminal;
+
+pub struct View {
+    pub style: Style,
+    sources: Sources,
+    form: RefCell<Form>,
+    error_color: bool,
+    warnings: Warnings,
+    concise: bool,
+}
+
+enum Form {
+    /// Standard output tells people what happens, warnings included.
+    Story(Progress),
+    /// Standard output is a stream of JSON events, diagnostics included.
+    Events(Stream),
+    /// Standard output is the command's result, so warnings go to standard error.
+    Data,
+}
+
+impl View {
+    /// For errors that come before the flags are known.
+    pub fn plain(color: bool, sources: &Sources) -> Self {
+        let style = Style {
+            color: color && terminal::takes_color(io::stdout()),
+            width: terminal::width(),
+            dialect: Dialect::Terraform,
+        };
+        Self {
+            style,
+            sources: sources.clone(),
+            form: RefCell::new(Form::Data),
+            error_color: color && terminal::takes_color(io::stderr()),
+            warnings: Warnings::Full,
+            concise: false,
+        }
+    }
+
+    /// A stream of events begins at once, with its version line.
+    pub fn new(args: &Args, dialect: Dialect, sources: &Sources) -> Self {
+        use Command::*;
+        let plain = Self::plain(!args.is_on(Flag::NoColor), sources);
+        let style = Style { dialect, ..plain.style };
+        let form = match (args.command, args.is_on(Flag::Json)) {
+            (Init | Plan | Apply | Destroy | Refresh, true) => {
+                let stream = Stream::new(dialect);
+                terminal::print(stream.version());
+                Form::Events(stream)
+            }
+            (Init | Plan | Apply | Destroy | Refresh | Validate, false) => {
+                Form::Story(Progress::new(style))
+            }
+            _ => Form::Data,
+        };
+        let compact = args.is_on(Flag::CompactWarnings);
+        let warnings = if compact { Warnings::Compact } else { Warnings::Full };
+        Self { style, form: form.into(), warnings, concise: args.is_on(Flag::Concise), ..plain }
+    }
+
+    pub fn is_json(&self) -> bool {
+        matches!(*self.form.borrow(), Form::Events(_))
+    }
+
+    /// Shows the diagnostics and empties the list.
+    pub fn report(&self, diags: &mut Diagnostics) {
+        let diags = std::mem::take(diags);
+        let render = |color| {
+            human::diagnostics(&diags, &self.sources, self.warnings, Style { color, ..self.style })
+        };
+        match &*self.form.borrow() {
+            _ if diags.is_empty() => {}
+            Form::Events(stream) => terminal::print(stream.diagnostics(&diags, &self.sources)),
+            Form::Story(_) => {
+                terminal::print(render(self.style.color).warnings);
+                if diags.has_errors() {
+                    terminal::print_error(&render(self.error_color).errors);
+                }
+            }
+            Form::Data => {
+                let report = render(self.error_color);
+                terminal::print_error(&(report.warnings + &report.errors));
+            }
+        }
+    }
+
+    /// One line for people, or a `log` event.
+    pub fn say(&self, line: &str) {
+        self.announcer()(line);
+    }
+
+    /// [`Self::say`], for another thread.
+    pub fn announcer(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let (is_json, dialect) = (self.is_json(), self.style.dialect);
+        move |line| match is_json {
+            true => terminal::print(Stream::new(dialect).log(line.trim())),
+            false => terminal::print_line(terminal::inert(line)),
+        }
+    }
+
+    /// Wrapped prose after an empty line. Programs get nothing.
+    pub fn advise(&self, prose: &str) {
+        if !self.is_json() {
+            terminal::print(format!("\n{}", human::paragraph(prose, self.style)));
+        }
+    }
+
+    pub fn plan(&self, plan: &Plan, schemas: &Schemas) -> Result<(), Diagnostic> {
+        terminal::print(match &*self.form.borrow() {
+            Form::Events(stream) => stream.plan(plan),
+            _ => human::plan(plan, schemas, self.style)?,
+        });
+        Ok(())
+    }
+
+    /// People have seen a saved plan already, but programs are told again what it holds.
+    pub fn saved_plan(&self, plan: &Plan) {
+        if let Form::Events(stream) = &*self.form.borrow() {
+            terminal::print(stream.planned_changes(plan));
+        }
+    }
+
+    pub fn completed(&self, command: Completed, totals: Totals) {
+        terminal::print(match &*self.form.borrow() {
+            Form::Events(stream) => stream.completed(command, totals),
+            _ => human::completed(command, totals, self.style),
+        });
+    }
+
+    pub fn outputs(&self, state: &State) {
+        terminal::print(match &*self.form.borrow() {
+            Form::Events(stream) => stream.outputs(&state.outputs),
+            _ => human::applied_outputs(&state.outputs, self.style),
+        });
+    }
+
+    /// Reminds of the tasks that are taking long.
+    pub fn tick(&self) {
+        match &mut *self.form.borrow_mut() {
+            Form::Story(progress) => terminal::print(progress.tick(Instant::now())),
+            Form::Events(stream) => terminal::print(stream.tick(Instant::now())),
+            Form::Data => {}
+        }
+    }
+}
+
+impl Observer for View {
+    fn observe(&self, event: Event<'_>) {
+        // A failing provisioner's output is the only account of what went wrong.
+        if self.concise && !matches!(event.stage, Stage::Output(_)) {
+            return;
+        }
+        match &mut *self.form.borrow_mut() {
+            Form::Story(progress) => terminal::print(progress.event(&event)),
+            Form::Events(stream) => terminal::print(stream.event(&event)),
+            Form::Data => {}
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
+
+mod processes;
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+use terrane_testkit::{Answers, Case, Result, case_name, check, find_cases, suite};
+
+const TERRANE: &str = env!("CARGO_BIN_EXE_terrane");
+
+fn main() -> Result<ExitCode> {
+    let cases = find_cases(&suite())?.into_iter().map(|path| {
+        let name = case_name(&path).with_extension("").display().to_string();
+        Trial::test(name, move || Ok(run_case(&path)?))
+    });
+    let scenarios = processes::SCENARIOS
+        .iter()
+        .map(|(name, scenario)| Trial::test(format!("processes/{name}"), || Ok(scenario()?)));
+    Ok(libtest_mimic::run(&Arguments::from_args(), cases.chain(scenarios).collect()).exit_code())
+}
+
+fn run_case(path: &Path) -> Result<()> {
+    let case = Case::read(path)?;
+    let answers = case.oracle.program().map(|_| Answers::read(&case, path)).transpose()?;
+    check(&case, answers.as_ref(), Path::new(TERRANE))
+}
