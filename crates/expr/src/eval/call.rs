@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use terrane_diag::{Diagnostics, Span, did_you_mean};
 use terrane_syntax::{Call, Expr};
-use terrane_value::{Type, Value};
+use terrane_value::{Type, Value, convert};
 
 use super::fault::Fault;
 use super::{Evaluator, kind_of};
@@ -12,10 +12,8 @@ use crate::{CallError, Function, Scope, TypeConstraint, functions};
 
 /// Whether two calls with the same arguments can differ. A template may call anything.
 pub fn is_impure(function_name: &str) -> bool {
-    matches!(
-        unqualified(function_name),
-        "timestamp" | "uuid" | "bcrypt" | "templatefile" | "templatestring"
-    )
+    let name = unqualified(function_name);
+    name.starts_with("template") || functions::builtin(name).is_some_and(Function::is_impure)
 }
 
 /// The name of every built-in function.
@@ -206,7 +204,13 @@ impl<'a> Evaluator<'a> {
             return self.fail(span, "Invalid type specification", |_| error.detail);
         }
         let Some(value) = value else { return Value::dynamic() };
-        constraint.apply(&value).unwrap_or_else(|error| {
+        if !value.is_known() {
+            return Value::unknown(constraint.ty).with_marks(value.marks());
+        }
+        // Unlike a variable, this converts before it fills in defaults.
+        let converted = convert(&value, &constraint.ty).and_then(|value| constraint.apply(&value));
+        let hoisted = converted.map(|result| result.unmarked_deep().with_marks(value.deep_marks()));
+        hoisted.unwrap_or_else(|error| {
             self.blame(argument, "Invalid function argument", move |disclosure| {
                 match disclosure.allows_unmarked() {
                     true => format!("This value does not convert to the type: {error}."),

@@ -9,13 +9,12 @@ use super::{Evaluator, kind_of, with_article};
 fn common_type(a: &Value, b: &Value) -> Option<Type> {
     let is_bare_null =
         |value: &Value| value.is_null() && value.is_untyped() && value.marks().is_empty();
-    match (a.ty_ref(), b.ty_ref()) {
-        (_, other) if is_bare_null(a) => Some(other.clone()),
-        (other, _) if is_bare_null(b) => Some(other.clone()),
-        (Type::Dynamic, _) | (_, Type::Dynamic) => Some(Type::Dynamic),
-        (a, b) if a == b => Some(a.clone()),
-        (a, b) => unify(&[a.clone(), b.clone()]),
-    }
+    Some(match (a, b) {
+        (null, other) | (other, null) if is_bare_null(null) => other.ty(),
+        _ if a.is_untyped() || b.is_untyped() => Type::Dynamic,
+        _ if a.ty_ref() == b.ty_ref() => a.ty(),
+        _ => unify(&[a.ty(), b.ty()])?,
+    })
 }
 
 /// What is certain about a value, whether or not it is known.

@@ -11,7 +11,7 @@ mod repetition;
 mod reuse;
 mod template;
 
-use terrane_diag::{Diagnostics, Reported, ValueNote};
+use terrane_diag::{Diagnostics, Reported, Span, ValueNote};
 use terrane_syntax::{Expr, ExprKind, Traversal, TraversalStep};
 use terrane_value::{Number, Str, Type, Value};
 
@@ -139,7 +139,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn number(&mut self, text: &str, span: terrane_diag::Span) -> Value {
+    fn number(&mut self, text: &str, span: Span) -> Value {
         Number::parse(text).map(Value::number).unwrap_or_else(|| {
             self.fail(span, "Number out of range", |_| {
                 "This number's exponent is too large.".into()

@@ -168,7 +168,8 @@ impl<'a> Evaluator<'a> {
                 self.wrong_operand(&operand, &ty, symbol);
                 return Value::unknown(ty);
             }
-            _ => Value::unknown_not_null(ty),
+            // The peers drop the marks of an unknown here, which shows in a plan.
+            _ => return Value::unknown_not_null(ty),
         };
         result.with_marks(value.marks())
     }

@@ -131,7 +131,9 @@ impl<'a> Evaluator<'a> {
             (_, false) => {
                 let advice =
                     "To gather the values of each key in a list, write ... after the value.";
-                self.duplicate_key(key_expr, key.with_marks(results.marks), advice);
+                // The earlier, equal key may have been a marked one.
+                self.veiled |= !results.marks.is_empty();
+                self.duplicate_key(key_expr, key, advice);
             }
         }
         Some(())

@@ -30,7 +30,9 @@ impl<'a> Evaluator<'a> {
         let faults = self.faults.len();
         for part in parts {
             let value = self.value(part);
-            marks |= value.marks();
+            if !value.is_null() {
+                marks |= value.marks();
+            }
             is_known &= value.is_known();
             if let Some(value) = self.as_text(part, value)
                 && is_known
