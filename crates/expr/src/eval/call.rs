@@ -13,7 +13,7 @@ use crate::{CallError, Function, Scope, TypeConstraint, functions};
 /// Whether two calls with the same arguments can differ. A template may call anything.
 pub fn is_impure(function_name: &str) -> bool {
     let name = unqualified(function_name);
-    name.starts_with("template") || functions::builtin(name).is_some_and(Function::is_impure)
+    name.starts_with("template") || matches!(name, "timestamp" | "uuid" | "bcrypt")
 }
 
 /// The name of every built-in function.
