@@ -95,7 +95,7 @@ impl<'a> EarlyScope<'a> {
             let given = given.filter(|value| variable.nullable || !value.is_null());
             let value = given.or_else(|| variable.default.clone()).ok_or_else(|| {
                 let detail =
-                    format!("A module's source or version needs var.{name}. Give it a value.");
+                    format!("var.{name} is needed to choose a module or a state. Give it a value.");
                 diags.error(variable.span, "No value for required variable", detail)
             })?;
             let mut marks = Marks::empty();
@@ -145,7 +145,7 @@ impl Scope for EarlyScope<'_> {
                 })?,
             Subject::Workspace => Value::string(self.early.options.workspace),
             _ => {
-                let detail = "A module's source and version are needed before any plan, so they \
+                let detail = "Module sources and the backend are needed before any plan, so they \
                               can use only variables, locals, path and terraform.workspace.";
                 return Err(diags.error(span, "Value not available yet", detail));
             }

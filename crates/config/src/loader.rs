@@ -76,6 +76,18 @@ impl Loader<'_> {
         folder.module
     }
 
+    /// Evaluates an expression of the root module that is needed before any plan.
+    pub fn evaluate_early(
+        &self,
+        (dir, root): (&Path, &Module),
+        expr: &terrane_syntax::Expr,
+        options: LoadOptions,
+        diags: &mut Diagnostics,
+    ) -> terrane_value::Value {
+        let early = Early::new(self, options, clean(dir).into());
+        terrane_expr::evaluate(expr, &EarlyScope::root(&early, root), diags)
+    }
+
     fn walk(&self) -> Walk<'_> {
         Walk {
             loader: self,

@@ -62,6 +62,16 @@ impl<'a> Engine<'a> {
         Ok(crate::plan::plan(self, state, options, diags).await?.0)
     }
 
+    /// Fails if [`Self::apply`] would refuse these variables, before any state is written.
+    pub fn check_inputs(
+        &self,
+        plan: &Plan,
+        inputs: &Inputs,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        crate::apply::inputs::for_apply(self, plan, inputs, diags).map(drop)
+    }
+
     /// Carries out a plan that was made from this configuration, and returns what was done.
     ///
     /// The recorder must start from the plan's prior state. Of `inputs`, only ephemeral variables

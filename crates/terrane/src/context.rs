@@ -1,15 +1,18 @@
 //! What every command knows about its run, and how it loads a configuration.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use terrane_config::inputs::{self, Argument};
-use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose};
+use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose, Snapshot};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
 use terrane_engine::Inputs;
 use terrane_install::{LockFile, Modules};
-use terrane_syntax::Dialect;
+use terrane_syntax::{Dialect, Expr};
+use terrane_value::{Str, Value};
 
 use crate::args::{Args, Flag};
 use crate::dialect::Evidence;
@@ -97,20 +100,34 @@ impl<'a> Context<'a> {
         purpose: Purpose,
         diags: &mut Diagnostics,
     ) -> Result<Config, Reported> {
-        let values = |root: &Module, diags: &mut Diagnostics| {
-            let inputs = self.inputs(root, diags).iter();
-            inputs.map(|(name, input)| (name.clone(), input.value.clone())).collect()
-        };
+        let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
         let options = LoadOptions { purpose, workspace: &self.workspace, values: &values };
         let config = self.loader(modules).load_with(Path::new(ROOT), options, diags);
         diags.check().map(|()| config)
     }
 
     /// The root module alone, which is enough to find the state.
-    pub fn load_root(&self, diags: &mut Diagnostics) -> Result<std::sync::Arc<Module>, Reported> {
-        let root =
-            self.loader(&terrane_config::Snapshot::default()).load_root(Path::new(ROOT), diags);
+    pub fn load_root(&self, diags: &mut Diagnostics) -> Result<Arc<Module>, Reported> {
+        let root = self.loader(&Snapshot::default()).load_root(Path::new(ROOT), diags);
         diags.check().map(|()| root)
+    }
+
+    /// Evaluates with only the root module's variables and locals, as a backend block needs.
+    pub fn evaluate_early(&self, root: &Module, expr: &Expr, diags: &mut Diagnostics) -> Value {
+        let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
+        let options =
+            LoadOptions { workspace: &self.workspace, values: &values, ..LoadOptions::default() };
+        self.loader(&Snapshot::default()).evaluate_early(
+            (Path::new(ROOT), root),
+            expr,
+            options,
+            diags,
+        )
+    }
+
+    fn early_values(&self, root: &Module, diags: &mut Diagnostics) -> BTreeMap<Str, Value> {
+        let inputs = self.inputs(root, diags).iter();
+        inputs.map(|(name, input)| (name.clone(), input.value.clone())).collect()
     }
 
     fn loader<'b>(&'b self, modules: &'b dyn ModuleLocator) -> Loader<'b> {

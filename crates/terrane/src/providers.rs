@@ -1,6 +1,7 @@
 //! The providers of a run: verified packages, their schemas, and processes started ahead of need.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -32,6 +33,8 @@ pub struct Providers<'a> {
     lock_file: &'a LockFile,
     need: Need,
     plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
+    /// Those whose process for the apply has been started.
+    expected: RefCell<BTreeSet<ProviderAddr>>,
 }
 
 pub fn project(context: &Context, diags: &mut Diagnostics) -> Result<Project, Reported> {
@@ -62,7 +65,13 @@ impl<'a> Providers<'a> {
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         let (project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
-        let mut providers = Self { project, lock_file, need, plugins: BTreeMap::new() };
+        let mut providers = Self {
+            project,
+            lock_file,
+            need,
+            plugins: BTreeMap::new(),
+            expected: RefCell::default(),
+        };
         if need != Need::Schemas {
             diags.extend(providers.project.cli.override_warning());
             let locked = lock_file.providers.keys().map(|addr| (addr.clone(), Default::default()));
@@ -126,7 +135,9 @@ impl Launcher for Providers<'_> {
     }
 
     fn expect(&self, provider: &ProviderAddr) {
-        if let (Need::PlanThenApply, Some((_, plugin))) = (self.need, self.plugins.get(provider)) {
+        if let (Need::PlanThenApply, Some((_, plugin))) = (self.need, self.plugins.get(provider))
+            && self.expected.borrow_mut().insert(provider.clone())
+        {
             plugin.warm();
         }
     }

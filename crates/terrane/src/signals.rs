@@ -35,7 +35,7 @@ impl Interrupts {
             any(&mut signals[..impatient]).await;
             abort.cancel();
             tokio::time::sleep(LAST_SAVE).await;
-            std::process::exit(1);
+            crate::exit(crate::FAILURE);
         });
         Ok(())
     }

@@ -4,7 +4,7 @@
 //! and before anything that waits for it starts.
 
 mod delete;
-mod inputs;
+pub mod inputs;
 mod provision;
 mod write;
 

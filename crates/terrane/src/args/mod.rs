@@ -119,6 +119,10 @@ pub fn parse(
         None if !globals.help => return Ok(Request::Incomplete(help::overview(""), 127)),
         _ => return Ok(Request::Help(help::overview(""))),
     };
+    if name.contains(' ') {
+        let detail = format!("{name:?} was given as one word. Remove the quotes around it.");
+        return Err(Diagnostic::error("Unknown command", detail));
+    }
     let group = format!("{name} ");
     if COMMANDS.iter().any(|spec| spec.name().starts_with(&group)) {
         globals.help |= words.front().is_some_and(|word| asks_for_help(word));

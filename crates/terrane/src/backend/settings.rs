@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use terrane_backend::workspace::Layout;
 use terrane_config::{Disk, Files, Module};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Secrecy, Span, did_you_mean};
-use terrane_expr::{Bindings, Constant, Environment, Phase, evaluate, evaluate_literal};
-use terrane_syntax::{Free, parse_file, read_source};
-use terrane_value::{Marks, Type, Value, convert};
+use terrane_expr::evaluate_literal;
+use terrane_syntax::{parse_file, read_source};
+use terrane_value::{Type, Value, convert};
 
 use crate::args::Flag;
 use crate::context::{Context, OrReport};
@@ -48,18 +48,9 @@ impl Settings {
         diags.check()?;
         let Some(backend) = &root.backend else { return Ok(None) };
 
-        let environment =
-            Environment::new(context.dialect(), Phase::Validate, context.sources.clone());
         let mut settings = Self::default();
         for attribute in backend.arguments.attributes(diags).into_values() {
-            let mut has_references = false;
-            attribute
-                .expr
-                .visit_free(&mut |free| has_references |= matches!(free, Free::Traversal(_)));
-            let value =
-                if has_references { variables(context, root, diags) } else { Value::dynamic() };
-            let scope = Bindings { parent: &Constant(&environment), name: "var", value };
-            let value = evaluate(&attribute.expr, &scope, diags);
+            let value = context.evaluate_early(root, &attribute.expr, diags);
             diags.check()?;
             settings.set(&attribute.name, &value, Some(attribute.span), diags);
         }
@@ -115,26 +106,9 @@ impl Settings {
         match text.as_ref().and_then(Value::as_str) {
             _ if value.is_null() => *slot = None,
             Some(text) if !text.is_empty() => *slot = Some(text.to_string()),
-            _ => refuse(format!(
-                "{name:?} must be a path. Any variable that it uses must be set, and not sensitive."
-            )),
+            _ => refuse(format!("{name:?} must be a path. It cannot be empty or sensitive.")),
         }
     }
-}
-
-/// OpenTofu lets a backend block use root variables.
-fn variables(context: &Context, root: &Module, diags: &mut Diagnostics) -> Value {
-    let inputs = context.inputs(root, diags);
-    Value::object(root.variables.iter().map(|(name, variable)| {
-        let given = inputs.get(name).map(|input| &input.value).or(variable.default.as_ref());
-        let value = given.and_then(|value| variable.constraint.apply(value).ok());
-        let marks = if variable.sensitive || variable.ephemeral {
-            Marks::SENSITIVE
-        } else {
-            Marks::empty()
-        };
-        (name.clone(), value.unwrap_or_else(Value::dynamic).with_marks(marks))
-    }))
 }
 
 pub fn unsupported(what: &str) -> Diagnostic {

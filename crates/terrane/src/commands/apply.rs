@@ -4,11 +4,12 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use terrane_addr::Mode;
 use terrane_backend::Lock;
 use terrane_backend::workspace::DEFAULT;
 use terrane_config::inputs::Origin;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_engine::{Engine, Inputs};
+use terrane_engine::{Engine, Inputs, Launcher};
 use terrane_plan::{Plan, PlanMode};
 use terrane_render::Completed;
 
@@ -47,6 +48,12 @@ async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Resul
             "Empty or non-existent state",
             "There is nothing to refresh.",
         ));
+    }
+    if options.mode == PlanMode::Destroy {
+        let resources = held.snapshot.iter().flat_map(|snapshot| &snapshot.state.resources);
+        for (_, resource) in resources.filter(|(addr, _)| addr.resource.mode == Mode::Managed) {
+            setup.providers.expect(&resource.provider.provider);
+        }
     }
     let engine = ManuallyDrop::new(setup.engine());
     let plan = plan::make(context, &setup, &engine, held.snapshot, &mut options, diags).await?;
@@ -184,6 +191,7 @@ async fn carry_out(
     lock: &Lock,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
+    engine.check_inputs(plan, inputs, diags)?;
     let journal = lock.begin(plan.prior_state.clone(), diags)?;
     let totals = context.supervise(engine.apply(plan, inputs, &journal, diags)).await;
     let state = ManuallyDrop::new(journal.finish(diags)?);

@@ -44,6 +44,7 @@ pub fn run(args: &Args, sources: &Sources, diags: &mut Diagnostics) -> u8 {
         };
         if !(check || list || write || diff) {
             report += &text;
+            report.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
         }
         if text == source.text {
             continue;

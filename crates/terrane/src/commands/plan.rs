@@ -76,7 +76,9 @@ pub async fn make(
     options: &mut PlanOptions,
     diags: &mut Diagnostics,
 ) -> Result<ManuallyDrop<Plan>, Reported> {
-    if setup.config.is_empty() && options.mode == PlanMode::Normal {
+    let needs_config =
+        options.mode != PlanMode::Destroy && context.args.command != Command::Refresh;
+    if needs_config && setup.config.is_empty() {
         return Err(diags.fail(Diagnostic::error(
             "No configuration files",
             "This folder has no .tf files, so a plan would destroy everything in its state. Check \

@@ -80,22 +80,19 @@ fn each_signal_stops_gracefully_and_saves() -> Result<()> {
 }
 
 fn a_second_signal_stops_at_once() -> Result<()> {
-    // Reading a pipe that nobody writes to never ends, and a graceful stop waits for it.
+    // Reading a pipe whose writer stays silent never ends, and a graceful stop waits for it.
     let sandbox = project(
         r#"
-        resource "terraform_data" "first" {
-          provisioner "local-exec" { command = "mkfifo pipe" }
-        }
-        resource "terraform_data" "stuck" {
-          input = terraform_data.first.id == "" ? "" : file(terraform_data.first.id == "" ? "" : "pipe")
-        }"#,
+        resource "terraform_data" "first" { input = "pipe" }
+        resource "terraform_data" "stuck" { input = file(terraform_data.first.output) }"#,
     )?;
+    sandbox.run("mkfifo pipe")?;
+    let _writer = sandbox.start("exec 3>pipe; touch reading; exec sleep 120", &[])?;
     let running = sandbox.start(APPLY, &[])?;
-    running.wait_for_output("first: Creation complete")?;
+    sandbox.wait_for_file("reading")?;
     running.signal(Signal::INT)?;
     running.wait_for_output("Interrupt received")?;
-    // The run may have ended already, if the first signal came before the read.
-    let _ = running.signal(Signal::TERM);
+    running.signal(Signal::TERM)?;
     assert_eq!(running.finish()?.status, Some(1));
     assert_eq!(sandbox.run("$TF state list")?.stdout, "terraform_data.first\n");
     Ok(())

@@ -56,7 +56,7 @@ pub fn remove(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
     let files = edited_files(context, diags)?;
     let lock = lock_for_edit(context, files, "state-rm", diags)?;
     let mut state = existing(lock.read()).or_report(diags)?;
-    let chosen = matching(context, &state, Diagnostic::warning, diags);
+    let chosen = BTreeSet::from_iter(matching(context, &state, Diagnostic::warning, diags));
     diags.check()?;
     if chosen.is_empty() {
         if context.args.is_on(Flag::DryRun) {
@@ -182,14 +182,14 @@ fn instances(state: &State) -> impl Iterator<Item = ResourceInstance> {
         .flat_map(|(addr, it)| it.instances.keys().map(|key| addr.instance(key.clone())))
 }
 
-/// The instances that the operands select. `unmatched` says how grave it is to select none.
+/// The instances that each operand selects, in turn. `unmatched` says how grave it is to select none.
 fn matching(
     context: &Context,
     state: &State,
     unmatched: fn(&'static str, String) -> Diagnostic,
     diags: &mut Diagnostics,
-) -> BTreeSet<ResourceInstance> {
-    let mut chosen = BTreeSet::new();
+) -> Vec<ResourceInstance> {
+    let mut chosen = Vec::new();
     for text in &context.args.operands {
         let Ok(target) = addresses::target(text).or_report(diags) else { continue };
         let found: Vec<_> = match &target {
