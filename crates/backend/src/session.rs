@@ -83,7 +83,7 @@ impl Session {
     fn write_back(&mut self) -> Result<(), StoreError> {
         self.in_charge = true;
         if let Some(replayed) = self.known.replayed.take() {
-            self.save(&replayed.state, |_| {})?;
+            self.save(&replayed.state, false, |_| {})?;
         }
         let left_over = std::mem::take(&mut self.known.left_over);
         self.settle(&left_over)?;
@@ -123,12 +123,17 @@ impl Session {
     }
 
     /// Writes the state if it has changed. `announce` hears what is about to be written.
+    ///
+    /// After `acted`, the serial rises even if an object came back just as it was, so that the plan
+    /// which did that cannot be applied twice.
     pub fn save(
         &mut self,
         state: &State,
+        acted: bool,
         announce: impl FnOnce(&Digest),
     ) -> Result<(), StoreError> {
-        let unchanged = self.known.stored.as_ref().filter(|stored| stored.snapshot.state == *state);
+        let unchanged =
+            self.known.stored.as_ref().filter(|stored| !acted && stored.snapshot.state == *state);
         let snapshot = match unchanged {
             Some(_) if !self.handle.is_redirected() => return Ok(()),
             Some(stored) => stored.snapshot.clone(),

@@ -109,7 +109,9 @@ impl Lock {
     pub fn write(&self, state: State, diags: &mut Diagnostics) -> Result<(), Reported> {
         let mut session = hold(&self.0);
         session.prepare_to_write(diags)?;
-        session.save(&state, |_| {}).map_err(|error| session.rescue(&state, error, diags))?;
+        session
+            .save(&state, false, |_| {})
+            .map_err(|error| session.rescue(&state, error, diags))?;
         session.settle(&[]).map_err(|error| error.report(diags))
     }
 

@@ -16,7 +16,7 @@ pub trait Launcher {
     /// ask for one for each provider configuration in use, and applying asks again.
     async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Diagnostic>;
 
-    /// Says that apply is certain to `start` this provider, if the plan is approved.
+    /// Says that apply will `start` this provider once more, if the plan is approved.
     fn expect(&self, provider: &ProviderAddr);
 
     fn provisioner(&self, name: &str) -> Option<Arc<dyn Provisioner>>;

@@ -79,7 +79,9 @@ fn evaluate_resource(
         let before = instance.check_preconditions(Gravity::Blocking, diags);
         instance.check_postconditions(&object, Gravity::Blocking, diags).and(before)
     });
-    run.attempt(|diags| instance.config(diags))
+    let config = run.attempt(|diags| instance.evaluate(diags))?;
+    let _ = run.attempt(|diags| instance.check_storable(&config, diags));
+    Ok(config)
 }
 
 async fn ask_provider(run: &Run<'_>, vertex: Vertex, config: &Value) -> Result<(), Reported> {

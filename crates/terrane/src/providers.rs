@@ -1,7 +1,6 @@
 //! The providers of a run: verified packages, their schemas, and processes started ahead of need.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -33,8 +32,6 @@ pub struct Providers<'a> {
     lock_file: &'a LockFile,
     need: Need,
     plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
-    /// Those whose process for the apply has been started.
-    expected: RefCell<BTreeSet<ProviderAddr>>,
 }
 
 pub fn project(context: &Context, diags: &mut Diagnostics) -> Result<Project, Reported> {
@@ -65,13 +62,7 @@ impl<'a> Providers<'a> {
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         let (project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
-        let mut providers = Self {
-            project,
-            lock_file,
-            need,
-            plugins: BTreeMap::new(),
-            expected: RefCell::default(),
-        };
+        let mut providers = Self { project, lock_file, need, plugins: BTreeMap::new() };
         if need != Need::Schemas {
             diags.extend(providers.project.cli.override_warning());
             let locked = lock_file.providers.keys().map(|addr| (addr.clone(), Default::default()));
@@ -135,9 +126,7 @@ impl Launcher for Providers<'_> {
     }
 
     fn expect(&self, provider: &ProviderAddr) {
-        if let (Need::PlanThenApply, Some((_, plugin))) = (self.need, self.plugins.get(provider))
-            && self.expected.borrow_mut().insert(provider.clone())
-        {
+        if let (Need::PlanThenApply, Some((_, plugin))) = (self.need, self.plugins.get(provider)) {
             plugin.warm();
         }
     }

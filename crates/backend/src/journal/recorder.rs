@@ -49,6 +49,8 @@ struct Progress {
     state: State,
     in_flight: Ledger,
     through: Ticket,
+    /// Whether a provider was asked to change anything.
+    acted: bool,
 }
 
 #[derive(Default)]
@@ -70,8 +72,13 @@ impl Journal {
         let interval = held.store.save_interval;
         drop(held);
 
-        let progress =
-            Progress { log, state: starting, in_flight: Ledger::default(), through: Ticket(0) };
+        let progress = Progress {
+            log,
+            state: starting,
+            in_flight: Ledger::default(),
+            through: Ticket(0),
+            acted: false,
+        };
         let shared = Arc::new(Shared {
             session,
             progress: Mutex::new(progress),
@@ -93,8 +100,8 @@ impl Journal {
         let mut session = hold(&self.shared.session);
         let mut progress = hold(&self.shared.progress);
         let groups = self.shared.take_queued(&mut progress);
-        let Progress { log, state, in_flight, .. } = &mut *progress;
-        let saved = session.save(state, |digest| {
+        let Progress { log, state, in_flight, acted, .. } = &mut *progress;
+        let saved = session.save(state, *acted, |digest| {
             if log.exists() {
                 groups.iter().for_each(|group| log.add(&Record::Entries(group.into())));
                 log.add(&Record::Saving(digest.clone()));
@@ -185,7 +192,7 @@ impl Shared {
     fn save(&self) -> Result<(), StoreError> {
         self.commit();
         let state = hold(&self.progress).state.clone();
-        hold(&self.session).save(&state, |digest| {
+        hold(&self.session).save(&state, false, |digest| {
             let log = &mut hold(&self.progress).log;
             log.add(&Record::Saving(digest.clone()));
             // No flush is needed: any later record that becomes durable takes this one with it.
@@ -214,6 +221,7 @@ impl Shared {
         progress.through = queue.last;
         drop(queue);
         for entry in groups.iter().flatten() {
+            progress.acted |= matches!(entry, Entry::Intent { .. });
             progress.in_flight.note(entry);
             progress.state.apply(entry.clone());
         }

@@ -1,24 +1,25 @@
 //! Adds the edges: each node waits for whatever it names, even in an arm that is never taken.
 
-use terrane_addr::{ProviderAddr, Subject};
+use terrane_addr::{InstanceKey, ProviderAddr, Reference};
 use terrane_config::{AddressExpr, BoundBody, Condition, Dependency, ModuleId, Repetition};
 use terrane_diag::{Diagnostic, Diagnostics, Span};
 use terrane_plan::{Item, Vertex};
-use terrane_syntax::{Expr, Free};
+use terrane_syntax::{Expr, Free, Traversal};
 
 use super::references::Place;
-use super::{Blueprint, Kind, ResourceNode};
+use super::{Blueprint, Kind, Pick, ResourceNode};
 
 impl Blueprint<'_> {
     pub(super) fn link(&mut self, diags: &mut Diagnostics) {
         for vertex in self.graph.vertices() {
             let mut links = Links { blueprint: self, vertex, diags, found: Found::default() };
             links.node();
-            let Found { mut waits, faulty, providers } = links.found;
+            let Found { mut waits, faulty, providers, picks } = links.found;
             waits.sort_unstable();
             waits.dedup();
             waits.into_iter().for_each(|earlier| self.graph.wait(vertex, earlier));
             self.faulty_references.extend(faulty);
+            self.picks.extend(picks);
             self.function_providers.extend(providers);
             if let Kind::Import(import) = self.graph[vertex].kind
                 && let Some((target, _)) = self.find_resource(&import.to_resource)
@@ -40,6 +41,7 @@ struct Found {
     waits: Vec<Vertex>,
     faulty: Vec<Span>,
     providers: Vec<ProviderAddr>,
+    picks: Vec<Pick>,
 }
 
 struct Links<'l, 'a> {
@@ -139,6 +141,12 @@ impl Links<'_, '_> {
         for trigger in block.lifecycle.replace_triggered_by.iter().filter_map(AddressExpr::parse) {
             self.free(inner, Free::Traversal(trigger.outline()));
             self.exprs(inner, trigger.keys());
+            // The outline has a stand-in for each computed key.
+            if let Some(pick) =
+                self.found.picks.last_mut().filter(|_| trigger.keys().next().is_some())
+            {
+                pick.key = None;
+            }
         }
         self.exprs(inner, &block.provider_key);
         self.found.waits.extend(self.blueprint.find_provider(&node.provider));
@@ -175,7 +183,7 @@ impl Links<'_, '_> {
         match free {
             Free::Traversal(traversal) => {
                 match self.blueprint.check_reference(place, traversal, self.diags) {
-                    Ok(subject) => self.subject(place, &subject),
+                    Ok(reference) => self.reference(place, &reference, traversal),
                     Err(_) => self.found.faulty.push(traversal.span),
                 }
             }
@@ -192,7 +200,18 @@ impl Links<'_, '_> {
         }
     }
 
-    fn subject(&mut self, place: Place, subject: &Subject) {
-        self.found.waits.extend(self.blueprint.sources(place.module, subject));
+    fn reference(&mut self, place: Place, reference: &Reference, traversal: &Traversal) {
+        for source in self.blueprint.sources(place.module, &reference.subject) {
+            self.found.waits.push(source);
+            if self
+                .blueprint
+                .resource(source)
+                .is_some_and(|node| node.block.repetition.expr().is_some())
+            {
+                let step = traversal.steps.get(reference.consumed);
+                let key = step.and_then(|step| InstanceKey::from_step(&step.key)?.ok());
+                self.found.picks.push(Pick { from: self.vertex, resource: source, key });
+            }
+        }
     }
 }

@@ -17,7 +17,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{ConfigResource, Mode, ProviderAddr, ProviderConfig, Reference, Resource};
+use terrane_addr::{
+    ConfigResource, InstanceKey, Mode, ProviderAddr, ProviderConfig, Reference, Resource,
+};
 use terrane_config::{
     BoundBody, Check, Import, ItemContent, Local, ModuleCall, ModuleId, Output, ProvisionerBlock,
     Repetition, ResourceBlock, Variable,
@@ -42,10 +44,19 @@ pub struct Blueprint<'a> {
     pub faulty_references: FxHashSet<Span>,
     /// Blocks that do not fit their schemas. Their providers would only say so again.
     pub malformed: FxHashSet<Vertex>,
+    /// Every reference to a resource that has `count` or `for_each`.
+    pub picks: Vec<Pick>,
     pub function_providers: BTreeSet<ProviderAddr>,
     pub removals: Vec<Removal<'a>>,
     modules: Vec<ModuleItems>,
     ancestry: OnceCell<Ancestry>,
+}
+
+pub struct Pick {
+    pub from: Vertex,
+    pub resource: Vertex,
+    /// Absent unless the reference spells out one instance's key.
+    pub key: Option<InstanceKey>,
 }
 
 /// The nodes of one module are numbered consecutively.
@@ -120,6 +131,7 @@ impl<'a> Blueprint<'a> {
             faults: Diagnostics::default(),
             faulty_references: FxHashSet::default(),
             malformed: FxHashSet::default(),
+            picks: Vec::new(),
             function_providers: BTreeSet::new(),
             removals: Vec::new(),
             modules: Vec::new(),

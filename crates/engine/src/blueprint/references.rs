@@ -62,11 +62,11 @@ impl Blueprint<'_> {
         place: Place,
         traversal: &Traversal,
         diags: &mut Diagnostics,
-    ) -> Result<Subject, Reported> {
-        let Reference { subject, consumed, .. } = Reference::parse(traversal, diags)?;
+    ) -> Result<Reference, Reported> {
+        let reference = Reference::parse(traversal, diags)?;
         let module = &self.project.config[place.module].module;
-        let rest = &traversal.steps[consumed..];
-        let fault = match &subject {
+        let rest = &traversal.steps[reference.consumed..];
+        let fault = match &reference.subject {
             Subject::Variable(name) if !module.variables.contains_key(name) => {
                 undeclared("input variable", name, module.variables.keys())
             }
@@ -103,7 +103,7 @@ impl Blueprint<'_> {
             Some(error) if error.is_error() => return Err(diags.fail(error)),
             warning => diags.extend(warning),
         }
-        Ok(subject)
+        Ok(reference)
     }
 
     fn deprecated_output(&self, module: ModuleId, call: &Str, name: &Str) -> Option<Diagnostic> {

@@ -40,6 +40,10 @@ impl<'a> Blueprint<'a> {
         best.map(|(_, removal)| removal)
     }
 
+    pub fn forgets(&self, addr: &ConfigResource) -> bool {
+        self.removal(addr).is_some_and(|removal| !removal.block.destroy)
+    }
+
     pub(super) fn check_removals(&self, diags: &mut Diagnostics) {
         let config = self.project.config;
         for removal in &self.removals {

@@ -76,10 +76,17 @@ impl<'i> Instance<'i> {
 
     /// The block's arguments, with their marks.
     pub fn config(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
-        let config =
-            checked(diags, |diags| self.node.body.evaluate_with(self.memo, &self.scope, diags))?;
+        let config = self.evaluate(diags)?;
+        self.check_storable(&config, diags).map(|()| config)
+    }
+
+    pub fn evaluate(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
+        checked(diags, |diags| self.node.body.evaluate_with(self.memo, &self.scope, diags))
+    }
+
+    pub fn check_storable(&self, config: &Value, diags: &mut Diagnostics) -> Result<(), Reported> {
         if self.node.mode() == Mode::Ephemeral {
-            return Ok(config);
+            return Ok(());
         }
         let paths = config.marked_paths(Marks::EPHEMERAL);
         let stored = paths.iter().filter(|path| !self.is_write_only(path));
@@ -93,8 +100,7 @@ impl<'i> Instance<'i> {
                 let span = self.node.body.span_of(path).unwrap_or(self.node.block.span);
                 diags.push(Diagnostic::error("Invalid use of ephemeral value", detail).at(span));
             }
-        })?;
-        Ok(config)
+        })
     }
 
     /// Whether a path is a write-only attribute, or lies within one.

@@ -10,7 +10,7 @@ use terrane_plan::{Action, Change, Graph, Operation, Operations, Plan, PlanMode,
 use terrane_state::State;
 
 use self::relations::{Relations, Steps};
-use crate::blueprint::{Blueprint, Kind};
+use crate::blueprint::{Blueprint, Kind, Node};
 
 pub struct Inputs<'i> {
     pub plan: &'i Plan,
@@ -19,6 +19,8 @@ pub struct Inputs<'i> {
     /// Parents first.
     pub modules: Vec<(ModuleId, ModuleInstance)>,
     pub evaluated: &'i dyn Fn(Vertex) -> bool,
+    /// Changes that are planned, but that nothing in a targeted apply needs.
+    pub is_left_out: &'i dyn Fn(&Change) -> bool,
 }
 
 pub fn order(
@@ -98,18 +100,17 @@ impl<'b> Builder<'b> {
         Vertex(self.modules[module].first + self.blueprint.graph[node].slot as u32)
     }
 
-    /// The operations for a node as seen from a module instance: in that instance or around it
-    /// there is one, and within a call there is one for each instance of the call.
+    /// The operations for a node as seen from a module instance. An output is read from outside,
+    /// as is anything in a called module, and then there is one for each instance of the call.
     fn evaluations(&self, from: usize, node: Vertex) -> Vec<Vertex> {
-        let home = self.blueprint.graph[node].module;
+        let Node { module: home, kind, .. } = &self.blueprint.graph[node];
         let mut outwards = std::iter::successors(Some(from), |&module| self.modules[module].parent);
-        match outwards.find(|&module| self.modules[module].id == home) {
-            Some(module) => vec![self.evaluation(module, node)],
-            None => {
-                let children = self.modules[from].children.get(&home).into_iter().flatten();
-                children.map(|&child| self.evaluation(child, node)).collect()
-            }
+        let around = outwards.clone().find(|&module| self.modules[module].id == *home);
+        if let Some(module) = around.filter(|_| !matches!(kind, Kind::Output(_))) {
+            return vec![self.evaluation(module, node)];
         }
+        let children = outwards.find_map(|module| self.modules[module].children.get(home));
+        children.into_iter().flatten().map(|&child| self.evaluation(child, node)).collect()
     }
 
     fn link_module(&mut self, module: usize) {
@@ -147,6 +148,9 @@ impl<'b> Builder<'b> {
     }
 
     fn add_change(&mut self, position: usize, change: &Change) -> Steps {
+        if (self.inputs.is_left_out)(change) {
+            return Steps { write: None, delete: None };
+        }
         let write = self.add_write(position, change);
         let ends = change.action.deletes() || change.action == Action::Forget;
         let delete = ends.then(|| self.graph.add(Operation::Delete { change: position }));

@@ -50,13 +50,8 @@ impl Planner<'_> {
         live: &Remote,
         diags: &mut Diagnostics,
     ) -> Result<Change, Reported> {
-        let blueprint = self.run.blueprint();
-        let removal = blueprint.removal(&group.addr).filter(|_| group.vertex.is_none());
-        let action = if removal.is_some_and(|removal| !removal.block.destroy) {
-            Action::Forget
-        } else {
-            Action::Delete
-        };
+        let forgotten = self.run.blueprint().forgets(&group.addr);
+        let action = if forgotten { Action::Forget } else { Action::Delete };
         let nothing = Value::null(channel.schema.block.ty().clone());
         let mut private = live.private.clone();
         if action == Action::Delete {

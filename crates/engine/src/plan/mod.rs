@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{Mode, ResourceInstance};
+use terrane_addr::{Mode, ProviderConfig, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{Action, Change, Graph, Operations, Plan, PlanMode, Selection, Vertex};
@@ -77,6 +77,7 @@ struct Planner<'p> {
     /// For each resource that is planned, the positions of its changes, sorted by address.
     changes_of: RefCell<FxHashMap<Vertex, Vec<usize>>>,
     drift: RefCell<Vec<Change>>,
+    expected: RefCell<FxHashSet<ProviderConfig>>,
     imports: RefCell<BTreeMap<ResourceInstance, PendingImport>>,
 }
 
@@ -112,6 +113,7 @@ impl<'p> Planner<'p> {
             changes: RefCell::default(),
             changes_of: RefCell::default(),
             drift: RefCell::default(),
+            expected: RefCell::default(),
             imports: RefCell::default(),
         })
     }
@@ -144,6 +146,11 @@ impl<'p> Planner<'p> {
     }
 
     async fn walk(&self) -> Result<(), Reported> {
+        if self.options.mode == PlanMode::Destroy {
+            let loaded = self.groups.iter().filter(|group| self.coverage.loads(group.position));
+            let managed = loaded.filter(|group| group.addr.resource.mode == Mode::Managed);
+            managed.for_each(|group| self.expect(&group.provider));
+        }
         let tasks = self.tasks();
         schedule(&tasks, &self.run.engine.host.stop, async |task| match tasks[task] {
             Task::Evaluate(vertex) => self.evaluate(vertex).await,
@@ -201,15 +208,24 @@ impl<'p> Planner<'p> {
         if self.options.mode == PlanMode::Normal { Gravity::Blocking } else { Gravity::Advisory }
     }
 
+    /// Lets the instance that apply will need start while planning goes on.
+    fn expect(&self, provider: &ProviderConfig) {
+        if self.expected.borrow_mut().insert(provider.clone()) {
+            self.run.engine.host.launcher.expect(&provider.provider);
+        }
+    }
+
     fn add_changes(&self, vertex: Option<Vertex>, mut new: Vec<Change>) {
         let mut changes = self.changes.borrow_mut();
         let first = changes.len();
         new.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
         for change in new {
             let acts = change.action != Action::NoOp;
-            let moved_from = self.origins.get(&change.addr).map(|origin| origin.addr.clone());
+            let origin =
+                self.origins.get(&change.addr).filter(|_| self.options.mode == PlanMode::Normal);
+            let moved_from = origin.map(|origin| origin.addr.clone());
             if acts && self.options.mode == PlanMode::Normal {
-                self.run.engine.host.launcher.expect(&change.provider.provider);
+                self.expect(&change.provider);
             }
             changes.push(Change { moved_from, ..change });
         }
@@ -234,7 +250,7 @@ impl<'p> Planner<'p> {
             mode: options.mode,
             selection: options.selection.clone(),
             prior_state: self.refreshed.take(),
-            relevant_attributes: relevant::find(blueprint, &changes, &outputs),
+            relevant_attributes: relevant::find(run, &changes, &outputs),
             checks: checks.results(blueprint),
             changes,
             drift,
@@ -258,7 +274,24 @@ impl<'p> Planner<'p> {
         let modules =
             self.run.frames.all().iter().map(|frame| (frame.module, frame.addr.clone())).collect();
         let evaluated = |vertex| self.coverage.evaluates(vertex);
-        let inputs = order::Inputs { plan, stored: &self.stored, modules, evaluated: &evaluated };
+        let spared = self.coverage.spared(self.run.blueprint(), &plan.changes);
+        if !spared.is_empty() {
+            let mut names: Vec<_> = spared.iter().map(|addr| format!("\n  {addr}")).collect();
+            names.sort();
+            let detail = format!(
+                "No target needs these, so an apply leaves them as they are. To include one, target it:{}",
+                names.concat()
+            );
+            self.run.warn(Diagnostic::warning("Some planned changes will not be applied", detail));
+        }
+        let is_left_out = |change: &Change| spared.contains(&change.addr);
+        let inputs = order::Inputs {
+            plan,
+            stored: &self.stored,
+            modules,
+            evaluated: &evaluated,
+            is_left_out: &is_left_out,
+        };
         self.run.attempt(|diags| order::order(self.run.blueprint(), inputs, diags))
     }
 

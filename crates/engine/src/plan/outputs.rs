@@ -14,6 +14,7 @@ impl Planner<'_> {
         let blueprint = self.run.blueprint();
         let root = self.run.frames.root();
         let mut refreshed = self.refreshed.borrow_mut();
+        let is_targeted = matches!(self.options.selection, Selection::Only(_));
         let mut changes = BTreeMap::new();
         for (vertex, output) in
             blueprint.root_outputs().filter(|(vertex, _)| self.coverage.selects(*vertex))
@@ -29,6 +30,7 @@ impl Planner<'_> {
                 refreshed.apply(Entry::Output { name: name.clone(), value });
             }
             let change = match self.options.mode {
+                PlanMode::Destroy if is_targeted => None,
                 PlanMode::Destroy => refreshed.outputs.get(name).map(deletion),
                 // Nothing would make it known, so it stays as it is.
                 PlanMode::RefreshOnly
@@ -40,7 +42,7 @@ impl Planner<'_> {
             };
             changes.extend(change.map(|change| (name.clone(), change)));
         }
-        if !matches!(self.options.selection, Selection::Only(_)) {
+        if !is_targeted {
             let declared = &blueprint.project.config.root().outputs;
             let strays =
                 self.stored.outputs.iter().filter(|(name, _)| !declared.contains_key(*name));

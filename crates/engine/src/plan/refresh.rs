@@ -146,6 +146,8 @@ impl Planner<'_> {
             }
             return Ok(());
         }
+        // What is only to be forgotten may well be out of reach by now.
+        let forgotten = self.run.blueprint().forgets(&group.addr);
         let destroying = self.options.mode == PlanMode::Destroy;
         let covered = |prior: &Prior| {
             self.coverage.refreshes(group.position) && self.coverage.covers(&prior.addr)
@@ -156,7 +158,7 @@ impl Planner<'_> {
             .filter(|prior| covered(prior) || (destroying && self.coverage.destroys(&prior.addr)));
         for_all(wanted, self.run.width(), async |prior| {
             let channel = self.channel(group, prior).await?;
-            let read = covered(prior) && !self.options.skip_refresh;
+            let read = covered(prior) && !self.options.skip_refresh && !forgotten;
             self.run
                 .in_slot(async |diags| self.load(group, &channel, prior, read, diags).await)
                 .await

@@ -10,13 +10,15 @@ use terrane_plan::{Action, Change, Item, OutputChange, RelevantAttribute, Vertex
 use terrane_syntax::{StepKey, Traversal, TraversalStep};
 use terrane_value::{Path, Step, Str, Type};
 
-use crate::blueprint::{Blueprint, Referrer, path_of, visit_references};
+use crate::blueprint::{Blueprint, Kind, Referrer, path_of, visit_references};
+use crate::run::Run;
 
 pub fn find(
-    blueprint: &Blueprint,
+    run: &Run,
     changes: &[Change],
     outputs: &BTreeMap<Str, OutputChange>,
 ) -> Vec<RelevantAttribute> {
+    let blueprint = run.blueprint();
     let mut search = Search {
         blueprint,
         pending: Vec::new(),
@@ -39,10 +41,20 @@ pub fn find(
             search.add(&at, &node.body);
         }
     }
-    let root = Context { module: ModuleId::ROOT, addr: ModuleInstance::root(), resource: None };
-    for (_, output) in blueprint.root_outputs() {
-        if outputs.get(&output.name).is_some_and(|change| change.action != Action::NoOp) {
-            search.add(&root, &output.expr);
+    for frame in run.frames.all() {
+        let at = Context { module: frame.module, addr: frame.addr.clone(), resource: None };
+        for node in blueprint.vertices(frame.module).map(|vertex| &blueprint.graph[vertex]) {
+            let Kind::Output(output) = node.kind else { continue };
+            // A state has no outputs of other modules, so the peers take each of those for new.
+            let changes = match frame.addr.is_root() {
+                true => {
+                    outputs.get(&output.name).is_some_and(|change| change.action != Action::NoOp)
+                }
+                false => frame.get(node).is_some_and(|value| !value.is_null()),
+            };
+            if changes {
+                search.add(&at, &output.expr);
+            }
         }
     }
     while let Some((at, reference, traversal)) = search.pending.pop() {

@@ -188,7 +188,10 @@ impl Planner<'_> {
             Some(live) => Stage::Present(live),
         };
         let proposal = instance.propose(stage, diags).await?;
-        self.note_configuration(instance, &batch.dependencies, proposal.action == Action::NoOp);
+        let settled = proposal.action == Action::NoOp;
+        if settled || importing.is_none() {
+            self.note_configuration(instance, &batch.dependencies, settled);
+        }
         let Remote { value: after, private, identity } = proposal.planned;
         let before = live
             .map_or_else(|| Value::null(instance.block().ty().clone()), |live| live.value.clone());
@@ -278,17 +281,15 @@ impl Planner<'_> {
                 defer(reason, &value);
                 (value, None)
             }
-            None => match instance.read_data(&config, diags).await? {
-                Some((value, object)) => {
-                    // A check is about the world as the apply leaves it.
-                    node.block
-                        .check
-                        .iter()
-                        .for_each(|_| defer(Reason::ReadBecauseCheckNested, &value));
-                    (value, Some(object))
+            None => {
+                let (value, object) = instance.read_data(&config, diags).await?.unzip();
+                let value = value.unwrap_or_else(unread);
+                // A check is about the world as the apply leaves it.
+                if node.block.check.is_some() {
+                    defer(Reason::ReadBecauseCheckNested, &value);
                 }
-                None => (Value::unknown(block.ty().clone()), None),
-            },
+                (value, object)
+            }
         };
         self.put(addr, None, &node.provider, object);
         Ok(value)

@@ -1,9 +1,9 @@
 //! Which nodes and stored objects a plan covers, given its mode and `-target` or `-exclude`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{ConfigResource, Mode, ResourceInstance, Target};
+use terrane_addr::{ConfigResource, InstanceKey, Mode, ResourceInstance, Target};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_plan::{PlanMode, Selection, Vertex};
+use terrane_plan::{Action, Change, PlanMode, Selection, Vertex};
 
 use super::moves::Origins;
 use super::refresh::Group;
@@ -133,6 +133,44 @@ impl Coverage {
             }
             selection => selection.names(addr),
         }
+    }
+
+    /// The peers plan every instance of a resource that a target depends on, but apply only those
+    /// that it names, where it names each by a literal key. This gives the others.
+    pub fn spared<'c>(
+        &self,
+        blueprint: &Blueprint,
+        changes: &'c [Change],
+    ) -> FxHashSet<&'c ResourceInstance> {
+        if !matches!(self.selection, Selection::Only(_)) {
+            return FxHashSet::default();
+        }
+        let mut picked: FxHashMap<Vertex, FxHashSet<Option<&InstanceKey>>> = FxHashMap::default();
+        for pick in blueprint.picks.iter().filter(|pick| self.evaluates(pick.from)) {
+            picked.entry(pick.resource).or_default().insert(pick.key.as_ref());
+        }
+        let calls = blueprint.graph.iter().filter(|(vertex, node)| {
+            matches!(node.kind, Kind::CallResult(_)) && self.evaluates(*vertex)
+        });
+        calls
+            .flat_map(|(call, _)| blueprint.graph.waits(call))
+            .for_each(|inside| _ = picked.remove(inside));
+        let writes = changes
+            .iter()
+            .filter(|change| change.action != Action::NoOp && change.action.leaves_object());
+        let writes: Vec<_> = writes
+            .filter_map(|change| {
+                Some((blueprint.find_resource(&change.addr.config())?.0, &change.addr))
+            })
+            .collect();
+        let changing: FxHashSet<_> =
+            writes.iter().map(|(vertex, addr)| (*vertex, Some(&addr.key))).collect();
+        picked.retain(|&vertex, keys| keys.iter().all(|&key| changing.contains(&(vertex, key))));
+        let spared = writes.into_iter().filter(|(vertex, addr)| {
+            !self.names(addr)
+                && picked.get(vertex).is_some_and(|keys| !keys.contains(&Some(&addr.key)))
+        });
+        spared.map(|(_, addr)| addr).collect()
     }
 
     pub fn names(&self, addr: &ResourceInstance) -> bool {

@@ -138,7 +138,7 @@ impl<'a> Object<'a> {
         Self {
             naming,
             schema_version,
-            values: (!value.is_null()).then(|| Known(value.clone())),
+            values: value.children().iter().any(Value::is_known).then(|| Known(value.clone())),
             sensitive_values: Shadow(value, Quality::Sensitive),
             depends_on: Vec::new(),
             tainted: false,

@@ -204,9 +204,6 @@ async fn carry_out(
     match context.args.command {
         Command::Refresh => {}
         Command::Destroy => context.view.completed(Completed::Destroy, totals),
-        _ if context.args.is_on(Flag::Destroy) => {
-            context.view.completed(Completed::Destroy, totals)
-        }
         _ => context.view.completed(Completed::Apply, totals),
     }
     if !(context.view.is_json() && state.outputs.is_empty() && plan.mode == PlanMode::Destroy) {
