@@ -28,6 +28,11 @@ pub trait ModuleLocator {
         parent_dir: &Path,
         diags: &mut Diagnostics,
     ) -> Result<PathBuf, Reported>;
+
+    /// Fails if a local source that variables choose is not the one that `init` was run with.
+    fn confirm(&self, _: &ModulePath, _: &ModuleCall, _: &mut Diagnostics) -> Result<(), Reported> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -214,6 +219,9 @@ impl Walk<'_> {
         let call = &node.module.calls[&declared.name];
         let path = node.path.child(call.name.clone());
         let parent_dir = Path::new(node.dir.as_str());
+        if call.is_local() && !call.source_expr.is_literal() {
+            self.loader.modules.confirm(&path, call, &mut self.diags)?;
+        }
         let dir = match call.is_local() {
             true => parent_dir.join(call.source.replace('\\', "/")),
             false => self.loader.modules.locate(&path, call, parent_dir, &mut self.diags)?,

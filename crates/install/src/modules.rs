@@ -88,6 +88,23 @@ impl ModuleLocator for Modules {
             diags.fail(error.at(call.span))
         })
     }
+
+    fn confirm(
+        &self,
+        path: &ModulePath,
+        call: &ModuleCall,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let recorded = self.records.as_ref().ok().and_then(|records| records.get(&key(path)));
+        if recorded.is_none_or(|record| record.source == local_source(&call.source)) {
+            return Ok(());
+        }
+        let detail = format!(
+            "These variables give {path} another source than it had at init. If you mean that, run \
+             \"terrane init\" with the same variables."
+        );
+        Err(diags.error(call.span, "Module source has changed", detail))
+    }
 }
 
 /// The locator for `init`. Load the configuration with it, then call [`Self::finish`].

@@ -78,12 +78,9 @@ impl Applier<'_> {
     ) -> Result<Landing<'_>, Reported> {
         let config = instance.config(diags)?;
         require_known(instance, &config, diags)?;
-        let (value, object) = match instance.read_data(&config, diags).await? {
-            Some((value, object)) => (value, Some(object.into())),
-            None => (Value::unknown(instance.block().ty().clone()), None),
-        };
+        let (value, object) = instance.read_data(&config, diags).await?;
         // Reading again would bring it back, so nothing waits for the disk.
-        self.recorder.append(vec![put(change, None, object)]);
+        self.recorder.append(vec![put(change, None, Some(object.into()))]);
         Ok(Landing::quiet(None, value))
     }
 

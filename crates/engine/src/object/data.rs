@@ -1,28 +1,44 @@
 //! Reads a data source.
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity};
-use terrane_plan::Activity;
-use terrane_provider::Remote;
-use terrane_state::Object;
+use terrane_plan::{Activity, Item};
+use terrane_provider::{Remote, contract};
+use terrane_state::{CheckStatus, Object};
 use terrane_value::Value;
 
 use super::{Instance, marked_like, store};
 
 impl Instance<'_> {
-    /// Nothing, where a `check` block's data source cannot be read: that is only a warning.
+    /// Where a `check` block's data source cannot be read, the check fails, and the run goes on.
     pub async fn read_data(
         &self,
         config: &Value,
         diags: &mut Diagnostics,
-    ) -> Result<Option<(Value, Object)>, Reported> {
-        if self.node.block.check.is_none() {
-            return self.read(config, diags).await.map(Some);
-        }
+    ) -> Result<(Value, Object), Reported> {
+        let Some(check) = &self.node.block.check else { return self.read(config, diags).await };
         let mut problems = Diagnostics::default();
         let read = self.read(config, &mut problems).await;
-        let softened = |problem| Diagnostic { severity: Severity::Warning, ..problem };
-        diags.extend(problems.into_iter().map(softened));
-        Ok(read.ok())
+        let (blueprint, frame) = (self.run.blueprint(), self.scope.frame);
+        let check = blueprint.find(frame.module, &Item::Check(check.clone())).ok_or(Reported)?;
+        for problem in problems {
+            if problem.is_error() {
+                let message = format!("{}: {}", problem.summary, problem.detail);
+                let object = blueprint.graph[check].address(&frame.addr);
+                self.run.checks.record(check, &object, CheckStatus::Fail, Some(message));
+            }
+            diags.push(Diagnostic { severity: Severity::Warning, ..problem });
+        }
+        read.or_else(|Reported| {
+            let unread = self.unread(config);
+            let remote = Remote::new(unread.unknown_as_null());
+            Ok((unread, store(&remote, &self.node.schema, None, self.site(), diags)?))
+        })
+    }
+
+    /// What is known of a data source from its configuration alone.
+    pub fn unread(&self, config: &Value) -> Value {
+        let planned = contract::planned_data(self.block(), &config.unmarked_deep());
+        marked_like(&planned, config, self.block())
     }
 
     async fn read(

@@ -250,7 +250,7 @@ impl<'p> Planner<'p> {
             mode: options.mode,
             selection: options.selection.clone(),
             prior_state: self.refreshed.take(),
-            relevant_attributes: relevant::find(run, &changes, &outputs),
+            relevant_attributes: relevant::find(run, options.mode, &changes, &outputs),
             checks: checks.results(blueprint),
             changes,
             drift,

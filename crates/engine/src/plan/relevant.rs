@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use terrane_addr::{InstanceKey, ModuleInstance, Reference, Resource, ResourceInstance, Subject};
 use terrane_config::ModuleId;
 use terrane_diag::Span;
-use terrane_plan::{Action, Change, Item, OutputChange, RelevantAttribute, Vertex};
+use terrane_plan::{Action, Change, Item, OutputChange, PlanMode, RelevantAttribute, Vertex};
 use terrane_syntax::{StepKey, Traversal, TraversalStep};
 use terrane_value::{Path, Step, Str, Type};
 
@@ -15,6 +15,7 @@ use crate::run::Run;
 
 pub fn find(
     run: &Run,
+    mode: PlanMode,
     changes: &[Change],
     outputs: &BTreeMap<Str, OutputChange>,
 ) -> Vec<RelevantAttribute> {
@@ -50,6 +51,7 @@ pub fn find(
                 true => {
                     outputs.get(&output.name).is_some_and(|change| change.action != Action::NoOp)
                 }
+                false if output.ephemeral || mode == PlanMode::Destroy => false,
                 false => frame.get(node).is_some_and(|value| !value.is_null()),
             };
             if changes {

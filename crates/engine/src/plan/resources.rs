@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{ConfigResource, Mode, ModuleInstance, ResourceInstance};
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Action, Change, PlanMode, Reason, Vertex};
-use terrane_provider::{Remote, contract};
+use terrane_provider::Remote;
 use terrane_state::Object;
 use terrane_value::Value;
 
@@ -17,7 +17,7 @@ use super::deletes::check_destroy_allowed;
 use super::refresh::Group;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, Shape};
-use crate::object::{Instance, Stage, marked_like, stored_value};
+use crate::object::{Instance, Stage, stored_value};
 use crate::schedule::for_all;
 
 /// What the instances of one block share while they are planned.
@@ -272,23 +272,22 @@ impl Planner<'_> {
                 batch.changes.borrow_mut().push(Change { reason: Some(reason), ..change });
             }
         };
-        let unread =
-            || marked_like(&contract::planned_data(block, &config.unmarked_deep()), &config, block);
         let (value, object) = match reason {
-            Some(_) if self.options.mode == PlanMode::RefreshOnly => return Ok(unread()),
+            Some(_) if self.options.mode == PlanMode::RefreshOnly => {
+                return Ok(instance.unread(&config));
+            }
             Some(reason) => {
-                let value = unread();
+                let value = instance.unread(&config);
                 defer(reason, &value);
                 (value, None)
             }
             None => {
-                let (value, object) = instance.read_data(&config, diags).await?.unzip();
-                let value = value.unwrap_or_else(unread);
+                let (value, object) = instance.read_data(&config, diags).await?;
                 // A check is about the world as the apply leaves it.
                 if node.block.check.is_some() {
                     defer(Reason::ReadBecauseCheckNested, &value);
                 }
-                (value, object)
+                (value, Some(object))
             }
         };
         self.put(addr, None, &node.provider, object);

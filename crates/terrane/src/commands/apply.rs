@@ -206,7 +206,7 @@ async fn carry_out(
         Command::Destroy => context.view.completed(Completed::Destroy, totals),
         _ => context.view.completed(Completed::Apply, totals),
     }
-    if !(context.view.is_json() && state.outputs.is_empty() && plan.mode == PlanMode::Destroy) {
+    if context.args.command != Command::Destroy {
         context.view.outputs(&state);
     }
     Ok(())
