@@ -49,23 +49,21 @@ impl ProviderAddr {
     }
 
     fn from_parts(host: &str, namespace: &str, name: &str) -> Result<Self, AddrError> {
+        let name = Self::parse_part(name)?;
         if let Some(rest) = name.strip_prefix("terraform-") {
             let bare = rest.strip_prefix("provider-").unwrap_or(rest);
             return Err(AddrError::new(format!(
                 "A provider's name cannot start with \"terraform-\". Did you mean {bare:?}?"
             )));
         }
-        Ok(Self {
-            host: Self::parse_host(host)?,
-            namespace: Self::parse_part(namespace)?,
-            name: Self::parse_part(name)?,
-        })
+        Ok(Self { host: Self::parse_host(host)?, namespace: Self::parse_part(namespace)?, name })
     }
 
     /// Checks and normalises a namespace or a name.
     pub fn parse_part(part: &str) -> Result<Str, AddrError> {
-        if is_label(part) && !part.contains("--") {
-            return Ok(part.to_lowercase().into());
+        let lower = part.to_lowercase();
+        if is_label(&lower) && !lower.contains("--") {
+            return Ok(lower.into());
         }
         Err(AddrError::new(format!(
             "{part:?} cannot be a provider's name or namespace: use letters, digits and single \
@@ -76,9 +74,10 @@ impl ProviderAddr {
     /// Checks and normalises a host name, which may have a port.
     pub fn parse_host(host: &str) -> Result<Str, AddrError> {
         let (name, port) = host.split_once(':').unwrap_or((host, "443"));
+        let name = name.to_lowercase();
         match port.parse::<u16>().ok().filter(|_| name.split('.').all(is_label)) {
-            Some(443) => Ok(name.to_lowercase().into()),
-            Some(port) => Ok(format!("{}:{port}", name.to_lowercase()).into()),
+            Some(443) => Ok(name.into()),
+            Some(port) => Ok(format!("{name}:{port}").into()),
             None => Err(AddrError::new(format!("{host:?} is not a host name."))),
         }
     }

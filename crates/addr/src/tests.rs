@@ -64,6 +64,10 @@ fn provider_sources_are_completed_and_normalised() {
     for text in ["", "a/b/c/d", "a/b_c", "../a/b", "a/terraform-provider-b", "a//b"] {
         assert!(parse(text).is_err(), "{text}");
     }
+    // In lower case, as a state would hold them, these could not be read back.
+    for text in ["a/Terraform-b", "a/İ", "İ.com/a/b"] {
+        assert!(parse(text).is_err(), "{text}");
+    }
     let config = r#"module.m.provider["example.com/a/b"].west"#;
     assert_eq!(config.parse::<ProviderConfig>().unwrap().to_string(), config);
 }
