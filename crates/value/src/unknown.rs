@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{Data, Number, Str, Type, Value, normalize};
 
 /// A list of known length is spelt out as unknown elements up to this length, and stays unknown past it.
-const MAX_SPELT_LENGTH: usize = 1 << 20;
+pub(crate) const MAX_SPELT_LENGTH: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Unknown(Arc<(Type, Refinement)>);

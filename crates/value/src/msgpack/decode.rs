@@ -7,14 +7,19 @@ use rmp::{Marker, decode as get};
 use super::{IS_NULL, LOWER, MAX_LENGTH, MAX_REFINEMENT_BYTES, MIN_LENGTH, PREFIX, REFINED, UPPER};
 use crate::convert::parse_primitive;
 use crate::json::decode_type;
+use crate::unknown::MAX_SPELT_LENGTH;
 use crate::wire::{Members, child_type, descend, expected, sequence};
 use crate::{Bound, Number, PathError, Refinement, Step, Type, Value};
 
 /// Reads a value of a type.
 pub fn decode(bytes: &[u8], ty: &Type) -> Result<Value, PathError> {
-    let mut reader = Reader(bytes);
+    let mut reader = Reader::new(bytes);
     let value = reader.value(ty, 0)?;
-    if reader.0.is_empty() { Ok(value) } else { Err(malformed("there are bytes after the value")) }
+    if reader.input.is_empty() {
+        Ok(value)
+    } else {
+        Err(malformed("there are bytes after the value"))
+    }
 }
 
 type Read<T> = Result<T, PathError>;
@@ -38,16 +43,24 @@ enum Token<'a> {
     Extension(i8, &'a [u8]),
 }
 
-struct Reader<'a>(&'a [u8]);
+struct Reader<'a> {
+    input: &'a [u8],
+    /// How many unknown elements have been spelt out from nothing but the length of a list.
+    spelt: usize,
+}
 
 impl<'a> Reader<'a> {
+    fn new(input: &'a [u8]) -> Self {
+        Reader { input, spelt: 0 }
+    }
+
     fn bytes(&mut self, length: u32) -> Read<&'a [u8]> {
-        self.0.split_off(..length as usize).ok_or(()).map_err(truncated)
+        self.input.split_off(..length as usize).ok_or(()).map_err(truncated)
     }
 
     fn token(&mut self) -> Read<Token<'a>> {
         use Marker::*;
-        let input = &mut self.0;
+        let input = &mut self.input;
         let float = |value| {
             Number::from_f64(value)
                 .map(Token::Number)
@@ -110,8 +123,19 @@ impl<'a> Reader<'a> {
                 sequence(ty, (0..length).map(read).collect::<Read<_>>()?)
             }
             (Token::Map(length), _) => self.members(length, ty, descend(depth)?),
-            (token, _) => scalar(token, ty),
+            (token, _) => self.count_spelt(scalar(token, ty)?),
         }
+    }
+
+    /// A few bytes can stand for a long list, so the limit is on the whole message.
+    fn count_spelt(&mut self, value: Value) -> Read<Value> {
+        self.spelt += value.children().len();
+        if self.spelt > MAX_SPELT_LENGTH {
+            return Err(PathError::new(format!(
+                "the unknown lists in this value have more than {MAX_SPELT_LENGTH} elements in all"
+            )));
+        }
+        Ok(value)
     }
 
     fn members(&mut self, length: usize, ty: &Type, depth: usize) -> Read<Value> {
@@ -178,8 +202,11 @@ fn scalar(token: Token, ty: &Type) -> Read<Value> {
     match (token, ty) {
         (Token::Nil, _) => Ok(Value::null(ty.clone())),
         (Token::Extension(REFINED, body @ [_, _, ..]), _) => {
-            let refined =
-                if body.len() > MAX_REFINEMENT_BYTES { None } else { Reader(body).refined(ty) };
+            let refined = if body.len() > MAX_REFINEMENT_BYTES {
+                None
+            } else {
+                Reader::new(body).refined(ty)
+            };
             refined.ok_or_else(|| malformed("the refinements of an unknown value cannot be read"))
         }
         // The protocol says that any other extension is an unknown value too.

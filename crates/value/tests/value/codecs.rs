@@ -145,3 +145,14 @@ fn whatever_depth_is_written_can_be_read() {
 fn an_empty_tuple_type_may_be_written_with_null() {
     assert_eq!(ty(r#"["tuple",null]"#), Type::tuple([]));
 }
+
+#[test]
+fn a_short_message_cannot_stand_for_endless_unknown_elements() {
+    // Not null, and both the least and the greatest length are 600,000.
+    let list = b"\xc7\x0f\x0c\x83\x01\xc2\x05\xce\x00\x09\x27\xc0\x06\xce\x00\x09\x27\xc0";
+    let lists = Type::list(Type::list(Type::Bool));
+    let one = msgpack::decode(&[&b"\x91"[..], list].concat(), &lists).unwrap();
+    assert_eq!(one.children()[0].children().len(), 600_000);
+    let two = msgpack::decode(&[&b"\x92"[..], list, list].concat(), &lists);
+    assert!(two.unwrap_err().message.contains("more than 1048576 elements"));
+}
