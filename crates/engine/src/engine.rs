@@ -11,6 +11,7 @@ use terrane_state::{Recorder, State};
 use terrane_value::Str;
 
 use crate::blueprint::Blueprint;
+use crate::validate::{Sequel, validate};
 use crate::{Console, Host};
 
 /// The root variables that the user set. Those with defaults may be absent.
@@ -49,7 +50,7 @@ impl<'a> Engine<'a> {
 
     /// Checks every block once, unexpanded, without variable values or state.
     pub async fn validate(&self, diags: &mut Diagnostics) {
-        diags.extend(crate::validate::validate(self).await.0);
+        diags.extend(validate(self, Sequel::None).await.0);
     }
 
     /// Validates, then plans. A failure part of the way gives a plan marked as errored.

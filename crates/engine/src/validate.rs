@@ -17,8 +17,15 @@ use crate::providers::Providers;
 use crate::run::Run;
 use crate::{Engine, Inputs};
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sequel {
+    None,
+    /// Each provider in use is about to check its block with the real values, which is the stricter test.
+    Plan,
+}
+
 /// Also returns the providers that it started, none of them configured, for a plan to use.
-pub async fn validate(engine: &Engine<'_>) -> (Diagnostics, Providers) {
+pub async fn validate(engine: &Engine<'_>, sequel: Sequel) -> (Diagnostics, Providers) {
     let run = Run::new(engine, Phase::Validate, Inputs::new()).tolerating_unknowns();
     let _ = run.report(engine.blueprint.faults.clone());
     run.supervise(async {
@@ -26,8 +33,10 @@ pub async fn validate(engine: &Engine<'_>) -> (Diagnostics, Providers) {
         let vertices = engine.blueprint.graph.order().into_iter();
         let configs: Vec<_> =
             vertices.filter_map(|vertex| Some((vertex, evaluate(&run, vertex).ok()??))).collect();
-        let sound =
-            configs.iter().filter(|(vertex, _)| !engine.blueprint.malformed.contains(vertex));
+        let used = engine.blueprint.resources().filter(|_| sequel == Sequel::Plan);
+        let mut skipped = engine.blueprint.malformed.clone();
+        skipped.extend(used.filter_map(|(_, node)| engine.blueprint.find_provider(&node.provider)));
+        let sound = configs.iter().filter(|(vertex, _)| !skipped.contains(vertex));
         join_all(sound.map(|(vertex, config)| ask_provider(&run, *vertex, config))).await;
     })
     .await;

@@ -113,7 +113,7 @@ fn requires_anything(block: &Block) -> bool {
     })
 }
 
-fn digest<'a>(parts: impl Iterator<Item = &'a [u8]>) -> String {
+pub fn digest<'a>(parts: impl Iterator<Item = &'a [u8]>) -> String {
     hex::encode(
         parts
             .fold(Sha256::new(), |hasher, part| hasher.chain_update(part).chain_update([0]))

@@ -1,8 +1,10 @@
 //! The provider interface, answered by a plugin process.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
+use prost::Message;
 use terrane_provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
     PlanRequest, Planned, Problem, Provider, ProviderSchema, Remote, Reply, ResourceKind,
@@ -15,6 +17,7 @@ use crate::values::{
     decode, decode_identity, decode_remote, encode, encode_identity, invalid_reply, lease, path,
     problems, raw_state,
 };
+use crate::verdicts::Verdicts;
 use crate::wire::{self, Encoded};
 
 const CAPABILITIES: Option<wire::ClientCapabilities> =
@@ -23,11 +26,12 @@ const CAPABILITIES: Option<wire::ClientCapabilities> =
 pub struct Client {
     process: Process,
     schema: Arc<ProviderSchema>,
+    verdicts: Arc<Verdicts>,
 }
 
 impl Client {
-    pub fn new(process: Process, schema: Arc<ProviderSchema>) -> Self {
-        Self { process, schema }
+    pub fn new(process: Process, schema: Arc<ProviderSchema>, verdicts: Arc<Verdicts>) -> Self {
+        Self { process, schema, verdicts }
     }
 
     fn resource(
@@ -97,8 +101,18 @@ impl Provider for Client {
             let request = wire::ValidateConfigRequest {
                 config: Some(encode(config, self.schema.config().ty())?),
             };
+            let question =
+                self.verdicts.question(&request.encode_to_vec(), !config.deep_marks().is_empty());
+            if question.was_accepted() {
+                return Ok(Reply::ok(()));
+            }
+            let asked = Instant::now();
             let it: wire::ValidateConfigResponse =
                 self.process.call(wire::VALIDATE_CONFIG, &request).await?;
+            // A provider that needs the schema call may be setting itself up in this one too.
+            if it.diagnostics.is_empty() && self.schema.capabilities().schema_optional {
+                question.accepted_after(asked.elapsed());
+            }
             Ok(Reply::from_problems(problems(it.diagnostics)))
         })
         .await

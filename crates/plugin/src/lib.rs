@@ -15,6 +15,7 @@ mod socket_dir;
 mod tests;
 mod tls;
 mod values;
+mod verdicts;
 mod wire;
 
 pub use error::PluginError;

@@ -12,6 +12,7 @@ use crate::cache::Entry;
 use crate::client::Client;
 use crate::process::{Failure, Process, START_LIMIT};
 use crate::schema::RawSchema;
+use crate::verdicts::Verdicts;
 use crate::{PluginError, wire};
 
 #[derive(Clone, Debug)]
@@ -28,6 +29,7 @@ pub struct Plugin {
     package: Package,
     cache_dir: Option<PathBuf>,
     schema: OnceCell<Result<Arc<ProviderSchema>, PluginError>>,
+    verdicts: Arc<Verdicts>,
     /// Oldest first.
     spares: Mutex<VecDeque<Spare>>,
 }
@@ -40,7 +42,14 @@ struct Spare {
 impl Plugin {
     /// Starts nothing.
     pub fn new(package: Package, cache_dir: Option<PathBuf>) -> Arc<Self> {
-        Arc::new(Self { package, cache_dir, schema: OnceCell::new(), spares: Mutex::default() })
+        let verdicts = Verdicts::new(cache_dir.as_deref(), package.content_hash.as_deref()).into();
+        Arc::new(Self {
+            package,
+            cache_dir,
+            schema: OnceCell::new(),
+            verdicts,
+            spares: Mutex::default(),
+        })
     }
 
     /// Launches one more spare process, and returns at once.
@@ -66,7 +75,7 @@ impl Plugin {
             // Such a provider may set itself up inside this call.
             process.call_raw(wire::GET_SCHEMA, &()).await?;
         }
-        Ok(Arc::new(Client::new(process, schema)))
+        Ok(Arc::new(Client::new(process, schema, self.verdicts.clone())))
     }
 
     async fn load_schema(&self) -> Result<Arc<ProviderSchema>, PluginError> {

@@ -29,6 +29,7 @@ use crate::blueprint::Kind;
 use crate::eval::{Checks, Gravity};
 use crate::run::Run;
 use crate::schedule::schedule;
+use crate::validate::{Sequel, validate};
 use crate::{Engine, PlanOptions, order};
 
 pub async fn plan<'a>(
@@ -37,7 +38,7 @@ pub async fn plan<'a>(
     options: &PlanOptions,
     diags: &mut Diagnostics,
 ) -> Result<(Plan, Run<'a>), Reported> {
-    let (faults, providers) = crate::validate::validate(engine).await;
+    let (faults, providers) = validate(engine, Sequel::Plan).await;
     let valid = faults.check();
     diags.extend(faults);
     valid?;
