@@ -15,6 +15,10 @@ use crate::diff::{Edit, Layout, Pair, Paths, Printer, attribute_name, compare_ou
 use crate::text::{Ink, Text};
 use crate::{Style, summary};
 
+/// Tools that post plans to pull requests find the start of one by this sentence.
+const LEGEND: &str = "\nTerrane used the selected providers to generate the following execution plan. \
+    Resource actions are indicated with the following symbols:\n";
+
 /// Fails only if `schemas` lacks a type that the plan uses.
 pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
     let changes: Vec<&Change> =
@@ -98,7 +102,7 @@ fn legend(out: &mut Text, changes: &[&Change], style: Style) -> bool {
         .filter(|&(action, _)| (action != Action::Forget || is_tofu) && is_used(action));
     for (index, (action, meaning)) in used.enumerate() {
         if index == 0 {
-            out.wrapped("\nThis plan marks each action with one of these symbols:\n", style.width);
+            out.wrapped(LEGEND, style.width);
         }
         change::symbol(out, action, style.dialect).push(" ").push(meaning).reset().push("\n");
     }
