@@ -1,8 +1,10 @@
 //! `yamldecode`: builds a value from the parser's events.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, Token, TokenData};
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
+use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 use terrane_value::{MAX_DEPTH, Type, Value, convert};
 
@@ -20,9 +22,9 @@ const FINAL_BREAK: char = '\u{2028}';
 
 pub(crate) fn decode(call: &Call) -> Outcome {
     let text = call.text(0).trim_start_matches('\u{feff}');
-    refuse_tag_before_comma(text)?;
     let text = without_escaped_apostrophes(text);
     let padded = format!("{text}{FINAL_BREAK}");
+    refuse_tag_before_comma(&padded)?;
     let mut parser = Parser::new();
     parser.set_input(padded.as_bytes());
     let anchors = FxHashMap::default();
@@ -42,11 +44,21 @@ pub(crate) fn decode(call: &Call) -> Outcome {
     }
 }
 
-/// Up to the first error. The text must end with a line break.
-fn tokens(text: &str) -> impl Iterator<Item = Token> {
+fn scanner(text: &str) -> Scanner<&[u8]> {
     let mut scanner = Scanner::new();
     scanner.set_input(text.as_bytes());
-    scanner.map_while(Result::ok)
+    scanner
+}
+
+/// The scanner panics on a tag that touches a comma, as in `[!!str, a]`. This puts `@` for each `!`
+/// that could start one. No token starts with `@`, and anywhere else it scans as `!` does.
+fn defused(text: &str) -> Cow<'_, str> {
+    static TAG: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"![^\s,<]*,|!<[^\s<>]*>,").expect("the pattern is valid"));
+    if !text.contains('!') {
+        return text.into();
+    }
+    TAG.replace_all(text, |found: &Captures| found[0].replace('!', "@"))
 }
 
 /// The peers take `\'` between double quotes for `'`, and the parser refuses it. A copy of the same
@@ -56,7 +68,7 @@ fn without_escaped_apostrophes(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let (copy, mut out, mut done) = (text.replace(r"\'", "_'") + "\n", String::new(), 0);
-    for token in tokens(&copy) {
+    for token in scanner(&defused(&copy)).map_while(Result::ok) {
         if let TokenData::Scalar { style: ScalarStyle::DoubleQuoted, .. } = token.data {
             let (start, end) = (token.start_mark.index as usize, token.end_mark.index as usize);
             let pieces = text[start..end].split(r"\\").map(|piece| piece.replace(r"\'", "'"));
@@ -68,17 +80,12 @@ fn without_escaped_apostrophes(text: &str) -> Cow<'_, str> {
     (out + &text[done..]).into()
 }
 
-/// The parser panics on `[!!str, a]`, which the peers refuse. A copy with spaced commas finds it.
+/// The peers refuse it too.
 fn refuse_tag_before_comma(text: &str) -> Outcome<()> {
-    if !text.contains('!') || !text.contains(',') {
-        return Ok(());
-    }
-    let spaced = text.replace(',', " ,") + "\n";
-    let found = tokens(&spaced).find(|token| {
-        let rest = spaced.get(token.end_mark.index as usize..).unwrap_or_default();
-        matches!(token.data, TokenData::Tag { .. }) && rest.starts_with(" ,")
-    });
-    found.map_or(Ok(()), |token| Err(fault(UNKNOWN_TAG, token.start_mark)))
+    let Cow::Owned(copy) = defused(text) else { return Ok(()) };
+    let stop = scanner(&copy).find_map(Result::err).and_then(|error| error.problem_mark());
+    let tag = stop.filter(|mark| text.as_bytes().get(mark.index as usize) == Some(&b'!'));
+    tag.map_or(Ok(()), |mark| Err(fault(UNKNOWN_TAG, mark)))
 }
 
 fn place(mark: Mark) -> String {
