@@ -56,7 +56,9 @@ pub fn remove(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
     let files = edited_files(context, diags)?;
     let lock = lock_for_edit(context, files, "state-rm", diags)?;
     let mut state = existing(lock.read()).or_report(diags)?;
-    let chosen = BTreeSet::from_iter(matching(context, &state, Diagnostic::warning, diags));
+    let mut chosen = matching(context, &state, Diagnostic::warning, diags);
+    let mut doomed = BTreeSet::new();
+    chosen.retain(|addr| doomed.insert(addr.clone()));
     diags.check()?;
     if chosen.is_empty() {
         if context.args.is_on(Flag::DryRun) {
@@ -71,7 +73,7 @@ pub fn remove(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
         return Ok(());
     }
     state.resources.retain(|addr, resource| {
-        resource.instances.retain(|key, _| !chosen.contains(&addr.instance(key.clone())));
+        resource.instances.retain(|key, _| !doomed.contains(&addr.instance(key.clone())));
         !resource.instances.is_empty()
     });
     lock.write(state, diags)?;
