@@ -1,5 +1,7 @@
 //! The old and new value at one place, and the way down to their children.
 
+use std::collections::HashSet;
+
 use terrane_syntax::Dialect;
 use terrane_value::{Path, Step, Str};
 
@@ -229,8 +231,13 @@ impl<'a, T: Tree> Pair<'a, T> {
 
     pub(super) fn slots_of_list(&self, is_object: impl Fn(&T) -> bool) -> Vec<Slot> {
         let (before, after) = (self.before.items(), self.after.items());
-        let same_length = before.len() == after.len() && self.dialect == Dialect::Terraform;
-        if same_length || before.is_empty() || after.is_empty() {
+        let loses_an_item = || {
+            let kept: HashSet<_> = after.iter().map(Content).collect();
+            before.iter().any(|item| !kept.contains(&Content(item)))
+        };
+        let is_edited_in_place =
+            self.dialect == Dialect::Terraform && before.len() == after.len() && loses_an_item();
+        if is_edited_in_place || before.is_empty() || after.is_empty() {
             return self.slots_by_position();
         }
         let is_text = |item: &T| {
