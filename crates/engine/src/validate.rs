@@ -82,8 +82,11 @@ fn evaluate_resource(
     let _ = run.attempt(|diags| {
         let scope = instance.scope.with_self(&node.addr.resource, &object);
         for provisioner in &node.provisioners {
-            let bodies = provisioner.connections.iter().chain([&provisioner.body]);
-            bodies.for_each(|body| _ = body.evaluate(&scope, diags));
+            if let Ok((config, connection)) = provisioner.evaluate(&scope, diags)
+                && !run.blueprint().malformed.contains(&vertex)
+            {
+                let _ = provisioner.check(&node.addr, &config, connection.as_ref(), diags);
+            }
         }
         let before = instance.check_preconditions(Gravity::Blocking, diags);
         instance.check_postconditions(&object, Gravity::Blocking, diags).and(before)

@@ -20,5 +20,5 @@ pub use provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
     PlanRequest, Planned, Provider, Remote, Stored,
 };
-pub use provisioner::Provisioner;
+pub use provisioner::{CONNECTION_SCHEMA, Provisioner};
 pub use reply::{Problem, Reply};

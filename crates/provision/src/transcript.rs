@@ -8,6 +8,7 @@ const TAIL_BYTES: usize = 8 * 1024;
 /// A longer line is sent in pieces, so that output without line breaks is not held in memory.
 const LINE_BYTES: usize = 1024 * 1024;
 
+#[derive(Clone)]
 pub struct Transcript {
     lines: UnboundedSender<String>,
     /// What is sent in place of each line, when the command was given a secret that it might repeat.
@@ -26,6 +27,10 @@ impl Transcript {
                 .then_some("(output suppressed due to ephemeral value in config)")
         };
         Self { lines, cover, unfinished: Vec::new(), tail: Vec::new() }
+    }
+
+    pub fn is_secret(&self) -> bool {
+        self.cover.is_some()
     }
 
     pub fn say(&self, line: &str) {

@@ -32,6 +32,12 @@ impl Arguments {
         self.layers.push([body].into_iter().chain(escaped.map(|it| it.body.clone())).collect());
     }
 
+    /// These arguments, with those that `other` sets in their place.
+    pub fn overridden_by(mut self, other: Self) -> Self {
+        self.layers.extend(other.layers);
+        self
+    }
+
     /// The header of the block.
     pub fn span(&self) -> Span {
         self.span

@@ -1,10 +1,12 @@
-//! Runs an object's provisioners, in order.
+//! Checks an object's provisioners, and runs them in order.
+
+use std::fmt::Display;
 
 use terrane_addr::ResourceInstance;
 use terrane_config::{OnFailure, When};
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Activity, Stage};
-use terrane_value::{Step, Value};
+use terrane_value::Value;
 use tokio::sync::mpsc;
 
 use super::Applier;
@@ -23,10 +25,7 @@ impl Applier<'_> {
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
         for bound in provisioners.iter().filter(|bound| bound.block.when == when) {
-            let config = checked(diags, |diags| bound.body.evaluate(scope, diags))?;
-            let connection = checked(diags, |diags| {
-                bound.connections.iter().map(|body| body.evaluate(scope, diags)).reduce(overlay)
-            })?;
+            let (config, connection) = bound.evaluate(scope, diags)?;
             let mut problems = Diagnostics::default();
             let outcome =
                 self.run_one(bound, addr, &config, connection.as_ref(), &mut problems).await;
@@ -48,6 +47,7 @@ impl Applier<'_> {
         connection: Option<&Value>,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
+        bound.check(addr, config, connection, diags)?;
         let progress = self.run.announce(
             addr,
             None,
@@ -70,9 +70,32 @@ impl Applier<'_> {
     }
 }
 
-/// A provisioner's own connection arguments win over the resource's.
-fn overlay(shared: Value, own: Value) -> Value {
-    shared.map_children(|step: Step, value| {
-        own.child(&step).filter(|own| !own.is_null()).unwrap_or(value).clone()
-    })
+impl BoundProvisioner<'_> {
+    /// The arguments, and those of the connection.
+    pub(crate) fn evaluate(
+        &self,
+        scope: &ModuleScope,
+        diags: &mut Diagnostics,
+    ) -> Result<(Value, Option<Value>), Reported> {
+        checked(diags, |diags| {
+            let config = self.body.evaluate(scope, diags);
+            (config, self.connection.as_ref().map(|body| body.evaluate(scope, diags)))
+        })
+    }
+
+    /// Reports every fault that the values known so far show.
+    pub(crate) fn check(
+        &self,
+        subject: &dyn Display,
+        config: &Value,
+        connection: Option<&Value>,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let own = Site::new(subject, Some((&self.body, self.block.span)))
+            .report(self.provisioner.validate(config), diags);
+        let body = self.connection.as_ref().unwrap_or(&self.body);
+        Site::new(subject, Some((body, self.block.span)))
+            .report(self.provisioner.validate_connection(connection), diags)
+            .and(own)
+    }
 }

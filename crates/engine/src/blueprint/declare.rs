@@ -8,12 +8,12 @@ use terrane_config::{
 use terrane_diag::{Diagnostics, Reported, Span, did_you_mean};
 use terrane_expr::{Constant, Environment, Phase};
 use terrane_plan::{Item, Vertex};
-use terrane_provider::ProviderSchema;
+use terrane_provider::{CONNECTION_SCHEMA, ProviderSchema};
 use terrane_value::Value;
 
 use super::{
     Blueprint, BoundProvisioner, Kind, ModuleItems, Node, ProviderKey, ProviderNode, Removal,
-    ResourceNode, connection, paths,
+    ResourceNode, paths,
 };
 use crate::Launcher;
 
@@ -188,14 +188,19 @@ fn bind_provisioners<'a>(
 ) -> Vec<BoundProvisioner<'a>> {
     let bind = |block: &'a ProvisionerBlock| {
         let Some(provisioner) = launcher.provisioner(&block.kind) else {
-            unsupported(block.span, &format!("the provisioner {:?}", block.kind), diags);
+            let hint = did_you_mean(&block.kind, ["file", "local-exec", "remote-exec"]);
+            let detail = format!(
+                "There is no provisioner {:?}, only file, local-exec and remote-exec.{hint}",
+                block.kind
+            );
+            diags.error(block.span, "Unknown provisioner", detail);
             return None;
         };
         let body = block.arguments.bind(&provisioner.schema(), diags);
-        let connections = shared.into_iter().chain(&block.connection);
-        let connections =
-            connections.map(|written| written.bind(&connection::SCHEMA, diags)).collect();
-        Some(BoundProvisioner { block, provisioner, body, connections })
+        let written = shared.into_iter().chain(&block.connection).cloned();
+        let connection =
+            written.reduce(Arguments::overridden_by).map(|it| it.bind(&CONNECTION_SCHEMA, diags));
+        Some(BoundProvisioner { block, provisioner, body, connection })
     };
     blocks.iter().filter_map(bind).collect()
 }

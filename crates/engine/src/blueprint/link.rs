@@ -127,7 +127,7 @@ impl Links<'_, '_> {
         let after = Place { this: Some(&node.schema.block), ..inner };
         self.conditions(after, &block.lifecycle.postconditions);
         for provisioner in &node.provisioners {
-            let bodies = provisioner.connections.iter().chain([&provisioner.body]);
+            let bodies = provisioner.connection.iter().chain([&provisioner.body]);
             bodies.for_each(|body| self.body(after, body));
         }
         // These run once the object exists, so they may name it.

@@ -3,7 +3,6 @@
 //! There is one node for each item of each module call, however many instances either has.
 
 mod ancestry;
-mod connection;
 mod cycles;
 mod declare;
 mod link;
@@ -119,8 +118,8 @@ pub struct BoundProvisioner<'a> {
     pub block: &'a ProvisionerBlock,
     pub provisioner: Arc<dyn Provisioner>,
     pub body: BoundBody,
-    /// The resource's connection, then the provisioner's own, whose arguments win.
-    pub connections: Vec<BoundBody>,
+    /// The resource's connection, merged with the provisioner's own, whose arguments win.
+    pub connection: Option<BoundBody>,
 }
 
 impl<'a> Blueprint<'a> {
