@@ -10,6 +10,9 @@ pub enum Mode {
     Ephemeral,
     Data,
     Managed,
+    /// Actions and lists are addressed as resources are, but no state has them.
+    Action,
+    List,
 }
 
 impl Mode {
@@ -19,6 +22,8 @@ impl Mode {
             Self::Ephemeral => "ephemeral",
             Self::Data => "data",
             Self::Managed => "managed",
+            Self::Action => "action",
+            Self::List => "list",
         }
     }
 
@@ -28,7 +33,9 @@ impl Mode {
     }
 
     pub fn from_keyword(word: &str) -> Option<Self> {
-        [Self::Managed, Self::Data, Self::Ephemeral].into_iter().find(|mode| mode.keyword() == word)
+        [Self::Managed, Self::Data, Self::Ephemeral, Self::Action, Self::List]
+            .into_iter()
+            .find(|mode| mode.keyword() == word)
     }
 }
 

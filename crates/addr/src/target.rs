@@ -5,7 +5,7 @@ use std::fmt::{self, Display};
 use terrane_syntax::Traversal;
 
 use crate::parse::Cursor;
-use crate::{AbsResource, AddrError, ConfigResource, ModuleInstance, ResourceInstance};
+use crate::{AbsResource, AddrError, ConfigResource, Mode, ModuleInstance, ResourceInstance};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Target {
@@ -30,6 +30,15 @@ impl Target {
         } else {
             Self::Instance(resource.instance(key))
         })
+    }
+
+    /// `None` for a module.
+    pub fn mode(&self) -> Option<Mode> {
+        match self {
+            Self::Module(_) => None,
+            Self::Resource(AbsResource { resource, .. })
+            | Self::Instance(ResourceInstance { resource, .. }) => Some(resource.mode),
+        }
     }
 
     /// The module that this is, or that it lies in.

@@ -135,6 +135,12 @@ pub(crate) fn select(names: &[String], dialect: Dialect) -> Vec<FileName<'_>> {
     files
 }
 
+/// The query files of a root module, in name order.
+pub(crate) fn select_queries(names: &[String]) -> BTreeSet<&str> {
+    let is_query = |name: &&str| name.ends_with(".tfquery.hcl") || name.ends_with(".tfquery.json");
+    names.iter().map(String::as_str).filter(is_query).filter(|it| !it.starts_with('.')).collect()
+}
+
 /// What in a root module's folder shows that it was written for OpenTofu.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct DialectSigns {

@@ -12,7 +12,7 @@ use terrane_value::Str;
 
 use crate::decode::{Decoder, Role};
 use crate::early::{Early, EarlyScope, EarlyValues};
-use crate::files::{clean, select};
+use crate::files::{clean, select, select_queries};
 use crate::{Config, Files, Module, ModuleCall, ModuleId, ModuleNode, wiring};
 
 const MAX_DEPTH: usize = 100;
@@ -56,6 +56,8 @@ pub enum Purpose {
 #[derive(Clone, Copy)]
 pub struct LoadOptions<'a> {
     pub purpose: Purpose,
+    /// Whether the root module takes in its query files.
+    pub queries: bool,
     pub workspace: &'a str,
     /// Asked at most once, and only if a module's source or version uses a root variable.
     pub values: EarlyValues<'a>,
@@ -63,7 +65,12 @@ pub struct LoadOptions<'a> {
 
 impl Default for LoadOptions<'_> {
     fn default() -> Self {
-        Self { purpose: Purpose::Evaluate, workspace: "default", values: &|_, _| BTreeMap::new() }
+        Self {
+            purpose: Purpose::Evaluate,
+            queries: false,
+            workspace: "default",
+            values: &|_, _| BTreeMap::new(),
+        }
     }
 }
 
@@ -99,13 +106,14 @@ impl Loader<'_> {
             nodes: Vec::new(),
             folders: FxHashMap::default(),
             too_large: false,
+            queries: false,
             diags: Diagnostics::default(),
             late: Diagnostics::default(),
         }
     }
 
     pub fn load_with(&self, root: &Path, options: LoadOptions, diags: &mut Diagnostics) -> Config {
-        let mut walk = self.walk();
+        let mut walk = Walk { queries: options.queries, ..self.walk() };
         let dir = Str::from(clean(root));
         let folder = walk.read_folder(&dir, Role::Root, None);
         let early = Early::new(self, options, dir.clone());
@@ -138,6 +146,7 @@ struct Walk<'a> {
     nodes: Vec<ModuleNode>,
     folders: FxHashMap<Str, Folder>,
     too_large: bool,
+    queries: bool,
     diags: Diagnostics,
     /// What does not matter for [`Purpose::Install`].
     late: Diagnostics,
@@ -158,20 +167,26 @@ impl Walk<'_> {
             self.diags.push(unreadable("Unreadable module directory", dir, error));
             Vec::new()
         });
-        let mut bodies = Vec::new();
-        for selected in select(&names, dialect) {
-            let name = clean(&Path::new(dir.as_str()).join(selected.name));
+        let mut parse = |name: &str| {
+            let name = clean(&Path::new(dir.as_str()).join(name));
             let file = (files.read(Path::new(&name)))
                 .map_err(|error| self.diags.fail(unreadable("Unreadable file", &name, error)))
                 .and_then(|it| read_source(sources, &name, it, Secrecy::Quotable, &mut self.diags));
-            if let Ok(file) = file {
-                bodies.push((parse_file(&file, &mut self.diags), file, selected.is_override));
-            }
-        }
+            file.ok().map(|file| (parse_file(&file, &mut self.diags), file))
+        };
+        let selected = select(&names, dialect).into_iter();
+        let bodies: Vec<_> =
+            selected.filter_map(|it| Some((parse(it.name)?, it.is_override))).collect();
+        let queries = (self.queries && role == Role::Root).then(|| select_queries(&names));
+        let queries: Vec<_> = queries.into_iter().flatten().filter_map(parse).collect();
         let mut decoder = Decoder::new(sources, dialect, role, &mut self.diags, &mut self.late);
         let mut module = Module::empty(dialect);
-        for (body, file, is_override) in bodies {
+        for ((body, file), is_override) in bodies {
             decoder.file(&mut module, &body, is_override);
+            module.files.push(file);
+        }
+        for (body, file) in queries {
+            decoder.query_file(&mut module, &body);
             module.files.push(file);
         }
         decoder.finish(&mut module);

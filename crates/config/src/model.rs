@@ -7,7 +7,7 @@ use std::sync::Arc;
 use terrane_addr::{ConfigResource, Constraints, ProviderAddr, Reference, Resource, Target};
 use terrane_diag::{SourceFile, Span};
 use terrane_expr::TypeConstraint;
-use terrane_syntax::{Attribute, Dialect, Expr, Traversal};
+use terrane_syntax::{Attribute, Block, Dialect, Expr, Traversal};
 use terrane_value::{Path, Str, Value};
 
 use crate::{AddressExpr, Arguments};
@@ -33,7 +33,10 @@ pub struct Module {
     pub removed: Vec<Removed>,
     /// Empty except in the root module.
     pub imports: Vec<Import>,
-    pub actions: BTreeMap<ActionAddr, Action>,
+    /// The arguments of an action are the contents of its `config` block.
+    pub actions: BTreeMap<Resource, ResourceBlock>,
+    /// Empty unless query files were loaded.
+    pub lists: BTreeMap<Resource, List>,
     pub backend: Option<Backend>,
     pub cloud: Option<Arguments>,
     pub encryption: Option<Arguments>,
@@ -57,6 +60,7 @@ impl Module {
             removed: Vec::new(),
             imports: Vec::new(),
             actions: BTreeMap::new(),
+            lists: BTreeMap::new(),
             backend: None,
             cloud: None,
             encryption: None,
@@ -69,6 +73,12 @@ impl Module {
             Some(required) => required.addr.clone(),
             None => ProviderAddr::implied(local_name, self.dialect),
         }
+    }
+
+    /// Whether an import names a resource of this module that has no block yet.
+    pub fn lacks_target(&self, import: &Import) -> bool {
+        import.to_resource.module.is_root()
+            && !self.resources.contains_key(&import.to_resource.resource)
     }
 
     /// The name that this module gives to a provider.
@@ -197,6 +207,26 @@ pub struct ResourceBlock {
     pub check: Option<Str>,
     pub type_span: Span,
     pub span: Span,
+}
+
+impl ResourceBlock {
+    pub(crate) fn blank(addr: Resource, provider: ProviderRef, written: &Block) -> Self {
+        Self {
+            addr,
+            provider,
+            provider_key: None,
+            provider_span: None,
+            repetition: Repetition::Single,
+            depends_on: Vec::new(),
+            arguments: Arguments::empty(written.header),
+            lifecycle: Lifecycle::default(),
+            provisioners: Vec::new(),
+            connection: None,
+            check: None,
+            type_span: written.labels[0].span,
+            span: written.header,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -363,26 +393,13 @@ impl Import {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct ActionAddr {
-    pub type_name: Str,
-    pub name: Str,
-}
-
-impl fmt::Display for ActionAddr {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "action.{}.{}", self.type_name, self.name)
-    }
-}
-
+/// A `list` block of a query file.
 #[derive(Clone, Debug)]
-pub struct Action {
-    pub addr: ActionAddr,
-    pub provider: ProviderRef,
-    pub repetition: Repetition,
-    /// The contents of the `config` block.
-    pub arguments: Arguments,
-    pub span: Span,
+pub struct List {
+    /// Its arguments are the contents of the `config` block.
+    pub block: ResourceBlock,
+    pub limit: Option<Expr>,
+    pub include_resource: Option<Expr>,
 }
 
 #[derive(Clone, Debug)]
@@ -395,7 +412,7 @@ pub struct ActionTrigger {
 
 #[derive(Clone, Debug)]
 pub struct TriggeredAction {
-    pub addr: ActionAddr,
+    pub addr: Resource,
     /// The whole address, with its instance key if it has one.
     pub instance: AddressExpr,
 }

@@ -24,5 +24,7 @@ pub fn kind_of(mode: Mode) -> ResourceKind {
         Mode::Managed => ResourceKind::Managed,
         Mode::Data => ResourceKind::Data,
         Mode::Ephemeral => ResourceKind::Ephemeral,
+        Mode::Action => ResourceKind::Action,
+        Mode::List => ResourceKind::List,
     }
 }

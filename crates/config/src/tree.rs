@@ -89,17 +89,11 @@ impl Config {
         for ModuleNode { module, .. } in &self.nodes {
             let declared = module.required_providers.iter().map(|(name, it)| (name, &it.version));
             let blocks = module.providers.values().map(|it| (&it.reference.name, &it.version));
-            let imported: Vec<_> = module
-                .imports
-                .iter()
-                .filter_map(|import| {
-                    let is_generated = import.to_resource.module.is_root()
-                        && !module.resources.contains_key(&import.to_resource.resource);
-                    is_generated.then(|| import.provider_or_implied())
-                })
-                .collect();
+            let blockless = module.imports.iter().filter(|import| module.lacks_target(import));
+            let imported: Vec<_> = blockless.map(|import| import.provider_or_implied()).collect();
             let used = (module.resources.values().map(|resource| &resource.provider))
                 .chain(module.actions.values().map(|action| &action.provider))
+                .chain(module.lists.values().map(|list| &list.block.provider))
                 .chain(&imported);
             let mut names = BTreeMap::<&Str, Vec<&Constraints>>::new();
             for (name, version) in declared.chain(blocks).chain(used.map(|it| (&it.name, &None))) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_addr::ResourceInstance;
+use terrane_addr::{ResourceInstance, Target};
 use terrane_config::inputs::Input;
 use terrane_config::{Config, Schemas};
 use terrane_diag::{Diagnostics, Reported, Sources};
@@ -12,7 +12,7 @@ use terrane_value::Str;
 
 use crate::blueprint::Blueprint;
 use crate::validate::{Sequel, validate};
-use crate::{Console, Host};
+use crate::{Console, Generated, Host, Query};
 
 /// The root variables that the user set. Those with defaults may be absent.
 pub type Inputs = BTreeMap<Str, Input>;
@@ -32,6 +32,8 @@ pub struct PlanOptions {
     pub selection: Selection,
     pub skip_refresh: bool,
     pub replace: Vec<ResourceInstance>,
+    /// Plans only this action, with what it reads. The mode must be [`PlanMode::RefreshOnly`].
+    pub invoke: Option<Target>,
     pub inputs: Inputs,
 }
 
@@ -85,6 +87,37 @@ impl<'a> Engine<'a> {
         diags: &mut Diagnostics,
     ) -> Totals {
         crate::apply::apply(self, plan, inputs, recorder, diags).await
+    }
+
+    /// Returns the state with one more object: the one that has this ID, at this address.
+    pub async fn import(
+        &self,
+        state: State,
+        (addr, id): (&ResourceInstance, &str),
+        inputs: Inputs,
+        diags: &mut Diagnostics,
+    ) -> Result<State, Reported> {
+        crate::plan::adopt(self, state, (addr, id), inputs, diags).await
+    }
+
+    /// Reads the objects that `import` blocks name and no `resource` block describes, and describes them.
+    pub async fn generate_config(
+        &self,
+        state: State,
+        options: &PlanOptions,
+        diags: &mut Diagnostics,
+    ) -> Result<Vec<Generated>, Reported> {
+        crate::plan::generate(self, state, options, diags).await
+    }
+
+    /// Validates, then runs every `list` block.
+    pub async fn query(
+        &self,
+        state: State,
+        query: &Query<'_>,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        crate::plan::query(self, state, query, diags).await
     }
 
     /// A scope in which resources are as the state has them, and absent ones are unknown.

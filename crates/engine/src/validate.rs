@@ -13,6 +13,7 @@ use terrane_value::{Marks, Value};
 use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{Expansion, Frame, Gravity};
 use crate::object::{Instance, Site};
+use crate::plan::Bounds;
 use crate::providers::Providers;
 use crate::run::Run;
 use crate::{Engine, Inputs};
@@ -52,6 +53,13 @@ fn evaluate(run: &Run, vertex: Vertex) -> Result<Option<Value>, Reported> {
             frame.fill(node, placeholder(resource));
             let _ = run.expand_resource(&frame, resource);
             evaluate_resource(run, &frame, vertex, resource).map(Some)
+        }
+        Kind::Action(operation) | Kind::List(operation, _) => {
+            let _ = run.expand_resource(&frame, operation);
+            if let Kind::List(_, list) = node.kind {
+                let _ = run.attempt(|diags| Bounds::evaluate(list, &run.scope(&frame), diags));
+            }
+            evaluate_resource(run, &frame, vertex, operation).map(Some)
         }
         Kind::Provider(provider) => run.attempt(|diags| {
             Ok(provider.body.as_ref().map(|body| body.evaluate(&run.scope(&frame), diags)))
@@ -99,7 +107,7 @@ fn evaluate_resource(
 async fn ask_provider(run: &Run<'_>, vertex: Vertex, config: &Value) -> Result<(), Reported> {
     let node = &run.blueprint().graph[vertex];
     match &node.kind {
-        Kind::Resource(resource) => {
+        Kind::Resource(resource) | Kind::Action(resource) | Kind::List(resource, _) => {
             let provider = run.unconfigured_provider(&resource.provider.provider).await?;
             let site = Site::new(&resource.addr, Some((&resource.body, node.span))).hiding(config);
             run.in_slot(async |diags| {

@@ -5,6 +5,8 @@ use std::time::Duration;
 use terrane_addr::{DeposedKey, ResourceInstance};
 use terrane_value::Value;
 
+use crate::Trigger;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Event<'a> {
     pub addr: &'a ResourceInstance,
@@ -30,6 +32,15 @@ pub enum Activity<'a> {
     Import {
         id: Option<&'a str>,
     },
+    /// Looks up an existing object for the `import` command.
+    Adopt {
+        id: &'a str,
+    },
+    /// Runs an action. `failure` is empty until the stage says that it has failed.
+    Invoke {
+        trigger: Option<&'a Trigger>,
+        failure: &'a str,
+    },
     Open,
     Renew,
     Close,
@@ -42,7 +53,7 @@ pub enum Activity<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stage<'a> {
     Started,
-    /// A line that a provisioner printed.
+    /// A line that a provisioner printed, or a message from an action.
     Output(&'a str),
     Finished(Duration),
     Failed(Duration),

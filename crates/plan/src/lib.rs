@@ -4,11 +4,15 @@ mod change;
 mod event;
 pub mod file;
 mod graph;
+mod invocation;
+mod listing;
 mod operations;
 mod plan;
 
 pub use change::{Action, Change, Importing, OutputChange, Reason};
 pub use event::{Activity, Event, Stage};
 pub use graph::{Graph, Vertex};
+pub use invocation::{Invocation, Timing, Trigger};
+pub use listing::{Adoption, Found, Listing, QueryEvent};
 pub use operations::{Item, Operation, Operations};
 pub use plan::{Plan, PlanMode, RelevantAttribute, Selection, Totals};

@@ -36,6 +36,8 @@ pub enum Operation {
     Write { module: usize, change: usize },
     /// Deletes or forgets an object; for a replacement, the old one.
     Delete { change: usize },
+    /// Runs an action, by its position among the plan's invocations.
+    Invoke { module: usize, invocation: usize },
     /// Does nothing. It stands between two groups in place of an edge for every pair.
     Barrier,
 }

@@ -8,7 +8,7 @@ use terrane_addr::{ResourceInstance, Target};
 use terrane_state::{CheckResult, State};
 use terrane_value::{Path, Str, Value};
 
-use crate::{Action, Change, Operations, OutputChange};
+use crate::{Action, Change, Invocation, Operations, OutputChange};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PlanMode {
@@ -65,6 +65,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// What refreshing found: updates, deletes, and no-ops for objects that only moved.
     pub drift: Vec<Change>,
+    /// Sorted by trigger, and then by address.
+    pub invocations: Vec<Invocation>,
     pub outputs: BTreeMap<Str, OutputChange>,
     pub relevant_attributes: Vec<RelevantAttribute>,
     pub checks: Vec<CheckResult>,
@@ -77,6 +79,7 @@ impl Plan {
     /// Whether applying would change anything. The text of a plan and its exit status both use this.
     pub fn has_changes(&self) -> bool {
         self.changes.iter().any(Change::is_effective)
+            || !self.invocations.is_empty()
             || self.outputs.values().any(|output| output.action != Action::NoOp)
             || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
     }
@@ -91,7 +94,7 @@ impl Plan {
     }
 
     pub fn totals(&self) -> Totals {
-        let mut totals = Totals::default();
+        let mut totals = Totals { invoked: self.invocations.len(), ..Totals::default() };
         for change in &self.changes {
             totals.imported += usize::from(change.importing.is_some());
             totals.added += usize::from(change.action.creates());
@@ -103,7 +106,7 @@ impl Plan {
     }
 }
 
-/// Counts of managed objects, planned or done.
+/// Counts of managed objects and of actions, planned or done.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
     pub imported: usize,
@@ -111,4 +114,5 @@ pub struct Totals {
     pub changed: usize,
     pub destroyed: usize,
     pub forgotten: usize,
+    pub invoked: usize,
 }

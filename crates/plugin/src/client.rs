@@ -1,14 +1,16 @@
 //! The provider interface, answered by a plugin process.
 
+mod operations;
+
 use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
 use prost::Message;
 use terrane_provider::{
-    Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
-    PlanRequest, Planned, Problem, Provider, ProviderSchema, Remote, Reply, ResourceKind,
-    ResourceSchema, Stored,
+    ActionProgress, Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease,
+    ListRequest, Listed, MoveRequest, Opened, PlanRequest, Planned, Problem, Provider,
+    ProviderSchema, Remote, Reply, ResourceKind, ResourceSchema, Stored,
 };
 use terrane_value::{Type, Value};
 
@@ -375,6 +377,28 @@ impl Provider for Client {
             Ok(Reply::from_problems(problems(it.diagnostics)))
         })
         .await
+    }
+
+    async fn generate_config(&self, type_name: &str, object: &Value) -> Option<Reply<Value>> {
+        let is_able = self.schema.capabilities().generate_config;
+        Some(attempt(is_able.then(|| self.describe(type_name, object))?).await)
+    }
+
+    async fn plan_action(&self, type_name: &str, config: &Value) -> Reply<()> {
+        attempt(self.rehearse(type_name, config)).await
+    }
+
+    async fn invoke_action(
+        &self,
+        type_name: &str,
+        config: &Value,
+        progress: ActionProgress,
+    ) -> Reply<()> {
+        attempt(self.invoke(type_name, config, progress)).await
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> Reply<Vec<Listed>> {
+        attempt(self.search(request)).await
     }
 
     fn call_function(&self, name: &str, arguments: &[Value]) -> Result<Value, FunctionError> {

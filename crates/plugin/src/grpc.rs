@@ -1,5 +1,7 @@
 //! gRPC calls on one HTTP/2 connection.
 
+use std::ops::ControlFlow;
+
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use h2::RecvStream;
 use h2::client::SendRequest;
@@ -78,6 +80,33 @@ impl Channel {
         }
     }
 
+    /// Sends one message, and passes on each that answers it until `receive` has had enough.
+    pub async fn stream(
+        &self,
+        path: &'static str,
+        request: &impl Message,
+        mut receive: impl FnMut(Bytes) -> Result<ControlFlow<()>, CallError>,
+    ) -> Result<(), CallError> {
+        let (head, mut body) = self.send(path, request).await?;
+        if head.headers.contains_key(STATUS) {
+            return check_status(&head.headers);
+        }
+        let mut pending = BytesMut::new();
+        while let Some(chunk) = next_chunk(&mut body).await? {
+            pending.put(chunk);
+            while let Some(message) = take_message(&mut pending)? {
+                if receive(message)?.is_break() {
+                    return Ok(());
+                }
+            }
+        }
+        check_status(&body.trailers().await?.unwrap_or_default())?;
+        match pending.is_empty() {
+            true => Ok(()),
+            false => Err(CallError::Malformed("it ends within a message".into())),
+        }
+    }
+
     /// Opens a stream and throws away what it brings.
     pub async fn drain(self, path: &'static str) -> Result<(), CallError> {
         let (_, mut body) = self.send(path, &()).await?;
@@ -116,6 +145,17 @@ fn request(path: &'static str) -> Request<()> {
         .expect("the headers are constants")
 }
 
+/// The first message of a stream's bytes, once all of it has arrived.
+fn take_message(pending: &mut BytesMut) -> Result<Option<Bytes>, CallError> {
+    let Some(mut prefix) = pending.get(..PREFIX) else { return Ok(None) };
+    match (prefix.get_u8(), prefix.get_u32() as usize) {
+        (1.., _) => Err(CallError::Malformed("it is compressed".into())),
+        (_, length) if length > REPLY_LIMIT => Err(CallError::TooLarge),
+        (_, length) if pending.len() < PREFIX + length => Ok(None),
+        (_, length) => Ok(Some(pending.split_to(PREFIX + length).freeze().slice(PREFIX..))),
+    }
+}
+
 async fn next_chunk(body: &mut RecvStream) -> Result<Option<Bytes>, h2::Error> {
     let chunk = body.data().await.transpose()?;
     body.flow_control().release_capacity(chunk.as_ref().map_or(0, Bytes::len))?;
@@ -131,5 +171,23 @@ fn check_status(headers: &HeaderMap) -> Result<(), CallError> {
             None => format!("gRPC status {}", code.escape_ascii()),
         })),
         None => Err(CallError::Malformed("it has no status".into())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn messages_of_a_stream_may_be_split_anywhere() {
+        let stream = b"\0\0\0\0\x02ab\0\0\0\0\0\0\0\0\0\x01c";
+        for size in 1..=stream.len() {
+            let (mut pending, mut messages) = (BytesMut::new(), Vec::new());
+            for chunk in stream.chunks(size) {
+                pending.put(chunk);
+                messages.extend(std::iter::from_fn(|| take_message(&mut pending).unwrap()));
+            }
+            assert_eq!(messages, ["ab", "", "c"]);
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! Each has a thread of its own, which starts it, does all its I/O and reaps it. The system kills the plugin when that
 //! thread ends, however it ends. And since no caller's thread does the I/O, a caller may block on a call.
 
+use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::{Arc, mpsc};
@@ -113,6 +114,23 @@ impl Process {
         request: &impl Message,
     ) -> Result<R, PluginError> {
         self.decode(method, self.call_raw(method, request).await?)
+    }
+
+    /// Passes on each message of a reply that has many, until `receive` has had enough.
+    pub async fn stream<R: Message + Default>(
+        &self,
+        method: Method,
+        request: &impl Message,
+        mut receive: impl FnMut(R) -> ControlFlow<()>,
+    ) -> Result<(), PluginError> {
+        let link = self.shared.link().await?;
+        let decode = |message| {
+            R::decode(message)
+                .map(&mut receive)
+                .map_err(|error| CallError::Malformed(error.to_string()))
+        };
+        let outcome = link.channel.stream(method.path(link.protocol), request, decode).await;
+        Ok(self.shared.explain(link, method, outcome).await?)
     }
 
     /// Blocks the calling thread. The plugin must have started.
@@ -264,7 +282,17 @@ impl Shared {
         request: &impl Message,
     ) -> Result<Bytes, Failure> {
         let link = self.link().await.map_err(Failure::Other)?;
-        match link.channel.call(method.path(link.protocol), request).await {
+        let outcome = link.channel.call(method.path(link.protocol), request).await;
+        self.explain(link, method, outcome).await
+    }
+
+    async fn explain<T>(
+        self: &Arc<Self>,
+        link: &Link,
+        method: Method,
+        outcome: Result<T, CallError>,
+    ) -> Result<T, Failure> {
+        match outcome {
             Ok(reply) => Ok(reply),
             Err(error @ CallError::Unimplemented) => {
                 Err(Failure::Unimplemented(self.failed(method, error)))

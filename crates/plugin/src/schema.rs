@@ -57,13 +57,13 @@ impl RawSchema {
         let (mut reply, identities) = self.split()?;
         let mut identities: HashMap<_, _> =
             identities.identities.into_iter().map(|it| (it.name, it.message)).collect();
-        let wire::ServerCapabilities { plan_destroy, schema_optional, move_state } =
+        let wire::ServerCapabilities { plan_destroy, schema_optional, move_state, generate_config } =
             reply.capabilities.take().unwrap_or_default();
         let top = |schema: &Bytes| block(protocol, wire::Schema::decode(schema.clone())?.block, 0);
         let mut schema = ProviderSchema::new(
             top(&reply.config)?,
             (!reply.meta.is_empty()).then(|| top(&reply.meta)).transpose()?,
-            Capabilities { plan_destroy, schema_optional, move_state },
+            Capabilities { plan_destroy, schema_optional, move_state, generate_config },
         );
         for (kind, Named { name, message }) in take_resources(&mut reply) {
             let identity =

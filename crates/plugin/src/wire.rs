@@ -67,6 +67,10 @@ pub const READ_DATA: Method = method!("ReadDataSource");
 pub const OPEN: Method = method!("OpenEphemeralResource");
 pub const RENEW: Method = method!("RenewEphemeralResource");
 pub const CLOSE: Method = method!("CloseEphemeralResource");
+pub const GENERATE_CONFIG: Method = method!("GenerateResourceConfig");
+pub const PLAN_ACTION: Method = method!("PlanAction");
+pub const INVOKE_ACTION: Method = method!("InvokeAction");
+pub const LIST: Method = method!("ListResource");
 pub const CALL_FUNCTION: Method = method!("CallFunction");
 pub const STOP: Method = method!("StopProvider", "Stop");
 
@@ -133,7 +137,7 @@ messages! {
         2 => config: Option<Encoded> as [message, optional],
         3 => capabilities: Option<ClientCapabilities> as [message, optional],
     }
-    /// Validates a resource of any kind, or opens an ephemeral one.
+    /// Any call whose subject is one value of a named type.
     ConfigRequest {
         1 => type_name: String as [string],
         2 => config: Option<Encoded> as [message, optional],
@@ -266,6 +270,34 @@ messages! {
         2 => renew_at: Option<Timestamp> as [message, optional],
         3 => private: Vec<u8> as [bytes = "vec"],
     }
+    GenerateConfigResponse {
+        1 => config: Option<Encoded> as [message, optional],
+        2 => diagnostics: Vec<Diagnostic> as [message, repeated],
+    }
+    PlanActionResponse {
+        1 => diagnostics: Vec<Diagnostic> as [message, repeated],
+        2 => deferred: Option<()> as [message, optional],
+    }
+    /// Has one of its fields.
+    ActionEvent {
+        1 => progress: Option<ActionProgress> as [message, optional],
+        2 => completed: Option<DiagnosticsResponse> as [message, optional],
+    }
+    ActionProgress {
+        1 => message: Bytes as [bytes = "bytes"],
+    }
+    ListRequest {
+        1 => type_name: String as [string],
+        2 => config: Option<Encoded> as [message, optional],
+        3 => include_objects: bool as [bool],
+        4 => limit: u64 as [uint64],
+    }
+    ListEvent {
+        1 => identity: Option<Identity> as [message, optional],
+        2 => display_name: Bytes as [bytes = "bytes"],
+        3 => object: Option<Encoded> as [message, optional],
+        4 => diagnostics: Vec<Diagnostic> as [message, repeated],
+    }
     FunctionRequest {
         1 => name: String as [string],
         2 => arguments: Vec<Encoded> as [message, repeated],
@@ -307,6 +339,7 @@ messages! {
         1 => plan_destroy: bool as [bool],
         2 => schema_optional: bool as [bool],
         3 => move_state: bool as [bool],
+        4 => generate_config: bool as [bool],
     }
     ActionSchema {
         1 => schema: Bytes as [bytes = "bytes"],

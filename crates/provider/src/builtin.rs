@@ -31,7 +31,7 @@ static IDENTITY: LazyLock<Arc<Block>> =
 
 pub fn schema() -> Arc<ProviderSchema> {
     let capabilities =
-        Capabilities { plan_destroy: false, schema_optional: true, move_state: true };
+        Capabilities { schema_optional: true, move_state: true, ..Capabilities::default() };
     let mut schema = ProviderSchema::new(Block::default(), None, capabilities);
     schema.add_resource(ResourceKind::Managed, TYPE_NAME.into(), || {
         let identity = Some(IdentitySchema { version: 0, block: IDENTITY.clone() });

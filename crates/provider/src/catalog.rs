@@ -53,6 +53,7 @@ pub struct Capabilities {
     /// The provider works without first being asked for its schema.
     pub schema_optional: bool,
     pub move_state: bool,
+    pub generate_config: bool,
 }
 
 type Lazy<T> = LazyLock<Option<Arc<T>>, Box<dyn FnOnce() -> Option<Arc<T>> + Send>>;

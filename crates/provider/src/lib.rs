@@ -7,6 +7,7 @@ mod block;
 mod catalog;
 mod coerce;
 mod flagged;
+mod operations;
 mod provider;
 mod provisioner;
 mod reply;
@@ -16,6 +17,7 @@ pub use catalog::{
     Capabilities, FunctionParameter, FunctionSignature, IdentitySchema, ProviderSchema,
     ResourceKind, ResourceSchema,
 };
+pub use operations::{ActionProgress, ListRequest, Listed};
 pub use provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
     PlanRequest, Planned, Provider, Remote, Stored,

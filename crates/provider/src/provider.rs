@@ -6,7 +6,8 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use terrane_value::{Path, Str, Value};
 
-use crate::{Reply, ResourceKind};
+use crate::operations::lacking;
+use crate::{ActionProgress, ListRequest, Listed, Reply, ResourceKind};
 
 /// One provider configuration. Marks on values going in are ignored; values coming out are unmarked and conform to
 /// the schema. Dropping it ends the provider without making the caller wait.
@@ -57,6 +58,28 @@ pub trait Provider: Send + Sync {
     async fn renew_ephemeral(&self, type_name: &str, private: &[u8]) -> Reply<Lease>;
 
     async fn close_ephemeral(&self, type_name: &str, private: &[u8]) -> Reply<()>;
+
+    /// The arguments that would describe an object. `None` if the provider leaves that to its caller.
+    async fn generate_config(&self, _type_name: &str, _object: &Value) -> Option<Reply<Value>> {
+        None
+    }
+
+    async fn plan_action(&self, type_name: &str, _config: &Value) -> Reply<()> {
+        lacking(ResourceKind::Action, type_name)
+    }
+
+    async fn invoke_action(
+        &self,
+        type_name: &str,
+        _config: &Value,
+        _progress: ActionProgress,
+    ) -> Reply<()> {
+        lacking(ResourceKind::Action, type_name)
+    }
+
+    async fn list(&self, request: ListRequest<'_>) -> Reply<Vec<Listed>> {
+        lacking(ResourceKind::List, request.type_name)
+    }
 
     /// Blocks, because evaluation is synchronous. The runtime must have a worker that is free to do the I/O.
     fn call_function(&self, name: &str, arguments: &[Value]) -> Result<Value, FunctionError>;

@@ -10,8 +10,8 @@ pub enum Completed {
     Destroy,
 }
 
-fn counts(totals: Totals, words: [&str; 5], dialect: Dialect) -> String {
-    let Totals { imported, added, changed, destroyed, forgotten } = totals;
+fn counts(totals: Totals, words: [&str; 5], invoke: &str, dialect: Dialect) -> String {
+    let Totals { imported, added, changed, destroyed, forgotten, invoked } = totals;
     let counts = [
         (imported > 0).then_some(imported),
         Some(added),
@@ -23,12 +23,19 @@ fn counts(totals: Totals, words: [&str; 5], dialect: Dialect) -> String {
         .into_iter()
         .zip(words)
         .filter_map(|(count, word)| Some(format!("{} {word}", count?)));
-    parts.collect::<Vec<_>>().join(", ") + "."
+    let actions =
+        if invoked > 0 { format!(" Actions: {invoked} {invoke}.") } else { String::new() };
+    parts.collect::<Vec<_>>().join(", ") + "." + &actions
 }
 
 /// What follows `Plan: `.
 pub(crate) fn planned(totals: Totals, dialect: Dialect) -> String {
-    counts(totals, ["to import", "to add", "to change", "to destroy", "to forget"], dialect)
+    counts(
+        totals,
+        ["to import", "to add", "to change", "to destroy", "to forget"],
+        "to invoke",
+        dialect,
+    )
 }
 
 pub(crate) fn completed(command: Completed, totals: Totals, dialect: Dialect) -> String {
@@ -38,7 +45,7 @@ pub(crate) fn completed(command: Completed, totals: Totals, dialect: Dialect) ->
         }
         Completed::Apply => {
             let words = ["imported", "added", "changed", "destroyed", "forgotten"];
-            format!("Apply complete! Resources: {}", counts(totals, words, dialect))
+            format!("Apply complete! Resources: {}", counts(totals, words, "invoked", dialect))
         }
     }
 }

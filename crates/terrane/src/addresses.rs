@@ -9,6 +9,21 @@ use crate::context::{Context, OrReport};
 use crate::io_error;
 
 pub fn target(text: &str) -> Result<Target, Diagnostic> {
+    let is_stored = |it: &Target| !matches!(it.mode(), Some(Mode::Action | Mode::List));
+    parse_if(text, is_stored, "This is not a resource or a module. To run an action, use -invoke.")
+}
+
+pub fn action(text: &str) -> Result<Target, Diagnostic> {
+    let is_action = |it: &Target| it.mode() == Some(Mode::Action);
+    parse_if(text, is_action, "Name an action, as in action.TYPE.NAME.")
+}
+
+fn parse_if(text: &str, suits: fn(&Target) -> bool, otherwise: &str) -> Result<Target, Diagnostic> {
+    let unsuitable = || Diagnostic::error(format!("Invalid address {text:?}"), otherwise);
+    Some(parse(text)?).filter(suits).ok_or_else(unsuitable)
+}
+
+fn parse(text: &str) -> Result<Target, Diagnostic> {
     text.parse().map_err(|error| {
         let unquoted = text.contains('[') && !text.contains('"');
         let hint = if unquoted { "\n\nA key that is text needs double quotes, which a shell removes unless the address is in single quotes." } else { "" };
@@ -32,7 +47,7 @@ pub fn managed_instance(text: &str) -> Result<ResourceInstance, Diagnostic> {
         || {
             Diagnostic::error(
                 format!("Invalid address {text:?}"),
-                "Only a managed resource can be replaced.",
+                "This needs a managed resource, not a data source or an ephemeral one.",
             )
         },
     )

@@ -14,7 +14,7 @@ use terrane_install::{LockFile, Modules};
 use terrane_syntax::{Dialect, Expr};
 use terrane_value::{Str, Value};
 
-use crate::args::{Args, Flag};
+use crate::args::{Args, Command, Flag};
 use crate::dialect::Evidence;
 use crate::signals::Interrupts;
 use crate::view::View;
@@ -101,8 +101,21 @@ impl<'a> Context<'a> {
         diags: &mut Diagnostics,
     ) -> Result<Config, Reported> {
         let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
-        let options = LoadOptions { purpose, workspace: &self.workspace, values: &values };
+        let queries = self.args.command == Command::Query || self.args.is_on(Flag::Query);
+        let options = LoadOptions { purpose, queries, workspace: &self.workspace, values: &values };
         let config = self.loader(modules).load_with(Path::new(ROOT), options, diags);
+        diags.check().map(|()| config)
+    }
+
+    /// Loads copies of a configuration's files. Its warnings are known already.
+    pub fn reload(&self, files: &Snapshot, diags: &mut Diagnostics) -> Result<Config, Reported> {
+        let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
+        let options =
+            LoadOptions { workspace: &self.workspace, values: &values, ..LoadOptions::default() };
+        let mut found = Diagnostics::default();
+        let config =
+            Loader { files, ..self.loader(files) }.load_with(Path::new(ROOT), options, &mut found);
+        diags.extend(found.into_iter().filter(Diagnostic::is_error));
         diags.check().map(|()| config)
     }
 

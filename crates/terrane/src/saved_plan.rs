@@ -114,6 +114,7 @@ impl SavedPlan {
         };
         let options = LoadOptions {
             purpose: Purpose::Evaluate,
+            queries: false,
             workspace: &self.origin.workspace,
             values: &|_, _| self.plan.variables.clone(),
         };

@@ -8,7 +8,7 @@ use terrane_backend::Lock;
 use terrane_config::inputs::{self, Origin};
 use terrane_config::{Config, Module, Schemas};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_engine::{Engine, Host, Inputs, Project};
+use terrane_engine::{Engine, Host, Inputs, Observer, Project};
 use terrane_state::{Snapshot, State};
 
 use crate::STACK_SIZE;
@@ -93,11 +93,15 @@ impl<'a> Setup<'a> {
     }
 
     pub fn engine(&self) -> Engine<'_> {
+        self.engine_observed_by(&self.context.view)
+    }
+
+    pub fn engine_observed_by<'e>(&'e self, observer: &'e dyn Observer) -> Engine<'e> {
         let context = self.context;
         let parallelism = context.args.count(Flag::Parallelism).and_then(NonZeroUsize::new);
         let host = Host {
             launcher: &self.providers,
-            observer: &context.view,
+            observer,
             stop: context.interrupts.stop.clone(),
             parallelism: parallelism.unwrap_or(DEFAULT_PARALLELISM),
             workspace: &context.workspace,

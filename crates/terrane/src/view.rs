@@ -7,7 +7,7 @@ use std::time::Instant;
 use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Sources};
 use terrane_engine::Observer;
-use terrane_plan::{Event, Plan, Stage, Totals};
+use terrane_plan::{Event, Plan, QueryEvent, Stage, Totals};
 use terrane_render::human::{self, Progress, Warnings};
 use terrane_render::json::Stream;
 use terrane_render::{Completed, Style};
@@ -59,12 +59,12 @@ impl View {
         let plain = Self::plain(!args.is_on(Flag::NoColor), sources);
         let style = Style { dialect, ..plain.style };
         let form = match (args.command, args.is_on(Flag::Json)) {
-            (Init | Plan | Apply | Destroy | Refresh, true) => {
+            (Init | Plan | Apply | Destroy | Refresh | Query, true) => {
                 let stream = Stream::new(dialect);
                 terminal::print(stream.version());
                 Form::Events(stream)
             }
-            (Init | Plan | Apply | Destroy | Refresh | Validate, false) => {
+            (Init | Plan | Apply | Destroy | Refresh | Validate | Import | Query, false) => {
                 Form::Story(Progress::new(style))
             }
             _ => Form::Data,
@@ -148,6 +148,13 @@ impl View {
             Form::Events(stream) => stream.outputs(&state.outputs),
             _ => human::applied_outputs(&state.outputs, self.style),
         });
+    }
+
+    /// People get the results at the end, in a steady order.
+    pub fn query(&self, event: QueryEvent) {
+        if let Form::Events(stream) = &*self.form.borrow() {
+            terminal::print(stream.query(event));
+        }
     }
 
     /// Reminds of the tasks that are taking long.

@@ -1,14 +1,12 @@
 //! `action` blocks, and the `action_trigger` blocks that fire them.
 
+use terrane_addr::{Mode, Resource};
 use terrane_diag::Reported;
 use terrane_syntax::{Block, Expr, StepKey};
 
 use super::Decoder;
 use crate::content::{Content, Layout};
-use crate::{
-    Action, ActionAddr, ActionEvent, ActionTrigger, AddressExpr, Arguments, Module, Repetition,
-    TriggeredAction,
-};
+use crate::{ActionEvent, ActionTrigger, AddressExpr, Module, ResourceBlock, TriggeredAction};
 
 const ACTION: Layout =
     Layout { attributes: &["count", "for_each", "provider"], blocks: &[("config", 0)] };
@@ -22,34 +20,41 @@ const EVENTS: [(&str, ActionEvent); 4] = [
 
 impl Decoder<'_> {
     pub(super) fn action(&mut self, module: &mut Module, block: &Block) -> Result<(), Reported> {
-        let (type_label, name) = (&block.labels[0], &block.labels[1]);
-        self.check_name(type_label, "action type");
-        self.check_name(name, "action");
-        let addr = ActionAddr { type_name: type_label.text.clone(), name: name.text.clone() };
         let content = Content::all(&block.body, &ACTION, self.diags);
-        let span = block.header;
-        let blank = |this: &mut Self| {
-            let (provider, arguments) =
-                (this.implied_provider(block, &content), Arguments::empty(span));
-            Ok(Action {
-                addr: addr.clone(),
-                provider,
-                repetition: Repetition::Single,
-                arguments,
-                span,
-            })
-        };
-        self.declare(&mut module.actions, ("action", addr.clone(), span), blank, |this, action| {
-            this.repetition(&mut action.repetition, &content, None);
-            if let Some(Ok(provider)) =
-                content.get("provider").map(|it| this.whole_provider_ref(&it.expr))
-            {
-                action.provider = provider;
-            }
-            if let Some(config) = content.single("config", this.diags) {
-                action.arguments.add_layer(config.body.clone(), None);
-            }
-        })
+        let blank = self.blank_operation(block, &content, Mode::Action);
+        self.declare(
+            &mut module.actions,
+            ("action", blank.addr.clone(), block.header),
+            |_| Ok(blank),
+            |this, action| this.apply_operation(action, &content),
+        )
+    }
+
+    /// An operation is an action or a list: a block that keeps its provider's arguments in `config`.
+    pub(super) fn blank_operation(
+        &mut self,
+        block: &Block,
+        content: &Content,
+        mode: Mode,
+    ) -> ResourceBlock {
+        let (type_label, name) = (&block.labels[0], &block.labels[1]);
+        self.check_name(type_label, &format!("{mode} type"));
+        self.check_name(name, mode.name());
+        let addr = Resource { mode, type_name: type_label.text.clone(), name: name.text.clone() };
+        ResourceBlock::blank(addr, self.implied_provider(block, content), block)
+    }
+
+    pub(super) fn apply_operation(&mut self, operation: &mut ResourceBlock, content: &Content) {
+        self.repetition(&mut operation.repetition, content, None);
+        if let Some(attribute) = content.get("provider")
+            && let Ok(provider) = self.whole_provider_ref(&attribute.expr)
+        {
+            operation.provider = provider;
+            operation.provider_span = Some(attribute.expr.span());
+        }
+        if let Some(config) = content.single("config", self.diags) {
+            operation.arguments.add_layer(config.body.clone(), None);
+        }
     }
 
     pub(super) fn action_trigger(&mut self, block: &Block) -> ActionTrigger {
@@ -100,7 +105,11 @@ impl Decoder<'_> {
                     return None;
                 };
                 Some(TriggeredAction {
-                    addr: ActionAddr { type_name: type_name.clone(), name: name.clone() },
+                    addr: Resource {
+                        mode: Mode::Action,
+                        type_name: type_name.clone(),
+                        name: name.clone(),
+                    },
                     instance,
                 })
             },

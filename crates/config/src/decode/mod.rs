@@ -10,6 +10,7 @@ mod lifecycle;
 mod literal;
 mod provider;
 mod provisioner;
+mod query;
 mod refactor;
 mod resource;
 mod settings;
@@ -82,7 +83,7 @@ macro_rules! declared {
     )*};
 }
 
-declared!(Action, Check, Local, ModuleCall, Output, ProviderBlock, ResourceBlock, Variable);
+declared!(Check, Local, ModuleCall, Output, ProviderBlock, ResourceBlock, Variable);
 
 impl<'a> Decoder<'a> {
     pub fn new(

@@ -18,19 +18,15 @@ const REMOVED_LIFECYCLE: Layout = Layout { attributes: &["destroy"], blocks: &[]
 const IMPORT: Layout =
     Layout { attributes: &["for_each", "id", "identity", "provider", "to"], blocks: &[] };
 
-/// `None` for a module.
-fn mode_of(target: &Target) -> Option<Mode> {
-    match target {
-        Target::Module(_) => None,
-        Target::Resource(resource) => Some(resource.resource.mode),
-        Target::Instance(instance) => Some(instance.resource.mode),
-    }
-}
-
 impl Decoder<'_> {
     fn target(&mut self, content: &Content, name: &str) -> Result<(Target, Span), Reported> {
         let expr = &content.require(name, self.diags)?.expr;
         match Target::from_traversal(&self.traversal(expr)?) {
+            Ok(target) if matches!(target.mode(), Some(Mode::Action | Mode::List)) => {
+                let detail =
+                    format!("{target} has no object in the state. Name a resource or a module.");
+                Err(self.diags.error(expr.span(), "Invalid address", detail))
+            }
             Ok(target) => Ok((target, expr.span())),
             Err(error) => Err(self.diags.error(expr.span(), "Invalid address", error.to_string())),
         }
@@ -40,7 +36,7 @@ impl Decoder<'_> {
         let content = Content::all(&block.body, &MOVED, self.diags);
         let (from, to) = (self.target(&content, "from"), self.target(&content, "to"));
         let ((from, _), (to, _)) = (from?, to?);
-        if mode_of(&from).is_some() != mode_of(&to).is_some() {
+        if from.mode().is_some() != to.mode().is_some() {
             let detail = "\"from\" and \"to\" must both be resources, or both be modules.";
             return Err(self.diags.error(block.header, "Invalid \"moved\" addresses", detail));
         }
@@ -82,7 +78,7 @@ impl Decoder<'_> {
         let (from, span) = self.target(content, "from")?;
         let has_keys = matches!(from, Target::Instance(_))
             || from.module().steps().iter().any(|it| !it.key.is_none());
-        let detail = match mode_of(&from) {
+        let detail = match from.mode() {
             _ if has_keys => {
                 "A removed block stands for a whole block that is gone. Remove the instance keys."
             }

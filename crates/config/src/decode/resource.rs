@@ -7,7 +7,7 @@ use terrane_value::Str;
 
 use super::Decoder;
 use crate::content::{Content, Layout};
-use crate::{Arguments, Check, Lifecycle, Module, ProviderRef, Repetition, ResourceBlock};
+use crate::{Check, Module, ProviderRef, ResourceBlock};
 
 const DATA: Layout = Layout {
     attributes: &["count", "depends_on", "for_each", "provider"],
@@ -34,21 +34,9 @@ impl Decoder<'_> {
         let layout = if mode == Mode::Managed { &MANAGED } else { &DATA };
         let (content, rest) = Content::part(&block.body, layout, self.diags);
         let blank = |this: &mut Self| {
-            Ok(ResourceBlock {
-                addr: addr.clone(),
-                provider: this.implied_provider(block, &content),
-                provider_key: None,
-                provider_span: None,
-                repetition: Repetition::Single,
-                depends_on: Vec::new(),
-                arguments: Arguments::empty(block.header),
-                lifecycle: Lifecycle::default(),
-                provisioners: Vec::new(),
-                connection: None,
-                check: check.cloned(),
-                type_span: type_label.span,
-                span: block.header,
-            })
+            let provider = this.implied_provider(block, &content);
+            let blank = ResourceBlock::blank(addr.clone(), provider, block);
+            Ok(ResourceBlock { check: check.cloned(), ..blank })
         };
         let apply =
             |this: &mut Self, it: &mut ResourceBlock| this.apply_resource(it, &content, rest);

@@ -5,6 +5,7 @@
 
 mod delete;
 pub mod inputs;
+mod invoke;
 mod provision;
 mod write;
 
@@ -79,6 +80,9 @@ impl Applier<'_> {
     async fn perform(&self, operation: &Operation) -> Result<(), Reported> {
         match operation {
             Operation::Barrier => Ok(()),
+            Operation::Invoke { module, invocation } => {
+                Box::pin(self.invoke(*module, *invocation)).await
+            }
             Operation::Delete { change } => Box::pin(self.delete(*change)).await,
             Operation::Evaluate { module, item } => match self.locate(*module, item)? {
                 Some((frame, vertex)) => self.evaluate(*module, &frame, vertex).await,
@@ -145,6 +149,11 @@ impl Applier<'_> {
         let node = &run.blueprint().graph[vertex];
         match &node.kind {
             Kind::Provider(provider) => Box::pin(run.configure_provider(frame, provider)).await,
+            Kind::Action(action) => {
+                let expansion = run.expand_resource(frame, action)?;
+                self.expansions.borrow_mut().insert((module, vertex), expansion.into());
+                Ok(())
+            }
             Kind::Resource(resource) if resource.mode() == Mode::Ephemeral => {
                 Box::pin(run.open_ephemeral(frame, vertex, resource)).await
             }

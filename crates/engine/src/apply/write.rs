@@ -282,7 +282,7 @@ impl Landing<'_> {
     }
 }
 
-fn require_known(
+pub fn require_known(
     instance: &Instance,
     config: &Value,
     diags: &mut Diagnostics,

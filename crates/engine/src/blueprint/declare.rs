@@ -47,15 +47,16 @@ impl<'a> Blueprint<'a> {
                 self.malformed.extend((diags.error_count() > errors).then_some(vertex));
             }
         }
-        for (addr, block) in &module.resources {
-            let errors = diags.error_count();
-            if let Ok(node) = self.bind_resource(id, block, launcher, diags) {
-                let vertex = self.add(
-                    id,
-                    Item::Resource(addr.clone()),
-                    block.span,
-                    Kind::Resource(node.into()),
-                );
+        let lists = module.lists.values().map(|list| &list.block);
+        for block in module.resources.values().chain(module.actions.values()).chain(lists) {
+            let (addr, errors) = (&block.addr, diags.error_count());
+            if let Ok(node) = self.bind_resource(id, block, launcher, diags).map(Box::new) {
+                let kind = match addr.mode {
+                    Mode::Action => Kind::Action(node),
+                    Mode::List => Kind::List(node, &module.lists[addr]),
+                    Mode::Managed | Mode::Data | Mode::Ephemeral => Kind::Resource(node),
+                };
+                let vertex = self.add(id, Item::Resource(addr.clone()), block.span, kind);
                 self.malformed.extend((diags.error_count() > errors).then_some(vertex));
             }
         }
@@ -120,9 +121,6 @@ impl<'a> Blueprint<'a> {
         let Some(schema) = schemas.resource(kind_of(block.addr.mode), &block.addr.type_name) else {
             return Err(unknown_type(block, &provider.provider, schemas, diags));
         };
-        if let Some(trigger) = block.lifecycle.action_triggers.first() {
-            unsupported(trigger.span, "actions", diags);
-        }
         paths::check_ignored(&block.lifecycle.ignore_changes, &schema.block, diags);
         Ok(ResourceNode {
             block,
@@ -219,17 +217,12 @@ fn unknown_type(
     schema: &ProviderSchema,
     diags: &mut Diagnostics,
 ) -> Reported {
-    const MODES: [(Mode, &str, &str); 3] = [
-        (Mode::Managed, "resource type", "resource"),
-        (Mode::Data, "data source", "data"),
-        (Mode::Ephemeral, "ephemeral resource type", "ephemeral"),
-    ];
-    let name = &block.addr.type_name;
-    let noun = MODES.iter().find(|(mode, ..)| *mode == block.addr.mode).map_or("", |entry| entry.1);
-    let other = MODES.iter().find(|(mode, ..)| schema.resource(kind_of(*mode), name).is_some());
-    let hint = match other {
-        Some((_, noun, keyword)) => {
-            format!(" It has a {noun} of that name: write a {keyword:?} block.")
+    const MODES: [Mode; 4] = [Mode::Managed, Mode::Data, Mode::Ephemeral, Mode::Action];
+    let (name, noun) = (&block.addr.type_name, kind_of(block.addr.mode));
+    let other = MODES.into_iter().find(|mode| schema.resource(kind_of(*mode), name).is_some());
+    let hint = match other.filter(|_| block.addr.mode != Mode::List) {
+        Some(mode) => {
+            format!(" It has a {} of that name: write a {:?} block.", kind_of(mode), mode.keyword())
         }
         None => did_you_mean(name, schema.type_names(kind_of(block.addr.mode))),
     };

@@ -13,8 +13,10 @@ impl Blueprint<'_> {
     pub(super) fn link(&mut self, diags: &mut Diagnostics) {
         for vertex in self.graph.vertices() {
             let mut links = Links { blueprint: self, vertex, diags, found: Found::default() };
+            let needs = links.triggers();
             links.node();
             let Found { mut waits, faulty, providers, picks } = links.found;
+            self.trigger_needs.extend((!needs.is_empty()).then_some((vertex, needs)));
             waits.sort_unstable();
             waits.dedup();
             waits.into_iter().for_each(|earlier| self.graph.wait(vertex, earlier));
@@ -83,7 +85,12 @@ impl Links<'_, '_> {
                 self.conditions(here, &output.preconditions);
                 self.depends_on(here, &output.depends_on);
             }
-            Kind::Resource(resource) => self.resource(here, resource),
+            Kind::Resource(resource) | Kind::Action(resource) => self.resource(here, resource),
+            Kind::List(resource, list) => {
+                self.resource(here, resource);
+                let each = here.repeated(&list.block.repetition);
+                self.exprs(each, list.limit.iter().chain(&list.include_resource));
+            }
             Kind::Provider(provider) => {
                 self.exprs(here, provider.repetition.expr());
                 let each = here.repeated(&provider.repetition);
@@ -107,7 +114,9 @@ impl Links<'_, '_> {
                 self.found.waits.extend(inside.filter(
                     |&vertex| match &blueprint.graph[vertex].kind {
                         Kind::Resource(resource) => resource.block.check.is_none(),
-                        kind => !matches!(kind, Kind::Check(_) | Kind::Provider(_)),
+                        kind => {
+                            !matches!(kind, Kind::Check(_) | Kind::Provider(_) | Kind::Action(_))
+                        }
                     },
                 ));
             }
@@ -150,6 +159,24 @@ impl Links<'_, '_> {
         }
         self.exprs(inner, &block.provider_key);
         self.found.waits.extend(self.blueprint.find_provider(&node.provider));
+    }
+
+    /// Checks a resource's `action_trigger` blocks, and returns what they name.
+    fn triggers(&mut self) -> Vec<Vertex> {
+        let blueprint = self.blueprint;
+        let Some(node) = blueprint.resource(self.vertex) else { return Vec::new() };
+        let module = blueprint.graph[self.vertex].module;
+        let place = Place::new(module).repeated(&node.block.repetition);
+        for trigger in &node.block.lifecycle.action_triggers {
+            self.exprs(place, &trigger.condition);
+            for action in &trigger.actions {
+                self.exprs(place, action.instance.keys());
+                let fault = blueprint.check_declared(module, &action.addr);
+                self.diags.extend(fault.map(|fault| fault.at(action.instance.span())));
+                self.found.waits.extend(blueprint.find_action(module, &action.addr).map(|it| it.0));
+            }
+        }
+        std::mem::take(&mut self.found.waits)
     }
 
     fn forget_self(&mut self) {

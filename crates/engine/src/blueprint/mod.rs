@@ -2,6 +2,7 @@
 //!
 //! There is one node for each item of each module call, however many instances either has.
 
+mod actions;
 mod ancestry;
 mod cycles;
 mod declare;
@@ -20,8 +21,8 @@ use terrane_addr::{
     ConfigResource, InstanceKey, Mode, ProviderAddr, ProviderConfig, Reference, Resource,
 };
 use terrane_config::{
-    BoundBody, Check, Import, ItemContent, Local, ModuleCall, ModuleId, Output, ProvisionerBlock,
-    Repetition, ResourceBlock, Variable,
+    BoundBody, Check, Import, ItemContent, List, Local, ModuleCall, ModuleId, Output,
+    ProvisionerBlock, Repetition, ResourceBlock, Variable,
 };
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_plan::{Graph, Item, Vertex};
@@ -47,6 +48,9 @@ pub struct Blueprint<'a> {
     pub picks: Vec<Pick>,
     pub function_providers: BTreeSet<ProviderAddr>,
     pub removals: Vec<Removal<'a>>,
+    /// What each resource's `action_trigger` blocks name. These are not edges: an action that runs
+    /// afterwards may read the resource.
+    pub trigger_needs: FxHashMap<Vertex, Vec<Vertex>>,
     modules: Vec<ModuleItems>,
     ancestry: OnceCell<Ancestry>,
 }
@@ -84,6 +88,9 @@ pub enum Kind<'a> {
     Call(&'a ModuleCall, ModuleId),
     CallResult(ModuleId),
     Import(&'a Import),
+    /// Nothing waits for an action, and it has no value.
+    Action(Box<ResourceNode<'a>>),
+    List(Box<ResourceNode<'a>>, &'a List),
 }
 
 pub struct ResourceNode<'a> {
@@ -133,6 +140,7 @@ impl<'a> Blueprint<'a> {
             picks: Vec::new(),
             function_providers: BTreeSet::new(),
             removals: Vec::new(),
+            trigger_needs: FxHashMap::default(),
             modules: Vec::new(),
             ancestry: OnceCell::new(),
         };

@@ -81,6 +81,9 @@ impl Blueprint<'_> {
             Subject::ModuleOutput { call, output, .. } => {
                 self.deprecated_output(place.module, call, output)
             }
+            Subject::Resource(addr @ Resource { mode: Mode::Action | Mode::List, .. }) => {
+                self.check_operation(place.module, addr)
+            }
             Subject::Resource(resource) => self.check_resource(place, resource, rest),
             Subject::CountIndex if !place.has_count => Some(Diagnostic::error(
                 "Reference to \"count\" in non-counted context",

@@ -30,7 +30,11 @@ impl Run<'_> {
                 let rules = Rules::new(vertex, "Check block assertion failed", &check.asserts);
                 rules.with_gravity(Gravity::Assertion).check(&scope, diags).map(|()| None)
             }
-            Kind::Resource(_) | Kind::Provider(_) | Kind::Import(_) => Ok(None),
+            Kind::Resource(_)
+            | Kind::Provider(_)
+            | Kind::Import(_)
+            | Kind::Action(_)
+            | Kind::List(..) => Ok(None),
         })?;
         value.into_iter().for_each(|value| frame.fill(node, value));
         Ok(())

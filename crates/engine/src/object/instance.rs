@@ -85,7 +85,7 @@ impl<'i> Instance<'i> {
     }
 
     pub fn check_storable(&self, config: &Value, diags: &mut Diagnostics) -> Result<(), Reported> {
-        if self.node.mode() == Mode::Ephemeral {
+        if self.node.mode() == Mode::Ephemeral || self.node.mode() == Mode::List {
             return Ok(());
         }
         let paths = config.marked_paths(Marks::EPHEMERAL);

@@ -78,7 +78,7 @@ impl<'s> Site<'s> {
         Diagnostic::new(problem.severity, summary, detail).at(span).about(self.subject)
     }
 
-    fn censor(&self, text: String) -> String {
+    pub fn censor(&self, text: String) -> String {
         let mut secrets = Vec::new();
         self.hidden.iter().flatten().for_each(|value| collect_secrets(value, false, &mut secrets));
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));

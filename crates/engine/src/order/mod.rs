@@ -1,5 +1,6 @@
 //! Settles the order of an apply. This is a pure function of the blueprint and the changes.
 
+mod actions;
 mod relations;
 
 use rustc_hash::FxHashMap;
@@ -35,8 +36,10 @@ pub fn order(
     let changes = inputs.plan.changes.iter().enumerate();
     let steps: Vec<_> =
         changes.map(|(position, change)| builder.add_change(position, change)).collect();
+    let preludes = builder.add_invocations(&steps);
     let Builder { mut graph, goals, .. } = builder;
     Relations::order(&mut graph, blueprint, &inputs, &steps);
+    actions::precede_deletes(&mut graph, preludes);
     let graph = graph.pruned(goals);
     if let Some(knot) = graph.knots().first() {
         let named = knot.iter().filter_map(|&vertex| match graph[vertex] {

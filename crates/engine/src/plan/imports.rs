@@ -11,14 +11,16 @@ use terrane_syntax::Expr;
 use terrane_value::{Data, Type, Value, convert};
 
 use super::Planner;
+use super::generate::is_generable;
 use super::refresh::Channel;
 use crate::eval::{Each, Frame, ModuleScope};
-use crate::object::{Instance, marked_like, store};
+use crate::object::{Instance, Site, marked_like, store};
 use crate::run::checked;
 
 pub struct PendingImport {
     pub target: Importing,
-    span: Span,
+    /// The block's `to` argument. The `import` command has none.
+    pub span: Option<Span>,
 }
 
 impl Planner<'_> {
@@ -68,12 +70,14 @@ impl Planner<'_> {
                 ));
             }
         };
-        let Some(other) =
-            self.imports.borrow_mut().insert(addr.clone(), PendingImport { target, span })
+        let Some(other) = self
+            .imports
+            .borrow_mut()
+            .insert(addr.clone(), PendingImport { target, span: Some(span) })
         else {
             return Ok(());
         };
-        let place = self.run.engine.project.sources.locate(other.span);
+        let place = self.run.engine.project.sources.locate(other.span.unwrap_or(span));
         Err(diags.error(span, "Duplicate import", format!("{addr} is also imported at {place}.")))
     }
 
@@ -84,8 +88,18 @@ impl Planner<'_> {
     pub(super) fn check_imports_landed(&self) -> Result<(), Reported> {
         let strays = self.imports.take().into_iter().filter(|(addr, _)| self.coverage.names(addr));
         let errors = strays.map(|(addr, import)| {
-            let detail = format!("The configuration has no instance {addr} to import into. Declare it, or correct the address.");
-            Diagnostic::error("Configuration for import target does not exist", detail).at(import.span)
+            let can_generate = import.span.is_some()
+                && is_generable(&addr)
+                && self.run.blueprint().find_resource(&addr.config()).is_none();
+            let advice = match can_generate {
+                true => "correct the address, or plan with -generate-config-out=FILE",
+                false => "or correct the address",
+            };
+            let detail = format!(
+                "The configuration has no instance {addr} to import into. Declare it, {advice}."
+            );
+            Diagnostic::error("Configuration for import target does not exist", detail)
+                .at(import.span)
         });
         self.run.report(errors.collect())
     }
@@ -103,17 +117,34 @@ impl Planner<'_> {
             schema: node.schema.clone(),
             node: Some(node),
         };
+        let live = self.fetch(&channel, addr, import, diags).await?;
+        let object = Object {
+            provider_key: instance.provider_key()?,
+            ..store(&live, &node.schema, None, Site::new(addr, None), diags)?
+        };
+        self.put(addr, None, &node.provider, Some(object));
+        Ok(live)
+    }
+
+    pub(super) async fn fetch(
+        &self,
+        channel: &Channel<'_>,
+        addr: &ResourceInstance,
+        import: &PendingImport,
+        diags: &mut Diagnostics,
+    ) -> Result<Remote, Reported> {
+        let type_name = addr.resource.type_name.as_str();
         let identity;
         let (target, id) = match &import.target {
             Importing::Id(id) => (ImportTarget::Id(id), Some(id.as_str())),
             Importing::Identity(given) => {
                 let refuse = |diags: &mut Diagnostics, detail| {
-                    diags.error(import.span, "Invalid import identity", detail)
+                    diags.fail(Diagnostic::error("Invalid import identity", detail).at(import.span))
                 };
-                let Some(schema) = &node.schema.identity else {
+                let Some(schema) = &channel.schema.identity else {
                     return Err(refuse(
                         diags,
-                        format!("{} has no identity. Import it by id.", node.type_name()),
+                        format!("{} has no identity. Import it by id.", type_name),
                     ));
                 };
                 identity = schema.block.coerce(given).map_err(|error| {
@@ -122,9 +153,13 @@ impl Planner<'_> {
                 (ImportTarget::Identity(&identity), None)
             }
         };
-        let site = crate::object::Site::new(addr, None);
-        let progress = self.run.announce(addr, None, Activity::PrepareImport { id }, None);
-        let found = site.accept(channel.provider.import(node.type_name(), target).await, diags)?;
+        let site = Site::new(addr, None);
+        let activity = match (import.span, id) {
+            (None, Some(id)) => Activity::Adopt { id },
+            _ => Activity::PrepareImport { id },
+        };
+        let progress = self.run.announce(addr, None, activity, None);
+        let found = site.accept(channel.provider.import(type_name, target).await, diags)?;
         progress.end(Ok(None));
         let missing = |diags: &mut Diagnostics| {
             let detail = format!(
@@ -134,18 +169,13 @@ impl Planner<'_> {
         };
         let found = found
             .into_iter()
-            .find(|found| found.type_name == node.type_name() && !found.object.value.is_null());
+            .find(|found| found.type_name == type_name && !found.object.value.is_null());
         let mut stub = found.ok_or_else(|| missing(diags))?.object;
-        stub.value = marked_like(&stub.value, &stub.value, instance.block());
-        let live = self.read(&channel, addr, None, &stub, diags).await?;
+        stub.value = marked_like(&stub.value, &stub.value, &channel.schema.block);
+        let live = self.read(channel, addr, None, &stub, diags).await?;
         if live.value.is_null() {
             return Err(missing(diags));
         }
-        let object = Object {
-            provider_key: instance.provider_key()?,
-            ..store(&live, &node.schema, None, site, diags)?
-        };
-        self.put(addr, None, &node.provider, Some(object));
         Ok(live)
     }
 }

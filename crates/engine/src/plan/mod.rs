@@ -1,9 +1,13 @@
 //! Planning: refreshes the state, evaluates the configuration against it, and lists the changes.
 
+mod adopt;
 mod deletes;
+mod generate;
 mod imports;
+mod invocations;
 mod moves;
 mod outputs;
+mod query;
 mod refresh;
 mod relevant;
 mod resources;
@@ -18,15 +22,21 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{Mode, ProviderConfig, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
-use terrane_plan::{Action, Change, Graph, Operations, Plan, PlanMode, Selection, Vertex};
+use terrane_plan::{
+    Action, Change, Graph, Invocation, Operations, Plan, PlanMode, Selection, Vertex,
+};
 use terrane_state::State;
 
+pub use self::adopt::adopt;
+pub use self::generate::{Generated, generate};
 use self::imports::PendingImport;
 use self::moves::Origins;
+pub use self::query::{Bounds, Query, query};
 use self::refresh::Group;
 use self::selection::Coverage;
 use crate::blueprint::Kind;
 use crate::eval::{Checks, Gravity};
+use crate::providers::Providers;
 use crate::run::Run;
 use crate::schedule::schedule;
 use crate::validate::{Sequel, validate};
@@ -34,26 +44,45 @@ use crate::{Engine, PlanOptions, order};
 
 pub async fn plan<'a>(
     engine: &'a Engine<'a>,
-    mut state: State,
+    state: State,
     options: &PlanOptions,
     diags: &mut Diagnostics,
 ) -> Result<(Plan, Run<'a>), Reported> {
+    let providers = validated(engine, diags).await?;
+    with_planner(engine, providers, state, options, diags, async |mut planner| {
+        planner.focus_on_invoked()?;
+        let outcome = planner.run.supervise(planner.walk()).await;
+        Ok(planner.finish(outcome))
+    })
+    .await
+}
+
+async fn validated(engine: &Engine<'_>, diags: &mut Diagnostics) -> Result<Providers, Reported> {
     let (faults, providers) = validate(engine, Sequel::Plan).await;
     let valid = faults.check();
     diags.extend(faults);
-    valid?;
+    valid.map(|()| providers)
+}
+
+/// Starts a run and makes the moves, lets `work` use the planner, and collects what was reported.
+async fn with_planner<'a, T>(
+    engine: &'a Engine<'a>,
+    providers: Providers,
+    mut state: State,
+    options: &PlanOptions,
+    diags: &mut Diagnostics,
+    work: impl AsyncFnOnce(Planner<'_>) -> Result<T, Reported>,
+) -> Result<(T, Run<'a>), Reported> {
     let timestamp = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
     let mut run = Run::new(engine, Phase::Plan { timestamp }, options.inputs.clone());
     run.providers = providers;
     run.tolerates_unknowns = options.mode != PlanMode::Normal;
-    let plan = async {
+    let outcome = async {
         run.require_inputs()?;
         let origins = run.attempt(|diags| moves::apply(&engine.blueprint, &mut state, diags))?;
-        let planner = Planner::new(&run, options, state, origins)?;
-        let outcome = run.supervise(planner.walk()).await;
-        Ok(Plan { timestamp, ..planner.finish(outcome) })
+        work(Planner::new(&run, options, state, origins)?).await
     };
-    let plan = plan.await;
+    let outcome = outcome.await;
     if engine.host.stop.is_cancelled() {
         run.fail(Diagnostic::error(
             "Interrupted",
@@ -61,7 +90,7 @@ pub async fn plan<'a>(
         ));
     }
     diags.extend(run.take_diagnostics());
-    Ok((plan?, run))
+    Ok((outcome?, run))
 }
 
 struct Planner<'p> {
@@ -78,6 +107,7 @@ struct Planner<'p> {
     /// For each resource that is planned, the positions of its changes, sorted by address.
     changes_of: RefCell<FxHashMap<Vertex, Vec<usize>>>,
     drift: RefCell<Vec<Change>>,
+    invocations: RefCell<Vec<Invocation>>,
     expected: RefCell<FxHashSet<ProviderConfig>>,
     imports: RefCell<BTreeMap<ResourceInstance, PendingImport>>,
 }
@@ -114,6 +144,7 @@ impl<'p> Planner<'p> {
             changes: RefCell::default(),
             changes_of: RefCell::default(),
             drift: RefCell::default(),
+            invocations: RefCell::default(),
             expected: RefCell::default(),
             imports: RefCell::default(),
         })
@@ -152,17 +183,31 @@ impl<'p> Planner<'p> {
             let managed = loaded.filter(|group| group.addr.resource.mode == Mode::Managed);
             managed.for_each(|group| self.expect(&group.provider));
         }
-        let tasks = self.tasks();
-        schedule(&tasks, &self.run.engine.host.stop, async |task| match tasks[task] {
-            Task::Evaluate(vertex) => self.evaluate(vertex).await,
-            Task::Refresh(group) => Box::pin(self.load_group(&self.groups[group])).await,
-        })
-        .await?;
+        self.perform_tasks(async |vertex| self.evaluate(vertex).await).await?;
+        self.plan_invocations().await?;
         match self.options.mode {
             PlanMode::Normal => self.check_imports_landed().and(self.check_moves()),
             PlanMode::Destroy => self.plan_destruction().await,
             PlanMode::RefreshOnly => Ok(()),
         }
+    }
+
+    async fn perform_tasks(
+        &self,
+        evaluate: impl AsyncFn(Vertex) -> Result<(), Reported>,
+    ) -> Result<(), Reported> {
+        let tasks = self.tasks();
+        schedule(&tasks, &self.run.engine.host.stop, async |task| match tasks[task] {
+            Task::Evaluate(vertex) => evaluate(vertex).await,
+            Task::Refresh(group) => Box::pin(self.load_group(&self.groups[group])).await,
+        })
+        .await
+    }
+
+    /// Narrows the run to these nodes and what they need.
+    fn focus(&mut self, goals: impl IntoIterator<Item = Vertex>) {
+        let selected = self.run.blueprint().graph.reach(goals);
+        self.coverage = Coverage::of_nodes(selected, &self.groups, &self.origins);
     }
 
     /// Evaluates a node in every instance of its module.
@@ -250,7 +295,12 @@ impl<'p> Planner<'p> {
         let mut plan = Plan {
             mode: options.mode,
             selection: options.selection.clone(),
+            timestamp: match run.phase {
+                Phase::Plan { timestamp } => timestamp,
+                Phase::Validate | Phase::Apply { .. } => Timestamp::default(),
+            },
             prior_state: self.refreshed.take(),
+            invocations: self.invocations.take(),
             relevant_attributes: relevant::find(run, options.mode, &changes, &outputs),
             checks: checks.results(blueprint),
             changes,

@@ -52,6 +52,23 @@ impl Coverage {
         Ok(coverage)
     }
 
+    /// Covers just these nodes, and the objects that have moved, which only a provider can convert.
+    pub fn of_nodes(selected: Vec<bool>, groups: &[Group], origins: &Origins) -> Coverage {
+        let is_covered = |group: &Group| {
+            group.vertex.is_some_and(|vertex| selected[vertex.index()])
+                || group.objects.iter().any(|object| origins.contains_key(&object.addr))
+        };
+        let loaded: Vec<_> = groups.iter().map(is_covered).collect();
+        Coverage {
+            selection: Selection::Only(Vec::new()),
+            evaluated: selected.clone(),
+            selected,
+            refreshed: loaded.clone(),
+            loaded,
+            entangled: FxHashSet::default(),
+        }
+    }
+
     /// Destroying needs the configuration only for providers and, in order to refresh them, for
     /// data sources and outputs.
     fn narrow_to_destruction(
@@ -205,6 +222,7 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
         Selection::Only(targets) => {
             let mut wanted = matching(targets);
             wanted.extend(orphans_providers);
+            blueprint.add_trigger_needs(&mut wanted);
             let reached = graph.reach(wanted.iter().copied());
             // An output is updated when all the resources behind it are.
             wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {

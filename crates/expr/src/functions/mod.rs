@@ -39,6 +39,7 @@ use terrane_value::{Refinement, Str, Type, Value, convert};
 
 pub use self::path::working_folder;
 pub(crate) use self::template::Nesting;
+pub use self::tfvars::source_of;
 use crate::function::{Accepts, Call, Fault, Function, Outcome, Parameter};
 
 type Declarations = Vec<(&'static str, Function)>;

@@ -54,6 +54,12 @@ fn encode_tfvars(call: &Call) -> Outcome {
     laid_out(source).map(Value::string)
 }
 
+/// The expression that stands for a value, before formatting. Marks are ignored.
+pub fn source_of(value: &Value) -> Option<String> {
+    let mut source = String::new();
+    write_value(&mut source, value, 0).ok().map(|()| source)
+}
+
 /// The formatter does the indenting and aligning.
 fn laid_out(source: String) -> Outcome<String> {
     let file = Sources::default().add("", source, Secrecy::Secret);

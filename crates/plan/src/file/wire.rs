@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use terrane_addr::Target;
+use terrane_addr::{ProviderConfig, ResourceInstance, Target};
 use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
 use terrane_value::Str;
@@ -13,8 +13,8 @@ use terrane_value::Str;
 use super::PlanFileError;
 use super::values::{ValueReader, ValueWriter, WirePath, WireValue};
 use crate::{
-    Action, Change, Graph, Importing, Item, Operation, Operations, OutputChange, Plan, PlanMode,
-    Reason, RelevantAttribute, Selection, Vertex,
+    Action, Change, Graph, Importing, Invocation, Item, Operation, Operations, OutputChange, Plan,
+    PlanMode, Reason, RelevantAttribute, Selection, Trigger, Vertex,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -29,6 +29,7 @@ pub struct WirePlan {
     checks: String,
     changes: Vec<WireChange>,
     drift: Vec<WireChange>,
+    invocations: Vec<(ResourceInstance, ProviderConfig, WireValue, Option<Trigger>)>,
     outputs: Vec<WireOutput>,
     relevant_attributes: Vec<(String, WirePath)>,
     modules: Vec<String>,
@@ -57,6 +58,10 @@ impl WirePlan {
             checks: state_text(only_checks)?,
             changes: each(&plan.changes, |change| WireChange::new(change, &mut values))?,
             drift: each(&plan.drift, |change| WireChange::new(change, &mut values))?,
+            invocations: each(&plan.invocations, |it| {
+                let Invocation { addr, provider, config, trigger } = it.clone();
+                Ok((addr, provider, values.value(&config)?, trigger))
+            })?,
             outputs: each(&plan.outputs, |(name, output)| {
                 let (before, after) = (values.value(&output.before)?, values.value(&output.after)?);
                 let OutputChange { action, sensitive, .. } = *output;
@@ -94,6 +99,9 @@ impl WirePlan {
             checks: state_from(self.checks)?.checks.unwrap_or_default(),
             changes: changes(self.changes)?,
             drift: changes(self.drift)?,
+            invocations: all(self.invocations, |(addr, provider, config, trigger)| {
+                Some(Invocation { addr, provider, config: values.value(config)?, trigger })
+            })?,
             outputs: all(self.outputs, |WireOutput { name, action, before, after, sensitive }| {
                 let (before, after) = (values.value(before)?, values.value(after)?);
                 Some((name, OutputChange { action, before, after, sensitive }))
@@ -237,6 +245,7 @@ enum WireOperation {
     Expand(usize, String),
     Write(usize, usize),
     Delete(usize),
+    Invoke(usize, usize),
     Barrier,
 }
 
@@ -247,6 +256,7 @@ impl From<&Operation> for WireOperation {
             Operation::Expand { module, resource } => Self::Expand(*module, resource.to_string()),
             Operation::Write { module, change } => Self::Write(*module, *change),
             Operation::Delete { change } => Self::Delete(*change),
+            Operation::Invoke { module, invocation } => Self::Invoke(*module, *invocation),
             Operation::Barrier => Self::Barrier,
         }
     }
@@ -261,6 +271,7 @@ impl WireOperation {
             }
             Self::Write(module, change) => Operation::Write { module, change },
             Self::Delete(change) => Operation::Delete { change },
+            Self::Invoke(module, invocation) => Operation::Invoke { module, invocation },
             Self::Barrier => Operation::Barrier,
         })
     }

@@ -30,6 +30,10 @@ impl Layout {
         Self { depth: self.depth + 1, replacement: None, ..self }
     }
 
+    pub fn at_depth(depth: usize) -> Self {
+        Self { depth, ..Self::default() }
+    }
+
     pub fn bare(self) -> Self {
         Self { bare_removal: true, ..self }
     }

@@ -1,15 +1,18 @@
 //! Views for people.
 
+mod actions;
 mod change;
 mod diagnostic;
 mod plan;
 mod progress;
+mod query;
 mod state;
 mod value;
 
 pub use diagnostic::{Report, Warnings, diagnostic, diagnostics};
 pub use plan::plan;
 pub use progress::Progress;
+pub use query::listing;
 pub use state::{instance, state};
 pub use value::{outputs, value};
 

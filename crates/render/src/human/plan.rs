@@ -10,7 +10,7 @@ use terrane_syntax::Dialect;
 use terrane_value::Path;
 
 use super::change::{self, Cause};
-use super::rule;
+use super::{actions, rule};
 use crate::diff::{Edit, Layout, Pair, Paths, Printer, attribute_name, compare_output};
 use crate::text::{Ink, Text};
 use crate::{Style, summary};
@@ -24,7 +24,8 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
     let changes: Vec<&Change> =
         plan.changes.iter().filter(|change| change.is_effective()).collect();
     let outputs = output_changes(plan, style);
-    let is_empty = changes.is_empty() && outputs.is_empty();
+    let is_idle = changes.is_empty() && plan.invocations.is_empty();
+    let is_empty = is_idle && outputs.is_empty();
     let mut out = Text::new(style.color);
     let drifted =
         (plan.mode == PlanMode::RefreshOnly || !is_empty) && drift(&mut out, plan, schemas, style)?;
@@ -37,17 +38,21 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
     if drifted {
         out.push(&rule(style));
     }
-    let acts = legend(&mut out, &changes, style);
-    if !changes.is_empty() {
+    let acts = legend(&mut out, &changes, style) || !plan.invocations.is_empty();
+    if !is_idle {
         out.push(match plan.errored {
             true => "\nTerrane planned the following actions, but then encountered a problem:\n",
             false => "\nTerrane will perform the following actions:\n",
         });
         for change in changes {
             change::write(&mut out, change, Cause::Plan, schemas, style.dialect)?;
+            if change.deposed.is_none() {
+                actions::triggered(&mut out, plan, &change.addr, schemas)?;
+            }
         }
         out.push("\n").inked(&[Ink::Bold], "Plan:").push(" ").reset();
         out.push(&summary::planned(plan.totals(), style.dialect)).push("\n");
+        actions::requested(&mut out, plan, schemas)?;
     }
     if !outputs.is_empty() {
         out.push("\nChanges to Outputs:\n").push(&outputs);

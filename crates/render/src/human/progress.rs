@@ -7,7 +7,7 @@ use terrane_syntax::Dialect;
 
 use crate::Style;
 use crate::progress::{Elapsed, InFlight, Label, ObjectName, Task};
-use crate::text::{Ink, Text};
+use crate::text::{Ink, Text, quote};
 
 const STRONG: &[Ink] = &[Ink::Reset, Ink::Bold];
 
@@ -34,6 +34,8 @@ impl Progress {
                 out.push(" ").reset().foreign(line.trim_end());
             }
             out.push("\n");
+        } else if let Activity::Invoke { trigger, failure } = event.activity {
+            super::actions::progress(&mut out, event, trigger, failure);
         } else if let Some(news) = self.news(event) {
             // Scripts that wait for a completion expect it under the plain address.
             let name =
@@ -50,6 +52,12 @@ impl Progress {
             (Activity::Refresh, Stage::Started) => format!("Refreshing state...{label}"),
             (Activity::PrepareImport { id }, Stage::Started) => {
                 format!("Preparing import...{}", by_id(id))
+            }
+            (Activity::Adopt { id }, Stage::Started) => {
+                format!("Importing from ID {}...", quote(id))
+            }
+            (Activity::Adopt { .. }, Stage::Finished(_)) => {
+                format!("Import prepared!\n  Prepared {} for import", event.addr.resource.type_name)
             }
             (Activity::Import { id }, Stage::Started) => format!("Importing...{}", by_id(id)),
             (Activity::Import { id }, Stage::Finished(_)) => {

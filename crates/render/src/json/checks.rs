@@ -59,7 +59,7 @@ impl<'a> Address<'a> {
         };
         Self {
             instance_key: value::key(&key),
-            mode: Some(value::mode(resource.mode)),
+            mode: Some(resource.mode.name()),
             module: module.to_string(),
             name: Some(resource.name),
             type_name: Some(resource.type_name),

@@ -12,7 +12,7 @@ use terrane_value::{Type, Value};
 use super::expression::{self, Expression, Expressions};
 use super::is_default;
 use super::providers::Providers;
-use super::value::{self, Known};
+use super::value::Known;
 use crate::stored::schema_of;
 
 #[derive(Serialize)]
@@ -41,6 +41,19 @@ struct Module<'a> {
     module_calls: BTreeMap<&'a str, Call<'a>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     variables: BTreeMap<&'a str, Variable<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    actions: Vec<Action<'a>>,
+}
+
+#[derive(Serialize)]
+struct Action<'a> {
+    address: String,
+    #[serde(rename = "type")]
+    type_name: &'a str,
+    name: &'a str,
+    provider_config_key: String,
+    #[serde(flatten)]
+    body: Body,
 }
 
 #[derive(Serialize)]
@@ -180,6 +193,7 @@ impl<'a> Describer<'a, '_> {
                 .map(|(name, it)| (name.as_str(), self.output(it)))
                 .collect(),
             resources,
+            actions: module.actions.values().map(|block| self.action(id, block)).collect(),
             module_calls: calls
                 .map(|(name, call, child)| Ok((name.as_str(), self.call(call, child)?)))
                 .collect::<Result<_, Diagnostic>>()?,
@@ -204,7 +218,7 @@ impl<'a> Describer<'a, '_> {
         let expressions = expression::of_arguments(&block.arguments, &schema.block);
         Ok(Resource {
             address: block.addr.to_string(),
-            mode: value::mode(block.addr.mode),
+            mode: block.addr.mode.name(),
             type_name: &block.addr.type_name,
             name: &block.addr.name,
             provider_config_key: self.providers.key_for(&node.path, &block.provider),
@@ -212,6 +226,18 @@ impl<'a> Describer<'a, '_> {
             schema_version: schema.version,
             body: Body::new(expressions, &block.repetition, &block.depends_on),
         })
+    }
+
+    /// Terraform leaves out an action's arguments.
+    fn action(&self, id: ModuleId, block: &'a ResourceBlock) -> Action<'a> {
+        let body = Body::new(Expressions::new(), &block.repetition, &[]);
+        Action {
+            address: block.addr.to_string(),
+            type_name: &block.addr.type_name,
+            name: &block.addr.name,
+            provider_config_key: self.providers.key_for(&self.config[id].path, &block.provider),
+            body,
+        }
     }
 
     fn call(&self, call: &'a config::ModuleCall, child: ModuleId) -> Result<Call<'a>, Diagnostic> {

@@ -1,11 +1,13 @@
 //! Views for programs, in Terraform's JSON formats.
 
+mod actions;
 mod checks;
 mod config;
 mod diagnostic;
 mod expression;
 mod plan;
 mod providers;
+mod query;
 mod state;
 mod stream;
 mod value;

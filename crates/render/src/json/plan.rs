@@ -10,6 +10,7 @@ use terrane_provider::{Block, ResourceSchema};
 use terrane_syntax::Dialect;
 use terrane_value::{Marks, Value};
 
+use super::actions::PlannedAction;
 use super::checks::{self, Check};
 use super::config::Configuration;
 use super::state::{self, Identity, Module, Object, Output, Values};
@@ -33,6 +34,7 @@ pub fn plan(plan: &Plan, config: &Config, schemas: &Schemas) -> Result<String, D
         planned_values: planned_values(plan, schemas, dialect)?,
         resource_drift: changes(&plan.drift),
         resource_changes: changes(&plan.changes),
+        action_invocations: PlannedAction::all(plan),
         output_changes: plan
             .outputs
             .iter()
@@ -60,6 +62,8 @@ struct Document<'a> {
     resource_drift: Vec<ResourceChange<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     resource_changes: Vec<ResourceChange<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    action_invocations: Vec<PlannedAction<'a>>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     output_changes: BTreeMap<&'a str, Edit<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -112,7 +112,8 @@ impl Providers {
             }
             self.add(key(path, name), entry(name, &required.addr), in_parent(name));
         }
-        let resources = module.resources.values().map(|resource| &resource.provider);
+        let resources =
+            module.resources.values().chain(module.actions.values()).map(|block| &block.provider);
         let references = module.providers.keys().chain(resources).map(|reference| &reference.name);
         let used: std::collections::BTreeSet<_> =
             references.chain(module.required_providers.keys()).collect();

@@ -12,6 +12,7 @@ use terrane_state::OutputValue;
 use terrane_syntax::Dialect;
 use terrane_value::{Str, Value};
 
+use super::actions;
 use super::diagnostic::Entry;
 use super::state::Output;
 use super::value::{self, Known};
@@ -21,7 +22,7 @@ use crate::{Completed, summary};
 
 #[derive(Debug)]
 pub struct Stream {
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
     in_flight: InFlight,
 }
 
@@ -85,14 +86,20 @@ impl Stream {
         out
     }
 
-    /// The `planned_change` lines alone, with which applying a saved plan begins.
+    /// The lines for changes and actions alone, with which applying a saved plan begins.
     pub fn planned_changes(&self, plan: &Plan) -> String {
         let one = |change: &Change| {
             let body = PlannedChange::new(change);
             let message = format!("{}: Plan to {}", change.addr, body.action);
             info(self.dialect, "planned_change", &message, Body::Change(body))
         };
-        plan.changes.iter().filter(|change| change.is_effective()).map(one).collect()
+        let invocations = plan.invocations.iter().map(|it| actions::planned(self.dialect, it));
+        plan.changes
+            .iter()
+            .filter(|change| change.is_effective())
+            .map(one)
+            .chain(invocations)
+            .collect()
     }
 
     pub fn completed(&self, command: Completed, totals: Totals) -> String {
@@ -107,7 +114,7 @@ impl Stream {
             change: totals.changed,
             import: totals.imported,
             remove: totals.destroyed,
-            action_invocation: is_terraform.then_some(0),
+            action_invocation: is_terraform.then_some(totals.invoked),
             forget: (!is_terraform).then_some(totals.forgotten),
             operation,
         };
@@ -128,6 +135,9 @@ impl Stream {
         self.in_flight.observe(event);
         let mut hook = Hook::new(event.addr);
         let news = match (event.activity, Task::of(event.activity)) {
+            (Activity::Invoke { trigger, failure }, _) => {
+                return actions::progress(self.dialect, event, trigger, failure);
+            }
             (Activity::Refresh, _) => refresh_news(event, &mut hook),
             (Activity::Provision { provisioner }, _) => {
                 provision_news(provisioner, event.stage, &mut hook)
@@ -236,7 +246,12 @@ fn action(action: Action) -> &'static str {
     }
 }
 
-fn info(dialect: Dialect, kind: &'static str, message: &str, body: Body) -> String {
+pub(super) fn info(
+    dialect: Dialect,
+    kind: &'static str,
+    message: &str,
+    body: impl Serialize,
+) -> String {
     line(dialect, "info", kind, message, body)
 }
 
@@ -245,7 +260,7 @@ fn line(
     level: &'static str,
     kind: &'static str,
     message: &str,
-    body: Body,
+    body: impl Serialize,
 ) -> String {
     let module = if dialect == Dialect::Terraform { "terraform.ui" } else { "tofu.ui" };
     let timestamp = format!("{:.6}", Timestamp::now());
@@ -253,7 +268,7 @@ fn line(
 }
 
 #[derive(Serialize)]
-struct Message<'a> {
+struct Message<'a, B> {
     #[serde(rename = "@level")]
     level: &'static str,
     #[serde(rename = "@message")]
@@ -263,7 +278,7 @@ struct Message<'a> {
     #[serde(rename = "@timestamp")]
     timestamp: String,
     #[serde(flatten)]
-    body: Body<'a>,
+    body: B,
     #[serde(rename = "type")]
     kind: &'static str,
 }
@@ -302,7 +317,7 @@ struct PlannedOutput {
 }
 
 #[derive(Serialize)]
-struct Address<'a> {
+pub(super) struct Address<'a> {
     addr: String,
     module: String,
     resource: String,
@@ -313,7 +328,7 @@ struct Address<'a> {
 }
 
 impl<'a> Address<'a> {
-    fn new(addr: &'a ResourceInstance) -> Self {
+    pub fn new(addr: &'a ResourceInstance) -> Self {
         let type_name = addr.resource.type_name.as_str();
         Self {
             addr: addr.to_string(),

@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
-use terrane_addr::{InstanceKey, Mode, ProviderAddr, ResourceInstance};
+use terrane_addr::{InstanceKey, ProviderAddr, ResourceInstance};
 use terrane_value::{Data, Marks, Path, Step, Type, Value};
 
 /// One value on a line, as `output -json NAME` prints it. Marks are ignored.
@@ -109,14 +109,6 @@ pub(super) fn key(key: &InstanceKey) -> Option<Known<Value>> {
     }
 }
 
-pub(super) fn mode(mode: Mode) -> &'static str {
-    match mode {
-        Mode::Managed => "managed",
-        Mode::Data => "data",
-        Mode::Ephemeral => "ephemeral",
-    }
-}
-
 /// The fields that name an object, in states and in plans.
 #[derive(Serialize)]
 pub(super) struct Naming<'a> {
@@ -134,7 +126,7 @@ impl<'a> Naming<'a> {
     pub fn new(addr: &'a ResourceInstance, provider: &ProviderAddr) -> Self {
         Self {
             address: addr.to_string(),
-            mode: mode(addr.resource.mode),
+            mode: addr.resource.mode.name(),
             type_name: &addr.resource.type_name,
             name: &addr.resource.name,
             index: key(&addr.key),

@@ -99,7 +99,8 @@ fn the_stream_is_as_recorded() {
 
 #[test]
 fn summaries_are_as_recorded() {
-    let totals = Totals { imported: 3, added: 7, changed: 5, destroyed: 9, forgotten: 1 };
+    let totals =
+        Totals { imported: 3, added: 7, changed: 5, destroyed: 9, forgotten: 1, invoked: 0 };
     let line =
         |command, dialect| human::completed(command, totals, Style { dialect, ..Style::default() });
     let counts = "\nApply complete! Resources: 3 imported, 7 added, 5 changed, 9 destroyed";

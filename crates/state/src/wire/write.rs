@@ -75,7 +75,7 @@ impl Writer {
         let mode = match addr.resource.mode {
             addr::Mode::Managed => Mode::Managed,
             addr::Mode::Data => Mode::Data,
-            addr::Mode::Ephemeral => return None,
+            addr::Mode::Ephemeral | addr::Mode::Action | addr::Mode::List => return None,
         };
         let objects = || {
             let instances = stored.instances.iter();

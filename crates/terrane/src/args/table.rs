@@ -48,9 +48,11 @@ flags! {
     Exclude "exclude" Text("ADDRESS"), "Skip this object and what depends on it. Repeatable.";
     ExcludeFile "exclude-file" Text("PATH"), "Read addresses for -exclude, one a line.";
     Force "force" Switch(false), "Go ahead even though the state still tracks objects.";
+    GenerateConfigOut "generate-config-out" Text("PATH"), "Write blocks for the objects to import to this new file.";
     Get "get" Switch(true), "Only check that modules are installed.";
     Id "id" Text("ID"), "List only instances with this id attribute.";
     Input "input" Switch(true), "Never ask; a missing answer is an error.";
+    Invoke "invoke" Text("ACTION"), "Run only this action, and change nothing else.";
     Json "json" Switch(false), "Write JSON, for programs.";
     List "list" Switch(true), "Do not name the files that differ.";
     Lock "lock" Switch(true), "Do not lock the state. Unsafe if others may run at the same time.";
@@ -64,6 +66,7 @@ flags! {
     Plan "plan" Switch(false), "Plan first, and evaluate against the planned values.";
     PlanFile "plan" Text("PATH"), "Show this saved plan.";
     PluginDir "plugin-dir" Text("PATH"), "Take providers only from this folder. Repeatable.";
+    Query "query" Switch(false), "Also check the .tfquery.hcl files.";
     Raw "raw" Switch(false), "Write a string, number or bool as it is, with no line end.";
     Reconfigure "reconfigure" Switch(false), "Accept changed backend settings without moving the state.";
     Recursive "recursive" Switch(false), "Also format the files in subfolders.";
@@ -93,7 +96,9 @@ pub enum Command {
     Console,
     Fmt,
     Get,
+    Import,
     Output,
+    Query,
     Refresh,
     Show,
     StateList,
@@ -145,10 +150,10 @@ const LOCKING: &[Flag] = &[Lock, LockTimeout];
 const STATE_FILES: &[Flag] = &[State, StateOut, Backup];
 const RUNNING: &[Flag] = &[Input, Parallelism, Json, CompactWarnings, Concise];
 const TARGETING: &[Flag] = &[Target, TargetFile, Exclude, ExcludeFile];
-const PLANNING: &[Flag] = &[Destroy, RefreshOnly, Refresh, Replace];
+const PLANNING: &[Flag] = &[Destroy, RefreshOnly, Refresh, Replace, Invoke];
 
 const GROUPING: &[&str] = &["consolidate-warnings", "consolidate-errors"];
-const PLAN_EXTRAS: &[&str] = &["invoke", "show-sensitive", "deprecation", "allow-deferral"];
+const PLAN_EXTRAS: &[&str] = &["show-sensitive", "deprecation", "allow-deferral"];
 const REMOTE: &[&str] = &["ignore-remote-version"];
 
 pub const COMMANDS: &[CommandSpec] = &[
@@ -174,16 +179,23 @@ pub const COMMANDS: &[CommandSpec] = &[
         names: &["validate"],
         operands: &[],
         summary: "Check the configuration, without state or remote calls",
-        flags: &[&[Json, NoTests, CompactWarnings], VARIABLES],
-        refused: &[&["test-directory", "query"], GROUPING],
+        flags: &[&[Json, Query, NoTests, CompactWarnings], VARIABLES],
+        refused: &[&["test-directory"], GROUPING],
     },
     CommandSpec {
         command: Command::Plan,
         names: &["plan"],
         operands: &[],
         summary: "Show what applying would change",
-        flags: &[&[Out, DetailedExitcode, State], PLANNING, TARGETING, VARIABLES, RUNNING, LOCKING],
-        refused: &[&["generate-config-out"], PLAN_EXTRAS, GROUPING],
+        flags: &[
+            &[Out, DetailedExitcode, GenerateConfigOut, State],
+            PLANNING,
+            TARGETING,
+            VARIABLES,
+            RUNNING,
+            LOCKING,
+        ],
+        refused: &[PLAN_EXTRAS, GROUPING],
     },
     CommandSpec {
         command: Command::Apply,
@@ -226,11 +238,27 @@ pub const COMMANDS: &[CommandSpec] = &[
         refused: &[&["test-directory", "json"]],
     },
     CommandSpec {
+        command: Command::Import,
+        names: &["import"],
+        operands: &["ADDRESS", "ID"],
+        summary: "Add an existing object to the state",
+        flags: &[&[Input, Parallelism, CompactWarnings], VARIABLES, LOCKING, STATE_FILES],
+        refused: &[&["config"], GROUPING, REMOTE],
+    },
+    CommandSpec {
         command: Command::Output,
         names: &["output"],
         operands: &["[NAME]"],
         summary: "Show the root module's outputs",
         flags: &[&[Json, Raw, ShowSensitive, State], VARIABLES],
+        refused: &[],
+    },
+    CommandSpec {
+        command: Command::Query,
+        names: &["query"],
+        operands: &[],
+        summary: "Find existing objects with the list blocks of .tfquery.hcl files",
+        flags: &[&[GenerateConfigOut, Json, Input, CompactWarnings], VARIABLES],
         refused: &[],
     },
     CommandSpec {
@@ -360,14 +388,12 @@ pub const REFUSED_COMMANDS: &[&str] = &[
     "env",
     "force-unlock",
     "graph",
-    "import",
     "login",
     "logout",
     "metadata",
     "modules",
     "providers",
     "push",
-    "query",
     "rpcapi",
     "stacks",
     "state identities",

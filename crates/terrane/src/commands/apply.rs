@@ -19,7 +19,7 @@ use crate::context::{Context, OrReport};
 use crate::prompt::{NoAnswer, Question};
 use crate::providers::{Need, Providers};
 use crate::saved_plan::SavedPlan;
-use crate::setup::Setup;
+use crate::setup::{Setup, ask_for_variables};
 use crate::{backend, io_error, terminal};
 
 const APPLYING: &str = "OperationTypeApply";
@@ -55,8 +55,9 @@ async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Resul
             setup.providers.expect(&resource.provider.provider);
         }
     }
+    options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
     let engine = ManuallyDrop::new(setup.engine());
-    let plan = plan::make(context, &setup, &engine, held.snapshot, &mut options, diags).await?;
+    let plan = plan::make(context, &setup, &engine, held.snapshot, &options, diags).await?;
     if !is_refresh {
         context.view.plan(&plan, &setup.schemas).or_report(diags)?;
     }
@@ -107,7 +108,8 @@ async fn apply_saved(
 /// relies on one should hear that it does nothing.
 fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
     use Flag::*;
-    let flags = [Destroy, RefreshOnly, Refresh, Replace, Target, TargetFile, Exclude, ExcludeFile];
+    let flags =
+        [Destroy, RefreshOnly, Refresh, Replace, Invoke, Target, TargetFile, Exclude, ExcludeFile];
     for flag in flags.into_iter().filter(|&flag| context.args.changes(flag)) {
         let detail = format!(
             "{} only affects planning. A saved plan is applied as it was made.",
@@ -168,6 +170,12 @@ fn approval_question(context: &Context, mode: PlanMode) -> (String, String) {
             format!("Do you really want to destroy all resources{place}?"),
             format!(
                 "{tool} will destroy all your managed infrastructure, as shown above.\n{no_undo}"
+            ),
+        ),
+        PlanMode::RefreshOnly if context.args.has(Flag::Invoke) => (
+            format!("Would you like to invoke the specified actions{place}?"),
+            format!(
+                "{tool} will invoke the actions described above, which may change real infrastructure.\n{no_undo}"
             ),
         ),
         PlanMode::RefreshOnly => (

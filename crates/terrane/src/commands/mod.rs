@@ -3,9 +3,12 @@
 mod apply;
 mod console;
 pub mod fmt;
+mod generate;
+mod import;
 mod init;
 mod output;
 mod plan;
+mod query;
 mod show;
 mod state;
 mod validate;
@@ -26,8 +29,10 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Apply | Command::Destroy | Command::Refresh => apply::run(context, diags).await,
         Command::Console => console::run(context, diags).await,
         Command::Get => init::get(context, diags),
+        Command::Import => import::run(context, diags).await,
         Command::Init => init::run(context, diags),
         Command::Output => output::run(context, diags),
+        Command::Query => query::run(context, diags).await,
         Command::Show => show::run(context, diags).await,
         Command::StateList => state::list(context, diags),
         Command::StateMove => state::relocate(context, diags),

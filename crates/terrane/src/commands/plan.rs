@@ -9,7 +9,8 @@ use terrane_plan::{Plan, PlanMode, Selection};
 use terrane_render::human;
 use terrane_state::Snapshot;
 
-use crate::addresses::{managed_instance, targets};
+use super::generate::{self, NewFile};
+use crate::addresses::{action, managed_instance, targets};
 use crate::args::{Command, Flag};
 use crate::context::{Context, OrReport};
 use crate::providers::Need;
@@ -21,8 +22,10 @@ const HAS_CHANGES: u8 = 2;
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, Reported> {
     let mut options = options(context, diags)?;
+    let new_file = NewFile::requested(context).or_report(diags)?;
     context.begin_operation(diags)?;
-    let (setup, held) = Setup::locked(context, Need::OnePhase, "OperationTypePlan", diags).await?;
+    let (mut setup, held) =
+        Setup::locked(context, Need::OnePhase, "OperationTypePlan", diags).await?;
     let out = context.args.path(Flag::Out);
     if let Some(out) = &out
         && backend::is_same_file(out, &backend::files(context, &held.settings, diags)?.path)
@@ -31,8 +34,17 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
         return Err(diags.fail(Diagnostic::error("Invalid -out option", detail)));
     }
     let revision = held.snapshot.as_ref().map(Revision::of);
+    options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
+    let generated = match &new_file {
+        Some(file) => {
+            generate::for_imports(context, &mut setup, &held.snapshot, &options, file, diags)
+                .await?
+        }
+        None => Vec::new(),
+    };
     let engine = ManuallyDrop::new(setup.engine());
-    let plan = make(context, &setup, &engine, held.snapshot, &mut options, diags).await?;
+    let mut plan = make(context, &setup, &engine, held.snapshot, &options, diags).await?;
+    generate::annotate(&mut plan, generated);
     context.view.plan(&plan, &setup.schemas).or_report(diags)?;
     // A failed plan is saved too, so that `show` can explain it. It cannot be applied.
     if let Some(out) = &out {
@@ -66,14 +78,14 @@ fn advise_next_step(context: &Context, out: Option<&Path>) {
     });
 }
 
-/// Asks for missing variables and plans. A plan that failed part of the way comes with errors.
+/// A plan that failed part of the way comes with errors.
 /// The plan is never freed: that would only delay the end of the process.
 pub async fn make(
     context: &Context<'_>,
     setup: &Setup<'_>,
     engine: &Engine<'_>,
     snapshot: Option<Snapshot>,
-    options: &mut PlanOptions,
+    options: &PlanOptions,
     diags: &mut Diagnostics,
 ) -> Result<ManuallyDrop<Plan>, Reported> {
     let needs_config =
@@ -85,7 +97,6 @@ pub async fn make(
              the folder, or run \"terrane destroy\" if that is what you want.",
         )));
     }
-    options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
     let state = snapshot.map(|snapshot| snapshot.state).unwrap_or_default();
     match context.supervise(engine.plan(state, options, diags)).await {
         Some(plan) if !context.interrupts.stop.is_cancelled() => plan.map(ManuallyDrop::new),
@@ -101,12 +112,14 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
     let conflicts = [
         args.exclusive(&[RefreshOnly], &[Destroy, Refresh, Replace]),
         args.exclusive(&[Destroy], &[Replace]),
+        args.exclusive(&[Invoke], &[Destroy, Replace, Target, TargetFile, Exclude, ExcludeFile]),
+        args.exclusive(&[GenerateConfigOut], &[Destroy, RefreshOnly, Invoke]),
         args.exclusive(&[Target, TargetFile], &[Exclude, ExcludeFile]),
     ];
     diags.extend(conflicts.into_iter().filter_map(Result::err));
     let mode = if args.command == Command::Destroy || args.is_on(Destroy) {
         PlanMode::Destroy
-    } else if args.command == Command::Refresh || args.is_on(RefreshOnly) {
+    } else if args.command == Command::Refresh || args.is_on(RefreshOnly) || args.has(Invoke) {
         PlanMode::RefreshOnly
     } else {
         PlanMode::Normal
@@ -123,7 +136,11 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
         .texts(Replace)
         .filter_map(|text| managed_instance(text).or_report(diags).ok())
         .collect();
+    if args.texts(Invoke).count() > 1 {
+        diags.push(Diagnostic::error("Too many actions", "-invoke takes one action for each run."));
+    }
     let options = PlanOptions {
+        invoke: args.text(Invoke).and_then(|text| action(text).or_report(diags).ok()),
         mode,
         selection,
         skip_refresh: !args.is_on(Refresh),
