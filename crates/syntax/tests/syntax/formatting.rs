@@ -26,6 +26,7 @@ fn odd_files_are_formatted_or_refused_as_recorded() {
 fn what_the_peers_would_break_stays_valid() {
     for (text, expected) in [
         ("a = x.0 .1\n", "a = x.0. 1\n"),
+        ("a = x.0 .e5 + x.0 .E-5 + x.0 .e\n", "a = x.0. e5 + x.0. E-5 + x.0.e\n"),
         ("a = \"${(b)\n+(c)}\"\n", "a = ((b)\n+ (c))\n"),
         ("a = \"${b + # c\nd}\"\n", "a = \"${b + # c\nd}\"\n"),
         ("a = \"${<<E\nb\nE\n}\"\n", "a = \"${<<E\nb\nE\n}\"\n"),
