@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use futures_util::future::join_all;
-use terrane_addr::Mode;
+use terrane_addr::{Mode, Target};
 use terrane_config::{Repetition, kind_of};
 use terrane_diag::{Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::Vertex;
 use terrane_value::{Marks, Value};
 
-use crate::blueprint::{Kind, ResourceNode};
-use crate::eval::{Expansion, Frame, Gravity};
+use crate::blueprint::{Kind, Removal, ResourceNode};
+use crate::eval::{Each, Expansion, Frame, Gravity};
 use crate::object::{Instance, Site};
 use crate::plan::Bounds;
 use crate::providers::Providers;
@@ -37,6 +37,7 @@ pub async fn validate(engine: &Engine<'_>, sequel: Sequel) -> (Diagnostics, Prov
         let used = engine.blueprint.resources().filter(|_| sequel == Sequel::Plan);
         let mut skipped = engine.blueprint.malformed.clone();
         skipped.extend(used.filter_map(|(_, node)| engine.blueprint.find_provider(&node.provider)));
+        engine.blueprint.removals.iter().for_each(|removal| check_removal(&run, removal));
         let sound = configs.iter().filter(|(vertex, _)| !skipped.contains(vertex));
         join_all(sound.map(|(vertex, config)| ask_provider(&run, *vertex, config))).await;
     })
@@ -102,6 +103,19 @@ fn evaluate_resource(
     let config = run.attempt(|diags| instance.evaluate(diags))?;
     let _ = run.attempt(|diags| instance.check_storable(&config, diags));
     Ok(config)
+}
+
+fn check_removal(run: &Run, removal: &Removal) {
+    let Target::Resource(addr) = &removal.block.from else { return };
+    let Some(frame) = run.frames.of(removal.module).pop() else { return };
+    let (each, object) = (Each::single(), Value::dynamic());
+    let scope = run.scope(&frame).with_each(&each).with_self(&addr.resource, &object);
+    for provisioner in &removal.provisioners {
+        let _ = run.attempt(|diags| {
+            let (config, connection) = provisioner.evaluate(&scope, diags)?;
+            provisioner.check(addr, &config, connection.as_ref(), diags)
+        });
+    }
 }
 
 async fn ask_provider(run: &Run<'_>, vertex: Vertex, config: &Value) -> Result<(), Reported> {

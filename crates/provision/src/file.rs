@@ -86,19 +86,18 @@ impl<'a> Job<'a> {
         };
         let path = expand_home(source);
         let own_name = path.file_name().unwrap_or_default();
-        let (mut upload, name);
-        if path.is_dir() {
-            upload = Upload::of_tree(remote, destination).await?;
-            let contents_only = source.ends_with('/') || source.ends_with("/.");
-            name = Some(own_name).filter(|name| !name.is_empty() && !contents_only);
-        } else {
+        let mut upload;
+        if !path.is_dir() {
             let (folder, given) = remote.platform().split(destination);
             upload = Upload::into_folder(remote, folder).await?;
-            name = Some(if given.is_empty() { own_name } else { given.as_ref() });
-        }
-        match name {
-            Some(name) => send(&mut upload, &path, name).await?,
-            None => send_contents(&mut upload, &path).await?,
+            send(&mut upload, &path, if given.is_empty() { own_name } else { given.as_ref() })
+                .await?;
+        } else if own_name.is_empty() || source.ends_with('/') || source.ends_with("/.") {
+            upload = Upload::into_folder(remote, destination).await?;
+            send_contents(&mut upload, &path).await?;
+        } else {
+            upload = Upload::of_tree(remote, destination).await?;
+            send(&mut upload, &path, own_name).await?;
         }
         upload.finish().await
     }

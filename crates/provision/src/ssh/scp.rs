@@ -17,7 +17,7 @@ pub struct Upload {
 impl Upload {
     /// Without `-d`, scp would take a missing folder for the name of the file.
     pub async fn into_folder(remote: &mut Remote<'_>, folder: &str) -> Result<Self, Failure> {
-        Self::start(remote, "-d", folder).await
+        Self::start(remote, "-r -d", folder).await
     }
 
     /// If `destination` does not exist, the folder that is sent takes its name.

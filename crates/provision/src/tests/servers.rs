@@ -307,7 +307,7 @@ async fn receive(shared: &Shared, channel: &mut Channel<Msg>, arguments: &str) -
     let word = shell(shared, &format!("printf %s {quoted}")).output().await?.stdout;
     let mut place = shared.home.path().join(String::from_utf8(word).unwrap());
     let mut answers = Box::pin(channel.make_writer());
-    if option == "-d" && !place.is_dir() {
+    if option.ends_with("-d") && !place.is_dir() {
         answers.write_all(format!("\x01scp: {quoted}: Not a directory\n").as_bytes()).await?;
         return Err(io::ErrorKind::NotADirectory.into());
     }

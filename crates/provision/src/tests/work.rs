@@ -57,7 +57,7 @@ async fn windows_gets_no_shebang_mode_or_terminal() {
     run(&REMOTE_EXEC, &inline(&["exit 3"]), &connection(&server, &windows))
         .await
         .assert_error("status 3");
-    assert_eq!(server.log()[1..], ["scp -d -t .", "\"./a b.cmd\""]);
+    assert_eq!(server.log()[1..], ["scp -r -d -t .", "\"./a b.cmd\""]);
     assert_eq!(fs::read_to_string(server.file("a b.cmd")).unwrap(), "exit 3\n");
 }
 
@@ -134,6 +134,7 @@ async fn failed_uploads_say_why() {
     fs::write(server.file("odd/two\nlines"), "").unwrap();
     for (what, destination, expected) in [
         (("content", text("x")), "missing/x", "Upload failed: scp: 'missing': Not a directory"),
+        (("source", path(server.file("odd/"))), "missing", "Not a directory"),
         (("content", text("x")), "odd/", "names a folder"),
         (("source", path(server.file("none"))), "x", "none: No such file"),
         (("source", path(server.file("odd/"))), ".", "has a line break"),
