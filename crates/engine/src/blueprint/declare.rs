@@ -203,14 +203,6 @@ fn bind_provisioners<'a>(
     blocks.iter().filter_map(bind).collect()
 }
 
-fn unsupported(span: Span, feature: &str, diags: &mut Diagnostics) -> Reported {
-    let detail = format!(
-        "This version of terrane does not support {feature}. Remove it, or run this configuration \
-         with Terraform or OpenTofu; the state works with either."
-    );
-    diags.error(span, "Unsupported feature", detail)
-}
-
 fn unknown_type(
     block: &ResourceBlock,
     provider: &ProviderAddr,
