@@ -1,0 +1,162 @@
+//! Plays a scenario on `terraform_data` with Terraform and with terrane, and compares each run.
+//!
+//! Both start every run from Terraform's state, so one difference does not cause others.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value as Json, json};
+use terrane_plan::PlanMode;
+use terrane_state::Operation;
+
+use crate::scenario::{Flavor, Round, Step, rounds};
+
+const STATE: &str = "terraform.tfstate";
+
+pub struct Programs {
+    pub terraform: PathBuf,
+    pub terrane: PathBuf,
+}
+
+#[derive(Debug, Default)]
+pub struct Agreement {
+    pub scenarios: usize,
+    pub plans: usize,
+    pub changes: usize,
+    pub states: usize,
+    /// The runs that Terraform could not do and terrane could, by Terraform's error.
+    pub only_terrane: BTreeMap<String, usize>,
+}
+
+struct Outcome {
+    changes: BTreeSet<String>,
+    errors: BTreeSet<String>,
+    state: Option<String>,
+}
+
+pub fn compare(steps: &[Step], programs: &Programs, agreement: &mut Agreement) -> Result<(), String> {
+    const PROVISIONER_FAILED: &str = "local-exec provisioner error";
+    let mut state = None;
+    agreement.scenarios += 1;
+    for round in rounds(steps, Flavor::BuiltIn) {
+        let [theirs, ours] = [&programs.terraform, &programs.terrane].map(|program| {
+            apply(program, &round, state.as_deref()).map_err(|error| format!("{program:?}: {error}"))
+        });
+        let (theirs, ours) = (theirs?, ours?);
+        let refusal = |outcome: &Outcome| outcome.errors.iter().find(|it| *it != PROVISIONER_FAILED).cloned();
+        match (refusal(&theirs), refusal(&ours)) {
+            (None, Some(error)) => return Err(format!("only terrane failed: {error}")),
+            (Some(error), None) => {
+                let kind = error.split(':').next().unwrap_or_default().to_owned();
+                *agreement.only_terrane.entry(kind).or_default() += 1;
+            }
+            (Some(_), Some(_)) => {}
+            (None, None) => {
+                require_equal("plans", &theirs.changes, &ours.changes)?;
+                agreement.plans += 1;
+                agreement.changes += theirs.changes.len();
+                // How far an apply gets after a failure is not part of the contract.
+                if theirs.errors.is_empty() {
+                    let facts = |outcome: &Outcome| facts(outcome.state.as_deref(), state.as_deref());
+                    require_equal("states", &facts(&theirs), &facts(&ours))?;
+                    agreement.states += 1;
+                }
+            }
+        }
+        state = theirs.state;
+    }
+    Ok(())
+}
+
+fn require_equal(what: &str, theirs: &BTreeSet<String>, ours: &BTreeSet<String>) -> Result<(), String> {
+    let only_theirs = theirs.difference(ours).map(|line| format!("\n  Terraform: {line}"));
+    let only_ours = ours.difference(theirs).map(|line| format!("\n  terrane:   {line}"));
+    let differences: String = only_theirs.chain(only_ours).collect();
+    if differences.is_empty() { Ok(()) } else { Err(format!("the {what} differ:{differences}")) }
+}
+
+fn apply(program: &Path, round: &Round, state: Option<&str>) -> std::io::Result<Outcome> {
+    let folder = tempfile::tempdir()?;
+    let failing = round.faults.iter().filter(|(_, call, _)| *call == Operation::Create);
+    let mut files = round.model.files(&failing.map(|&(id, ..)| id).collect::<Vec<_>>());
+    files.insert(".terraform/modules/modules.json".into(), manifest(round).to_string());
+    files.extend(state.map(|state| (STATE.into(), state.into())));
+    for (path, text) in files {
+        let path = folder.path().join(path);
+        fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
+        fs::write(path, text)?;
+    }
+    let mut command = Command::new(program);
+    command.current_dir(&folder).env("CHECKPOINT_DISABLE", "1");
+    let output = command.args(["apply", "-auto-approve", "-json"]).args(flags(round)).output()?;
+    let state = fs::read_to_string(folder.path().join(STATE)).ok();
+    let mut outcome = Outcome { changes: BTreeSet::new(), errors: BTreeSet::new(), state };
+    for event in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Json>() {
+        let event = event?;
+        let (change, diagnostic) = (&event["change"], &event["diagnostic"]);
+        if event["type"] == "planned_change" {
+            let (addr, from) = (&change["resource"]["addr"], &change["previous_resource"]["addr"]);
+            let line = format!("{addr} {} because {} from {from}", change["action"], change["reason"]);
+            // A deposed object has its successor's address.
+            let earlier = outcome.changes.iter().filter(|other| other.starts_with(&line)).count();
+            outcome.changes.insert(format!("{line} #{earlier}"));
+        } else if diagnostic["severity"] == "error" {
+            outcome.errors.extend(diagnostic["summary"].as_str().map(String::from));
+        }
+    }
+    if !output.status.success() && outcome.errors.is_empty() {
+        outcome.errors.insert(String::from_utf8_lossy(&output.stderr).into());
+    }
+    Ok(outcome)
+}
+
+/// Terraform has no `-exclude`.
+fn flags(round: &Round) -> Vec<String> {
+    let mut flags = Vec::from_iter(round.target.iter().map(|addr| format!("-target={addr}")));
+    flags.extend(round.replace.iter().map(|addr| format!("-replace={addr}")));
+    flags.extend(round.skip_refresh.then(|| "-refresh=false".into()));
+    flags.extend(match round.mode {
+        PlanMode::Normal => None,
+        PlanMode::Destroy => Some("-destroy".into()),
+        PlanMode::RefreshOnly => Some("-refresh-only".into()),
+    });
+    flags
+}
+
+/// What `init` would write.
+fn manifest(round: &Round) -> Json {
+    let model = &round.model;
+    let modules = model.ids().filter(|&id| model.is_module(id)).map(|id| {
+        let mut names: Vec<_> = model.outwards(id).map(|call| model[call].name.as_str()).collect();
+        names.reverse();
+        let up = if names.len() == 1 { "." } else { ".." };
+        json!({ "Key": names.join("."), "Source": format!("{up}/m{id}"), "Dir": format!("m{id}") })
+    });
+    json!({ "Modules": modules.collect::<Vec<_>>() })
+}
+
+/// A line for each field of each object and for each output, with addresses for new random IDs.
+fn facts(state: Option<&str>, before: Option<&str>) -> BTreeSet<String> {
+    let state: Json = serde_json::from_str(state.unwrap_or_default()).unwrap_or_default();
+    let list = |json: &Json| json.as_array().cloned().unwrap_or_default();
+    let fields = |json: &Json| json.as_object().cloned().unwrap_or_default();
+    let mut lines = Vec::new();
+    let mut new_ids = Vec::new();
+    for resource in list(&state["resources"]) {
+        for object in list(&resource["instances"]) {
+            let parts = [&resource["module"], &resource["name"], &object["index_key"], &object["deposed"]];
+            let parts = parts.iter().filter(|part| !part.is_null()).map(ToString::to_string);
+            let addr = parts.collect::<Vec<_>>().join(" ").replace(['"', '\\'], "");
+            let id = object["attributes"]["id"].as_str().unwrap_or_default();
+            if !before.is_some_and(|before| before.contains(id)) {
+                new_ids.push((id.to_owned(), format!("<{addr}>")));
+            }
+            lines.extend(fields(&object).iter().map(|(name, value)| format!("{addr}: {name} = {value}")));
+        }
+    }
+    lines.extend(fields(&state["outputs"]).iter().map(|(name, value)| format!("output {name} = {value}")));
+    let rename = |line| new_ids.iter().fold(line, |line: String, (id, addr)| line.replace(id, addr));
+    lines.into_iter().map(rename).collect()
+}
