@@ -65,7 +65,8 @@ struct Judge {
 impl Judge {
     fn play(&mut self, round: &Round, tally: &mut Tally) -> Verdict {
         self.prepare(round);
-        let options = PlanOptions { skip_refresh: round.skip_refresh && !self.drifted, ..options(round) };
+        let options =
+            PlanOptions { skip_refresh: round.skip_refresh && !self.drifted, ..options(round) };
         let undisturbed = self.converged && !self.drifted && round.model.only_refactored;
         let mut clean = false;
         let drifted = self.bench.open(&round.model.files(&[]), |session| {
@@ -73,7 +74,8 @@ impl Judge {
                 Ok(plan) => through_file(&plan)?,
                 Err(diags) => {
                     let expected = ["Moved resource instances excluded by targeting"];
-                    return only(&diags, &expected[..usize::from(round.is_partial())]).map(|()| self.drifted);
+                    return only(&diags, &expected[..usize::from(round.is_partial())])
+                        .map(|()| self.drifted);
                 }
             };
             if undisturbed && round.mode == PlanMode::Normal && round.replace.is_empty() {
@@ -97,19 +99,26 @@ impl Judge {
         self.bench.parallelism = NonZeroUsize::new(width).unwrap_or(NonZeroUsize::MIN);
         let mut world = self.bench.world.lock();
         world.delays = Some(fastrand::Rng::with_seed(round.timing.into()));
-        world.faults = round.faults.iter().map(|&(id, call, how)| (id.to_string(), call, how)).collect();
+        world.faults =
+            round.faults.iter().map(|&(id, call, how)| (id.to_string(), call, how)).collect();
         world.interrupt_after = round.interrupt.map(usize::from);
         world.journal.fails_after = round.fill_disk.map(usize::from);
         for tag in round.vanish.iter().map(ToString::to_string) {
             let tagged = world.cloud.things.iter().filter(|(_, it)| text(&it.value, "tag") == tag);
             for id in tagged.map(|(id, _)| id.clone()).collect::<Vec<_>>() {
-                self.drifted |= world.cloud.delete(&id).is_ok();
+                self.drifted |= world.cloud.vanish(&id);
             }
         }
     }
 
     /// Says whether the apply went without an error.
-    fn apply(&self, session: &Session, plan: &Plan, round: &Round, tally: &mut Tally) -> Result<bool, String> {
+    fn apply(
+        &self,
+        session: &Session,
+        plan: &Plan,
+        round: &Round,
+        tally: &mut Tally,
+    ) -> Result<bool, String> {
         let stored = self.bench.state();
         give_way(&mut self.bench.world.lock().cloud, plan, &stored, &round.model, tally);
         let diags = session.apply(plan);
@@ -137,14 +146,18 @@ impl Judge {
                 let again = session.plan(&PlanOptions { replace: Vec::new(), ..options.clone() });
                 let again = again.map_err(|diags| format!("the next plan failed: {diags:?}"))?;
                 require_no_action(&again, "a clean apply")?;
-                if !partial && (again.has_changes() || again.prior_state.resources != state.resources) {
+                if !partial
+                    && (again.has_changes() || again.prior_state.resources != state.resources)
+                {
                     return Err("after a clean apply, the next plan changes the state".into());
                 }
                 if partial { Ok(()) } else { check_declared(&state, &round.model) }
             }
-            (PlanMode::Destroy, false) if !state.is_empty() => {
-                Err(format!("a destroy left {:?} {:?}", state.resources.keys(), state.outputs.keys()))
-            }
+            (PlanMode::Destroy, false) if !state.is_empty() => Err(format!(
+                "a destroy left {:?} {:?}",
+                state.resources.keys(),
+                state.outputs.keys()
+            )),
             _ => Ok(()),
         }
     }
@@ -168,7 +181,9 @@ fn only(diags: &Diagnostics, expected: &[&str]) -> Verdict {
 
 fn require_no_action(plan: &Plan, cause: &str) -> Verdict {
     let acting = plan.changes.iter().find(|change| change.action != Action::NoOp);
-    acting.map_or(Ok(()), |it| Err(format!("after {cause}, the plan has {:?} {}", it.action, it.addr)))
+    acting.map_or(Ok(()), |it| {
+        Err(format!("after {cause}, the plan has {:?} {}", it.action, it.addr))
+    })
 }
 
 fn through_file(plan: &Plan) -> Result<Plan, String> {
@@ -190,8 +205,9 @@ fn through_state_file(state: &State) -> Result<State, String> {
 /// The state has exactly the cloud's objects, and knows the order in which to delete them.
 fn compare(state: &State, cloud: &Cloud, drifted: bool) -> Verdict {
     let managed = state.objects().filter(|(addr, ..)| addr.resource.mode == Mode::Managed);
-    let stored: BTreeMap<_, _> =
-        managed.map(|(addr, _, _, object)| (object.id().unwrap_or_default(), (addr, object))).collect();
+    let stored: BTreeMap<_, _> = managed
+        .map(|(addr, _, _, object)| (object.id().unwrap_or_default(), (addr, object)))
+        .collect();
     if let Some(id) = stored.keys().find(|id| !drifted && !cloud.things.contains_key(*id)) {
         return Err(format!("the state has {id}, which does not exist"));
     }
@@ -205,7 +221,8 @@ fn compare(state: &State, cloud: &Cloud, drifted: bool) -> Verdict {
         if !object.decode(THING.ty()).is_ok_and(|value| value == thing.value) {
             return Err(format!("the state and the cloud disagree about {id}"));
         }
-        let mut parents = thing.pins.iter().filter_map(|parent| Some(stored.get(parent)?.0.config()));
+        let mut parents =
+            thing.pins.iter().filter_map(|parent| Some(stored.get(parent)?.0.config()));
         if let Some(parent) = parents.find(|parent| !object.dependencies.contains(parent)) {
             return Err(format!("the state does not know that {addr} ({id}) depends on {parent}"));
         }

@@ -15,7 +15,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_addr::Mode;
+use terrane_addr::{ConfigResource, Mode};
 use terrane_plan::{Action, Change, Graph, Plan, PlanMode, Selection, Vertex};
 use terrane_state::{Object, State};
 
@@ -26,7 +26,7 @@ use crate::scenario::{Model, ROOT};
 /// A change, with the object that it starts from as the state had it before planning.
 struct Entry<'e> {
     change: &'e Change,
-    stored: Option<&'e Object>,
+    stored: Option<(ConfigResource, &'e Object)>,
 }
 
 pub fn give_way(cloud: &mut Cloud, plan: &Plan, stored: &State, model: &Model, tally: &mut Tally) {
@@ -57,12 +57,13 @@ pub fn give_way(cloud: &mut Cloud, plan: &Plan, stored: &State, model: &Model, t
 
 impl<'e> Entry<'e> {
     fn new(change: &'e Change, stored: &'e State) -> Entry<'e> {
-        let stored = stored.object(change.moved_from.as_ref().unwrap_or(&change.addr), change.deposed);
-        Entry { change, stored: stored.map(|object| &**object) }
+        let id = text(&change.before, "id");
+        let stored = stored.objects().find(|(.., object)| object.id().is_some_and(|it| it == id));
+        Entry { change, stored: stored.map(|(addr, .., object)| (addr.config(), &**object)) }
     }
 
     fn is_deleted_late(&self) -> bool {
-        let flagged = self.stored.is_some_and(|object| object.create_before_destroy);
+        let flagged = self.stored.as_ref().is_some_and(|(_, object)| object.create_before_destroy);
         match self.change.action {
             Action::Delete => flagged || self.change.deposed.is_some(),
             action => action == Action::CreateThenDelete,
@@ -76,12 +77,12 @@ impl<'e> Entry<'e> {
     }
 
     fn depended_on(&self, other: &Entry) -> bool {
-        let change = other.change;
-        let names = [change.moved_from.as_ref(), Some(&change.addr)];
-        let mut names = names.into_iter().flatten().map(|addr| addr.config());
-        self.change.addr.config() != change.addr.config()
-            && other.stored.is_some()
-            && self.stored.is_some_and(|own| names.any(|name| own.dependencies.contains(&name)))
+        let (Some((_, own)), Some((former, _))) = (&self.stored, &other.stored) else {
+            return false;
+        };
+        let present = other.change.addr.config();
+        self.change.addr.config() != present
+            && (own.dependencies.contains(former) || own.dependencies.contains(&present))
     }
 }
 

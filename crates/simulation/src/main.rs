@@ -48,7 +48,12 @@ fn play<T: Default + std::fmt::Debug>(
 }
 
 /// Shrinking takes hundreds of runs, so it is only done for a seed that is played alone.
-fn with_peer(seed: u64, programs: &Programs, shrinks: bool, agreement: &mut Agreement) -> Result<(), String> {
+fn with_peer(
+    seed: u64,
+    programs: &Programs,
+    shrinks: bool,
+    agreement: &mut Agreement,
+) -> Result<(), String> {
     let steps = generate(seed);
     compare(&steps, programs, agreement).map_err(|fault| {
         let play = |steps: &[_]| compare(steps, programs, &mut Agreement::default());

@@ -36,16 +36,22 @@ struct Outcome {
     state: Option<String>,
 }
 
-pub fn compare(steps: &[Step], programs: &Programs, agreement: &mut Agreement) -> Result<(), String> {
+pub fn compare(
+    steps: &[Step],
+    programs: &Programs,
+    agreement: &mut Agreement,
+) -> Result<(), String> {
     const PROVISIONER_FAILED: &str = "local-exec provisioner error";
     let mut state = None;
     agreement.scenarios += 1;
     for round in rounds(steps, Flavor::BuiltIn) {
         let [theirs, ours] = [&programs.terraform, &programs.terrane].map(|program| {
-            apply(program, &round, state.as_deref()).map_err(|error| format!("{program:?}: {error}"))
+            apply(program, &round, state.as_deref())
+                .map_err(|error| format!("{program:?}: {error}"))
         });
         let (theirs, ours) = (theirs?, ours?);
-        let refusal = |outcome: &Outcome| outcome.errors.iter().find(|it| *it != PROVISIONER_FAILED).cloned();
+        let refusal =
+            |outcome: &Outcome| outcome.errors.iter().find(|it| *it != PROVISIONER_FAILED).cloned();
         match (refusal(&theirs), refusal(&ours)) {
             (None, Some(error)) => return Err(format!("only terrane failed: {error}")),
             (Some(error), None) => {
@@ -59,7 +65,8 @@ pub fn compare(steps: &[Step], programs: &Programs, agreement: &mut Agreement) -
                 agreement.changes += theirs.changes.len();
                 // How far an apply gets after a failure is not part of the contract.
                 if theirs.errors.is_empty() {
-                    let facts = |outcome: &Outcome| facts(outcome.state.as_deref(), state.as_deref());
+                    let facts =
+                        |outcome: &Outcome| facts(outcome.state.as_deref(), state.as_deref());
                     require_equal("states", &facts(&theirs), &facts(&ours))?;
                     agreement.states += 1;
                 }
@@ -70,7 +77,11 @@ pub fn compare(steps: &[Step], programs: &Programs, agreement: &mut Agreement) -
     Ok(())
 }
 
-fn require_equal(what: &str, theirs: &BTreeSet<String>, ours: &BTreeSet<String>) -> Result<(), String> {
+fn require_equal(
+    what: &str,
+    theirs: &BTreeSet<String>,
+    ours: &BTreeSet<String>,
+) -> Result<(), String> {
     let only_theirs = theirs.difference(ours).map(|line| format!("\n  Terraform: {line}"));
     let only_ours = ours.difference(theirs).map(|line| format!("\n  terrane:   {line}"));
     let differences: String = only_theirs.chain(only_ours).collect();
@@ -98,7 +109,8 @@ fn apply(program: &Path, round: &Round, state: Option<&str>) -> std::io::Result<
         let (change, diagnostic) = (&event["change"], &event["diagnostic"]);
         if event["type"] == "planned_change" {
             let (addr, from) = (&change["resource"]["addr"], &change["previous_resource"]["addr"]);
-            let line = format!("{addr} {} because {} from {from}", change["action"], change["reason"]);
+            let line =
+                format!("{addr} {} because {} from {from}", change["action"], change["reason"]);
             // A deposed object has its successor's address.
             let earlier = outcome.changes.iter().filter(|other| other.starts_with(&line)).count();
             outcome.changes.insert(format!("{line} #{earlier}"));
@@ -146,17 +158,23 @@ fn facts(state: Option<&str>, before: Option<&str>) -> BTreeSet<String> {
     let mut new_ids = Vec::new();
     for resource in list(&state["resources"]) {
         for object in list(&resource["instances"]) {
-            let parts = [&resource["module"], &resource["name"], &object["index_key"], &object["deposed"]];
+            let parts =
+                [&resource["module"], &resource["name"], &object["index_key"], &object["deposed"]];
             let parts = parts.iter().filter(|part| !part.is_null()).map(ToString::to_string);
             let addr = parts.collect::<Vec<_>>().join(" ").replace(['"', '\\'], "");
             let id = object["attributes"]["id"].as_str().unwrap_or_default();
             if !before.is_some_and(|before| before.contains(id)) {
                 new_ids.push((id.to_owned(), format!("<{addr}>")));
             }
-            lines.extend(fields(&object).iter().map(|(name, value)| format!("{addr}: {name} = {value}")));
+            lines.extend(
+                fields(&object).iter().map(|(name, value)| format!("{addr}: {name} = {value}")),
+            );
         }
     }
-    lines.extend(fields(&state["outputs"]).iter().map(|(name, value)| format!("output {name} = {value}")));
-    let rename = |line| new_ids.iter().fold(line, |line: String, (id, addr)| line.replace(id, addr));
+    lines.extend(
+        fields(&state["outputs"]).iter().map(|(name, value)| format!("output {name} = {value}")),
+    );
+    let rename =
+        |line| new_ids.iter().fold(line, |line: String, (id, addr)| line.replace(id, addr));
     lines.into_iter().map(rename).collect()
 }

@@ -1,6 +1,8 @@
 //! Between values and the objects of a state.
 
-use terrane_addr::ResourceInstance;
+use std::sync::Arc;
+
+use terrane_addr::{ConfigResource, ResourceInstance};
 use terrane_diag::{Diagnostics, Reported};
 use terrane_provider::{Block, Remote, ResourceSchema, contract};
 use terrane_state::{Attributes, Object, State};
@@ -74,4 +76,12 @@ pub fn stored_value(state: &State, addr: &ResourceInstance, node: &ResourceNode)
         )
     };
     decode().unwrap_or_else(|| Value::unknown(block.ty().clone()))
+}
+
+/// The dependencies in either list, in the order in which a state has them.
+pub fn merged(one: &[ConfigResource], other: &[ConfigResource]) -> Arc<[ConfigResource]> {
+    let mut both = [one, other].concat();
+    both.sort_by_cached_key(ToString::to_string);
+    both.dedup();
+    both.into()
 }

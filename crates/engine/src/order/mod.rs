@@ -67,6 +67,8 @@ struct Builder<'b> {
     by_addr: FxHashMap<&'b ModuleInstance, usize>,
     /// The `Expand` operation of each resource, by its `Evaluate` operation.
     expansions: FxHashMap<Vertex, Vertex>,
+    /// The barrier behind a node in every instance of a call, by the calling instance and the node.
+    calls: FxHashMap<(usize, Vertex), Vertex>,
 }
 
 struct Module {
@@ -79,8 +81,9 @@ struct Module {
 
 impl<'b> Builder<'b> {
     fn new(blueprint: &'b Blueprint<'b>, inputs: &'b Inputs<'b>) -> Builder<'b> {
-        let (graph, goals, modules, by_addr, expansions) = Default::default();
-        let mut builder = Builder { blueprint, inputs, graph, goals, modules, by_addr, expansions };
+        let (graph, goals, modules, by_addr, expansions, calls) = Default::default();
+        let mut builder =
+            Builder { blueprint, inputs, graph, goals, modules, by_addr, expansions, calls };
         for (module, (id, addr)) in inputs.modules.iter().enumerate() {
             let parent = addr.parent().and_then(|parent| builder.by_addr.get(&parent).copied());
             if let Some(parent) = parent {
@@ -103,17 +106,29 @@ impl<'b> Builder<'b> {
         Vertex(self.modules[module].first + self.blueprint.graph[node].slot as u32)
     }
 
-    /// The operations for a node as seen from a module instance. An output is read from outside,
-    /// as is anything in a called module, and then there is one for each instance of the call.
-    fn evaluations(&self, from: usize, node: Vertex) -> Vec<Vertex> {
+    /// The operation for a node as seen from a module instance. An output is read from outside,
+    /// as is anything in a called module, and then a barrier stands for every instance of the call.
+    fn seen_from(&mut self, from: usize, node: Vertex) -> Option<Vertex> {
         let Node { module: home, kind, .. } = &self.blueprint.graph[node];
         let mut outwards = std::iter::successors(Some(from), |&module| self.modules[module].parent);
         let around = outwards.clone().find(|&module| self.modules[module].id == *home);
         if let Some(module) = around.filter(|_| !matches!(kind, Kind::Output(_))) {
-            return vec![self.evaluation(module, node)];
+            return Some(self.evaluation(module, node));
         }
-        let children = outwards.find_map(|module| self.modules[module].children.get(home));
-        children.into_iter().flatten().map(|&child| self.evaluation(child, node)).collect()
+        let caller = outwards.find(|&module| self.modules[module].children.contains_key(home))?;
+        let children = &self.modules[caller].children[home];
+        if let [only] = children[..] {
+            return Some(self.evaluation(only, node));
+        }
+        if let Some(&barrier) = self.calls.get(&(caller, node)) {
+            return Some(barrier);
+        }
+        let barrier = self.graph.add(Operation::Barrier);
+        for &child in children {
+            self.graph.wait(barrier, self.evaluation(child, node));
+        }
+        self.calls.insert((caller, node), barrier);
+        Some(barrier)
     }
 
     fn link_module(&mut self, module: usize) {
@@ -135,7 +150,7 @@ impl<'b> Builder<'b> {
                 // A provider is started only for the instances that change.
                 let deferred = resource.is_some()
                     && matches!(blueprint.graph[earlier].kind, Kind::Provider(_) | Kind::Import(_));
-                for earlier in self.evaluations(module, earlier).into_iter().filter(|_| !deferred) {
+                if !deferred && let Some(earlier) = self.seen_from(module, earlier) {
                     self.graph.wait(entry, earlier);
                 }
             }

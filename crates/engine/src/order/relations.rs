@@ -1,6 +1,6 @@
 //! Orders deletes against one another, and against the writes of related objects.
 //!
-//! Where B depends on A, by the state or by the configuration:
+//! Where B depends on A, by the state, by the configuration or through its provider:
 //!
 //! - B is deleted before A is.
 //! - A delete of either comes before a write of the other, except that a `create_before_destroy`
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{ConfigResource, Mode, ModuleInstance};
-use terrane_plan::{Action, Change, Graph, Operation, Vertex};
+use terrane_plan::{Action, Change, Graph, Operation, PlanMode, Vertex};
 
 use super::Inputs;
 use crate::blueprint::Blueprint;
@@ -43,9 +43,43 @@ enum Side {
 /// Strongest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Strength {
+    /// An object goes before those that it was made with.
     StoredDeletes,
+    /// An update lets go of such an object before that goes, late.
+    Release,
+    /// In a destroy, an object goes before those that its provider is configured from.
+    Access,
     ConfiguredDeletes,
     Writes,
+}
+
+/// Who says that one object depends on another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Provider,
+    State,
+    Configuration,
+}
+
+/// Which side of a dependency's operations one of its dependent's is on, and how firmly.
+fn rule(source: Source, action: Action, own: Role, other: Role) -> Option<(Side, Strength)> {
+    use Role::{Delete, LateDelete, Write};
+    Some(match (own, other, source) {
+        (Delete | LateDelete, Delete | LateDelete, source) => (
+            Side::Before,
+            match source {
+                Source::Provider => Strength::Access,
+                Source::State => Strength::StoredDeletes,
+                Source::Configuration => Strength::ConfiguredDeletes,
+            },
+        ),
+        (_, _, Source::Provider) | (Write, Write, _) => return None,
+        (Write, LateDelete, Source::State) if action == Action::Update => {
+            (Side::Before, Strength::Release)
+        }
+        (Write, LateDelete, _) | (Delete, Write, _) => (Side::Before, Strength::Writes),
+        (Write, Delete, _) | (LateDelete, Write, _) => (Side::After, Strength::Writes),
+    })
 }
 
 /// The operations in one role on a resource's instances, in one module instance or in all.
@@ -86,19 +120,24 @@ impl Relations<'_> {
                     .push(vertex);
             }
         }
-        let mut configured: FxHashMap<ConfigResource, Arc<[ConfigResource]>> = FxHashMap::default();
+        let mut known = FxHashMap::default();
+        let mut above = |node: Option<Vertex>| -> Arc<[ConfigResource]> {
+            let of =
+                |node| known.entry(node).or_insert_with(|| blueprint.dependencies(node)).clone();
+            node.map(of).unwrap_or_default()
+        };
         for &(change, role, vertex) in &roles {
             let object = inputs.stored.object(&change.addr, change.deposed);
             let stored = object.map_or(&[][..], |object| &object.dependencies);
-            relations.relate(change, role, vertex, stored, Strength::StoredDeletes);
-            let configured = configured.entry(change.addr.config()).or_insert_with_key(|addr| {
-                blueprint
-                    .find_resource(addr)
-                    .map(|(node, _)| blueprint.dependencies(node))
-                    .unwrap_or_default()
-            });
-            if change.deposed.is_none() && **configured != *stored {
-                relations.relate(change, role, vertex, configured, Strength::ConfiguredDeletes);
+            relations.relate(change, role, vertex, stored, Source::State);
+            let block = blueprint.find_resource(&change.addr.config()).map(|(node, _)| node);
+            let configured = above(block.filter(|_| change.deposed.is_none()));
+            if *configured != *stored {
+                relations.relate(change, role, vertex, &configured, Source::Configuration);
+            }
+            if inputs.plan.mode == PlanMode::Destroy {
+                let hosts = above(blueprint.find_provider(&change.provider));
+                relations.relate(change, role, vertex, &hosts, Source::Provider);
             }
         }
         relations.order_deposed(changes, steps);
@@ -111,38 +150,21 @@ impl Relations<'_> {
         role: Role,
         vertex: Vertex,
         dependencies: &[ConfigResource],
-        among_deletes: Strength,
+        source: Source,
     ) {
         let own = change.addr.config();
-        let among_writes = Strength::Writes;
-        // Each entry: a role of the dependency, which side of it this operation is on, and how firmly.
-        let rules: &[_] = match role {
-            Role::Write => &[
-                (Role::Delete, Side::After, among_writes),
-                (Role::LateDelete, Side::Before, among_writes),
-            ],
-            Role::Delete | Role::LateDelete => &[
-                (Role::Delete, Side::Before, among_deletes),
-                (Role::LateDelete, Side::Before, among_deletes),
-                (
-                    Role::Write,
-                    if role == Role::Delete { Side::Before } else { Side::After },
-                    among_writes,
-                ),
-            ],
-        };
         for dependency in dependencies.iter().filter(|&dependency| *dependency != own) {
             // Instances of one module are independent of one another.
             let scope = (dependency.module == own.module).then(|| change.addr.module.clone());
-            for &(other, side, strength) in rules {
-                match (self.barrier((dependency.clone(), scope.clone(), other), side), side) {
-                    (Some(barrier), Side::Before) => {
-                        self.preferences.push((strength, barrier, vertex))
-                    }
-                    (Some(barrier), Side::After) => {
-                        self.preferences.push((strength, vertex, barrier))
-                    }
-                    (None, _) => {}
+            for other in [Role::Write, Role::Delete, Role::LateDelete] {
+                if let Some((side, strength)) = rule(source, change.action, role, other)
+                    && let Some(barrier) =
+                        self.barrier((dependency.clone(), scope.clone(), other), side)
+                {
+                    self.preferences.push(match side {
+                        Side::Before => (strength, barrier, vertex),
+                        Side::After => (strength, vertex, barrier),
+                    });
                 }
             }
         }

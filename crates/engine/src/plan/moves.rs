@@ -1,7 +1,8 @@
 //! Gives stored objects their new addresses before anything is planned: by `moved` blocks, and
 //! between no key and index 0 where `count` was added or removed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{
@@ -13,6 +14,7 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::{Entry, State};
 
 use crate::blueprint::Blueprint;
+use crate::object::merged;
 
 /// Where each object that moved was before, by its new address.
 pub type Origins = BTreeMap<ResourceInstance, Origin>;
@@ -129,13 +131,14 @@ impl<'a> Statements<'a> {
     }
 
     /// Follows every move that applies, the most specific first, and each once.
-    fn destination(&self, addr: &ResourceInstance) -> ResourceInstance {
+    /// Also says how many there were.
+    fn destination(&self, addr: &ResourceInstance) -> (ResourceInstance, usize) {
         let mut addr = addr.clone();
         let mut used = FxHashSet::default();
         while let Some(next) = self.step(&addr, &mut used) {
             addr = next;
         }
-        addr
+        (addr, used.len())
     }
 
     fn step(
@@ -222,20 +225,20 @@ pub fn apply(
     let mut moves = Vec::new();
     for (resource, stored) in &state.resources {
         for addr in stored.instances.keys().map(|key| resource.instance(key.clone())) {
-            let moved = statements.destination(&addr);
+            let (moved, hops) = statements.destination(&addr);
             let explicit = moved != addr;
             let to = statements.implied(blueprint, &moved).unwrap_or(moved);
             if to != addr {
-                moves.push((
-                    to,
-                    Origin { addr, provider: stored.provider.provider.clone(), explicit },
-                ));
+                let provider = stored.provider.provider.clone();
+                moves.push((hops, to, Origin { addr, provider, explicit }));
             }
         }
     }
+    // Of two objects on one chain of moves, the one further along is the one in use.
+    moves.sort_by_key(|(hops, ..)| *hops);
     let mut origins = Origins::new();
     let mut blocked = String::new();
-    for (to, origin) in moves {
+    for (_, to, origin) in moves {
         if relocate(blueprint, state, &origin.addr, &to) {
             origins.insert(to, origin);
         } else if origin.addr.resource.mode == Mode::Managed {
@@ -250,7 +253,34 @@ pub fn apply(
         );
         diags.push(Diagnostic::warning("Unresolved resource instance address changes", detail));
     }
+    redirect_dependents(state, &origins);
     Ok(origins)
+}
+
+/// What depended on a moved object must still be deleted first, even if its own block is gone.
+/// The old name stays, because other instances may not have moved.
+fn redirect_dependents(state: &mut State, origins: &Origins) {
+    let mut renamed: FxHashMap<_, BTreeSet<_>> = FxHashMap::default();
+    for (to, origin) in origins.iter().filter(|(to, origin)| to.config() != origin.addr.config()) {
+        renamed.entry(origin.addr.config()).or_default().insert(to.config());
+    }
+    if renamed.is_empty() {
+        return;
+    }
+    for (resource, stored) in &mut state.resources {
+        let own = resource.config();
+        let objects = stored
+            .instances
+            .values_mut()
+            .flat_map(|instance| instance.current.iter_mut().chain(instance.deposed.values_mut()));
+        for object in objects {
+            let new = object.dependencies.iter().filter_map(|old| renamed.get(old)).flatten();
+            let new: Vec<_> = new.filter(|&addr| *addr != own).cloned().collect();
+            if !new.is_empty() {
+                Arc::make_mut(object).dependencies = merged(&object.dependencies, &new);
+            }
+        }
+    }
 }
 
 /// Moves an instance's objects, deposed ones too, unless the destination is taken.

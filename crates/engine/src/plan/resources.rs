@@ -17,7 +17,7 @@ use super::deletes::check_destroy_allowed;
 use super::refresh::Group;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, Shape};
-use crate::object::{Instance, Stage, stored_value};
+use crate::object::{Instance, Stage, merged, stored_value};
 use crate::schedule::for_all;
 
 /// What the instances of one block share while they are planned.
@@ -233,14 +233,8 @@ impl Planner<'_> {
         {
             return;
         }
-        let mut dependencies = configured.clone();
-        if !settled {
-            let mut both: Vec<_> =
-                configured.iter().chain(object.dependencies.iter()).cloned().collect();
-            both.sort_by_cached_key(ToString::to_string);
-            both.dedup();
-            dependencies = both.into();
-        }
+        let dependencies =
+            if settled { configured.clone() } else { merged(configured, &object.dependencies) };
         let object = Object { dependencies, create_before_destroy, ..Object::clone(&object) };
         self.put(&instance.addr, None, &instance.node.provider, Some(object));
     }

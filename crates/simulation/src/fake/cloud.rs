@@ -9,6 +9,7 @@ pub struct Cloud {
     pub things: BTreeMap<String, Thing>,
     /// Lets a provider delete objects after those that it is configured from are gone.
     pub ignores_endpoints: bool,
+    vanished: BTreeSet<String>,
     made: usize,
 }
 
@@ -41,10 +42,17 @@ impl Cloud {
         if let Some(child) = self.child_of(id) {
             return Err(format!("{id} still has the child {child}"));
         }
-        self.things.remove(id).map(drop).ok_or_else(|| format!("{id} does not exist"))
+        let known = self.things.remove(id).is_some() || self.vanished.remove(id);
+        if known { Ok(()) } else { Err(format!("{id} does not exist")) }
     }
 
-    pub fn child_of(&self, id: &str) -> Option<&String> {
+    /// Deletes an object behind the engine's back, if it has no child. A partial destroy does not
+    /// refresh all that it takes down, so one more delete of it succeeds.
+    pub fn vanish(&mut self, id: &str) -> bool {
+        self.delete(id).is_ok() && self.vanished.insert(id.into())
+    }
+
+    fn child_of(&self, id: &str) -> Option<&String> {
         self.things.iter().find(|(_, thing)| thing.pins.contains(id)).map(|(child, _)| child)
     }
 

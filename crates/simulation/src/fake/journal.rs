@@ -69,7 +69,8 @@ impl World {
         }
         let mut unrecorded = 0;
         for (id, thing) in &cloud.things {
-            match (thing.forgotten || recorded.contains_key(id), journal.recorded.contains_key(id)) {
+            match (thing.forgotten || recorded.contains_key(id), journal.recorded.contains_key(id))
+            {
                 (true, _) => {}
                 (false, true) => violations.push(format!("the journal lost {id}")),
                 (false, false) => unrecorded += 1,

@@ -37,7 +37,9 @@ impl Model {
             Step::Unrefer(from, to) => _ = self.blocks.get_mut(&from)?.references.remove(&to)?,
             Step::Revise(id) => self.declared(id)?.revision += 1,
             Step::Renew(id) => self.declared(id)?.generation += 1,
-            Step::CreateFirst(id, on) if self.is_managed(id) => self.declared(id)?.create_first = on,
+            Step::CreateFirst(id, on) if self.is_managed(id) => {
+                self.declared(id)?.create_first = on
+            }
             Step::Export(id) if !self.is_module(id) => self.declared(id)?.exported ^= true,
             Step::Move(id, home) => self.relocate(id, home)?,
             Step::Rekey(id, repeat) => self.rekey(id, repeat)?,
@@ -119,7 +121,10 @@ impl Model {
             Way::Parent | Way::Link => !self.is_module(from) && !self.is_module(to),
             Way::After => beside,
             Way::Trigger => {
-                beside && self.is_managed(from) && self.is_managed(to) && other.repeat == Repeat::Once
+                beside
+                    && self.is_managed(from)
+                    && self.is_managed(to)
+                    && other.repeat == Repeat::Once
             }
         }
     }
@@ -129,7 +134,8 @@ impl Model {
         let all = self.blocks.iter().flat_map(|(&from, block)| {
             block.references.iter().map(move |(&to, &(way, _))| (from, to, way))
         });
-        let broken: Vec<_> = all.filter(|&(from, to, way)| !self.may_refer(from, to, way)).collect();
+        let broken: Vec<_> =
+            all.filter(|&(from, to, way)| !self.may_refer(from, to, way)).collect();
         for (from, to, _) in broken {
             self.blocks.entry(from).and_modify(|block| _ = block.references.remove(&to));
         }

@@ -13,7 +13,8 @@ use crate::fake::Fault;
 
 pub fn generate(seed: u64) -> Vec<Step> {
     let model = Model::new(Flavor::Fake);
-    let mut generator = Generator { random: Rng::with_seed(seed), model, steps: Vec::new(), last: 0 };
+    let mut generator =
+        Generator { random: Rng::with_seed(seed), model, steps: Vec::new(), last: 0 };
     generator.scenario();
     generator.steps
 }
@@ -28,14 +29,14 @@ struct Generator {
 impl Generator {
     fn scenario(&mut self) {
         self.times(0..=2, |this| this.add(Kind::Module));
-        self.times(2..=5, Self::add_resource);
-        self.times(0..=2, Self::refer_any);
+        self.times(3..=6, Self::add_resource);
+        self.times(0..=3, Self::refer_any);
         self.run(PlanMode::Normal);
-        self.times(1..=3, |this| {
+        self.times(2..=4, |this| {
             if this.one_in(8) {
                 this.times(1..=3, Self::relocate);
             } else {
-                this.times(1..=5, Self::change);
+                this.times(2..=6, Self::change);
             }
             let rare = [PlanMode::Destroy, PlanMode::Destroy, PlanMode::RefreshOnly];
             let mode = if this.one_in(6) { this.pick(&rare) } else { PlanMode::Normal };
@@ -48,33 +49,44 @@ impl Generator {
 
     fn run(&mut self, mode: PlanMode) {
         let is_first = !self.steps.iter().any(|step| matches!(step, Step::Run(..)));
-        if self.one_in(if is_first { 8 } else { 2 }) {
+        if self.one_in(if is_first { 8 } else { 3 }) {
             self.times(1..=2, Self::complicate);
+        }
+        // Few blocks get a call of the kind that is to fail, so many are given a fault.
+        if !is_first && self.one_in(2) {
+            self.times(2..=8, Self::fail);
         }
         self.steps.push(Step::Run(mode, self.random.u8(..)));
     }
 
     fn complicate(&mut self) {
-        // This may be a block that is gone, and whose objects are about to be deleted.
-        let id = self.random.u8(1..=self.last);
-        let operation = self.pick(&[Operation::Create, Operation::Update, Operation::Delete]);
-        let fault = self.pick(&[Fault::Empty, Fault::Partial, Fault::Partial, Fault::Silent]);
-        self.steps.push(match self.random.u8(..20) {
+        let id = self.past_or_present();
+        self.steps.push(match self.random.u8(..12) {
             0..=1 => Step::Target(id),
             2 => Step::TargetFirst(id),
             3 => Step::Exclude(id),
             4..=5 => Step::Replace(id),
             6 => Step::SkipRefresh,
             7 => Step::Vanish(id),
-            8..=9 => Step::Interrupt(self.random.u8(..5)),
-            10 => Step::FillDisk(self.random.u8(..8)),
-            _ => Step::Fail(id, operation, fault),
+            8..=10 => Step::Interrupt(self.random.u8(..5)),
+            _ => Step::FillDisk(self.random.u8(..8)),
         });
+    }
+
+    fn fail(&mut self) {
+        let id = self.past_or_present();
+        let operation = self.pick(&[Operation::Create, Operation::Update, Operation::Delete]);
+        let fault = self.pick(&[Fault::Empty, Fault::Partial, Fault::Partial, Fault::Silent]);
+        self.steps.push(Step::Fail(id, operation, fault));
+    }
+
+    fn past_or_present(&mut self) -> Id {
+        self.random.u8(1..=self.last)
     }
 
     fn change(&mut self) {
         let (id, repeat, flag) = (self.any(), self.repeat(), !self.one_in(3));
-        match self.random.u8(..26) {
+        match self.random.u8(..30) {
             0..=1 => self.add_resource(),
             2 => self.add(Kind::Module),
             3..=4 => self.edit(Step::Remove(id)),
@@ -87,13 +99,15 @@ impl Generator {
             19..=20 => self.edit(Step::CreateFirst(id, flag)),
             21..=23 => self.relocate(),
             24 => self.edit(Step::Rekey(id, repeat)),
+            25..=28 => self.disturb_parent(),
             _ => self.edit(if flag { Step::Export(id) } else { Step::Tidy }),
         }
     }
 
     fn add_resource(&mut self) {
-        let kind = if self.one_in(3) { self.pick(&[Kind::Hosted, Kind::Lookup]) } else { Kind::Plain };
-        let earlier = [self.any(), self.any()];
+        let kind =
+            if self.one_in(3) { self.pick(&[Kind::Hosted, Kind::Lookup]) } else { Kind::Plain };
+        let earlier = [self.resource(), self.any()];
         self.add(kind);
         let (id, wanted) = (self.last, self.random.usize(1..=2));
         earlier.into_iter().take(wanted).for_each(|other| self.refer(id, other));
@@ -101,7 +115,7 @@ impl Generator {
             self.refer(ROOT, earlier[1]);
         }
         for step in [Step::CreateFirst(id, true), Step::Export(id)] {
-            if self.one_in(5) {
+            if self.one_in(4) {
                 self.edit(step);
             }
         }
@@ -122,11 +136,22 @@ impl Generator {
         self.edit(Step::Move(id, home));
     }
 
+    fn reference(&mut self) -> Option<(Id, Id)> {
+        let blocks = self.model.blocks.iter();
+        let all =
+            blocks.flat_map(|(&from, block)| block.references.keys().map(move |&to| (from, to)));
+        self.random.choice(all.collect::<Vec<_>>())
+    }
+
+    fn disturb_parent(&mut self) {
+        let Some((_, parent)) = self.reference() else { return };
+        let step = self.pick(&[Step::Renew(parent), Step::Renew(parent), Step::Remove(parent)]);
+        self.edit(step);
+    }
+
     /// Drops a reference, points it elsewhere, or turns it around.
     fn rewire(&mut self) {
-        let blocks = self.model.blocks.iter();
-        let all = blocks.flat_map(|(&from, block)| block.references.keys().map(move |&to| (from, to)));
-        let Some((from, to)) = self.random.choice(all.collect::<Vec<_>>()) else { return };
+        let Some((from, to)) = self.reference() else { return };
         self.edit(Step::Unrefer(from, to));
         let other = self.any();
         match self.random.u8(..5) {
@@ -137,13 +162,15 @@ impl Generator {
     }
 
     fn refer_any(&mut self) {
-        let (from, to) = (self.any(), self.any());
+        let (from, to) = (self.any(), self.resource());
         self.refer(from, to);
     }
 
     fn refer(&mut self, from: Id, to: Id) {
         let way = match self.random.u8(..12) {
-            _ if (from != ROOT && self.model.is_module(from)) || self.model.is_module(to) => Way::After,
+            _ if (from != ROOT && self.model.is_module(from)) || self.model.is_module(to) => {
+                Way::After
+            }
             0..=5 => Way::Parent,
             6..=9 => Way::Link,
             10 => Way::After,
@@ -151,6 +178,10 @@ impl Generator {
         };
         let route = self.pick(&[Route::Direct, Route::Direct, Route::Local, Route::First]);
         self.edit(Step::Refer(from, to, way, route));
+        // Only then can a link be moved off an object before that is deleted.
+        if way == Way::Link && self.one_in(3) {
+            self.edit(Step::CreateFirst(to, true));
+        }
     }
 
     fn edit(&mut self, step: Step) {
@@ -161,11 +192,27 @@ impl Generator {
 
     fn repeat(&mut self) -> Repeat {
         use Repeat::{Count, Each, Once};
-        self.pick(&[Once, Once, Count(0), Count(1), Count(1), Count(2), Count(2), Each(1), Each(2), Each(3)])
+        self.pick(&[
+            Once,
+            Once,
+            Count(0),
+            Count(1),
+            Count(1),
+            Count(2),
+            Count(2),
+            Each(1),
+            Each(2),
+            Each(3),
+        ])
     }
 
     fn any(&mut self) -> Id {
         self.random.choice(self.model.ids().collect::<Vec<_>>()).unwrap_or(ROOT)
+    }
+
+    fn resource(&mut self) -> Id {
+        let resources = self.model.ids().filter(|&id| !self.model.is_module(id));
+        self.random.choice(resources.collect::<Vec<_>>()).unwrap_or(ROOT)
     }
 
     fn module(&mut self) -> Id {

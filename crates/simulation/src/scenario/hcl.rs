@@ -75,7 +75,8 @@ impl Writer<'_> {
             let of = self.argument(id, &[Way::Parent, Way::Link]);
             format!("data \"fake_lookup\" \"{name}\" {{\n  of = {of}\n")
         } else {
-            let (parents, links) = (self.argument(id, &[Way::Parent]), self.argument(id, &[Way::Link]));
+            let (parents, links) =
+                (self.argument(id, &[Way::Parent]), self.argument(id, &[Way::Link]));
             let header = self.model.local_name(id).replace('.', "\" \"");
             let arguments = match self.model.flavor {
                 Flavor::Fake => format!(
@@ -125,7 +126,11 @@ impl Writer<'_> {
     fn named(&self, id: Id, wanted: Way, argument: &str) -> String {
         let chosen = self.model[id].references.iter().filter(|(_, (way, _))| *way == wanted);
         let names: Vec<_> = chosen.map(|(&other, _)| self.model.local_name(other)).collect();
-        if names.is_empty() { String::new() } else { format!("  {argument} = [{}]\n", names.join(", ")) }
+        if names.is_empty() {
+            String::new()
+        } else {
+            format!("  {argument} = [{}]\n", names.join(", "))
+        }
     }
 
     fn argument(&mut self, id: Id, ways: &[Way]) -> String {

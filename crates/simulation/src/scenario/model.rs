@@ -172,7 +172,8 @@ impl Model {
         for &other in block.references.keys() {
             // An output of a repeated module is reached through the whole call.
             let crossed = self.outwards(other).filter(|&call| !self.is_within(block.home, call));
-            match crossed.filter(|&call| self[call].repeat != Repeat::Once).last().unwrap_or(other) {
+            match crossed.filter(|&call| self[call].repeat != Repeat::Once).last().unwrap_or(other)
+            {
                 call if self.is_module(call) => {
                     above.extend(self.ids().filter(|&inner| self.is_within(inner, call)));
                 }

@@ -1,0 +1,74 @@
+//! A slice of the fuzzer's scenarios, and small ones that each guard one rule.
+
+use terrane_simulation::scenario::Step;
+use terrane_simulation::scenario::words::*;
+use terrane_simulation::{Tally, check, fuzz};
+
+/// Plays a scenario under several timings, on a cloud that never gives way.
+fn play(steps: &[Step]) {
+    let mut tally = Tally::default();
+    for shift in 0..12 {
+        let retime = |&step| match step {
+            Run(mode, timing) => Run(mode, timing.wrapping_add(shift)),
+            step => step,
+        };
+        let steps: Vec<_> = steps.iter().map(retime).collect();
+        check(&steps, &mut tally).unwrap_or_else(|fault| panic!("{fault}"));
+    }
+    assert_eq!(tally.waived, 0);
+}
+
+#[test]
+fn generated_scenarios_pass() {
+    let mut tally = Tally::default();
+    (0..120).for_each(|seed| fuzz(seed, &mut tally).unwrap_or_else(|test| panic!("{test}")));
+    assert!(tally.enforced > 4 * tally.waived && tally.deposed > 0 && tally.moves > 0, "{tally:?}");
+}
+
+/// Block 2 is a child of block 1, and both exist.
+const FAMILY: [Step; 4] =
+    [Add(1, Plain, 0), Add(2, Plain, 0), Refer(2, 1, Parent, Direct), Run(Normal, 0)];
+
+fn play_after(start: &[Step], steps: &[Step]) {
+    play(&[start, steps].concat());
+}
+
+#[test]
+fn a_module_waits_for_every_instance_of_its_sibling() {
+    play_after(
+        &[Add(1, Module, 0), Scale(1, Count(2)), Add(2, Module, 0), Scale(2, Each(3))],
+        &[Add(3, Plain, 1), Add(4, Plain, 2), Refer(4, 3, Parent, Direct), Run(Normal, 0)],
+    );
+}
+
+#[test]
+fn a_removed_child_goes_before_its_moved_parent() {
+    play_after(&FAMILY, &[Remove(2), Move(1, 0), Renew(1), Run(Normal, 0)]);
+}
+
+#[test]
+fn a_child_that_outlives_its_parent_s_move_keeps_its_order() {
+    let failed = [Remove(2), Move(1, 0), Fail(2, Delete, Partial), Run(Normal, 0)];
+    play_after(&[&FAMILY[..], &failed].concat(), &[Tidy, Run(Destroy, 0)]);
+}
+
+#[test]
+fn a_reversed_dependency_is_no_cycle() {
+    play_after(&FAMILY, &[Unrefer(2, 1), Refer(1, 2, Parent, Direct), Run(Normal, 0)]);
+}
+
+#[test]
+fn a_removed_object_goes_before_what_its_provider_has_come_to_need() {
+    play_after(
+        &[Add(1, Plain, 0), Add(2, Hosted, 0), Run(Normal, 0)],
+        &[Remove(2), Refer(0, 1, Link, Direct), Run(Destroy, 0)],
+    );
+}
+
+#[test]
+fn a_removed_object_waits_for_its_child_even_if_its_provider_has_come_to_need_that() {
+    play_after(
+        &[Add(1, Hosted, 0), Add(2, Plain, 0), CreateFirst(2, true), Refer(2, 1, Parent, Direct)],
+        &[Run(Normal, 0), Remove(1), Refer(0, 2, Link, Direct), Run(Normal, 0)],
+    );
+}
