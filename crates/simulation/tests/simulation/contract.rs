@@ -9,7 +9,7 @@ use terrane_provider::{Applied, Planned};
 use terrane_simulation::Bench;
 use terrane_simulation::fake::{Fault, INJECTED, THING, with};
 use terrane_state::{Attributes, Object, Operation};
-use terrane_value::{Type, Value};
+use terrane_value::{Path, Step, Type, Value};
 
 const INVALID_PLAN: &str = "Provider produced invalid plan";
 const INCONSISTENT_PLAN: &str = "Provider produced inconsistent final plan";
@@ -138,7 +138,7 @@ fn an_approved_update_does_not_become_a_replacement() {
     project.text = thing("a", "revision = 2");
     let plan = project.plan().unwrap();
     project.on_plan(|planned| {
-        planned.requires_replace[0].0 = vec![terrane_value::Step::Attribute("revision".into())];
+        planned.requires_replace = vec![Path(vec![Step::Attribute("revision".into())])];
     });
     assert_eq!(project.apply(&plan), [INCONSISTENT_PLAN]);
     assert_eq!(project.calls(), NO_ERRORS);
