@@ -25,7 +25,7 @@ pub struct Setup<'a> {
     /// Lives until the process ends, and freeing it would only delay that.
     pub config: ManuallyDrop<Config>,
     pub schemas: Schemas,
-    pub providers: Providers<'a>,
+    providers: Providers<'a>,
 }
 
 /// A state that this run alone may change.

@@ -4,12 +4,11 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
-use terrane_addr::Mode;
 use terrane_backend::Lock;
 use terrane_backend::workspace::DEFAULT;
 use terrane_config::inputs::Origin;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_engine::{Engine, Inputs, Launcher};
+use terrane_engine::{Engine, Inputs};
 use terrane_plan::{Plan, PlanMode};
 use terrane_render::Completed;
 
@@ -49,13 +48,6 @@ async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Resul
             "There is nothing to refresh.",
         ));
     }
-    if options.mode == PlanMode::Destroy {
-        let resources = held.snapshot.iter().flat_map(|snapshot| &snapshot.state.resources);
-        for (_, resource) in resources.filter(|(addr, _)| addr.resource.mode == Mode::Managed) {
-            setup.providers.expect(&resource.provider.provider);
-        }
-    }
-    options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
     let engine = ManuallyDrop::new(setup.engine());
     let plan = plan::make(context, &setup, &engine, held.snapshot, &options, diags).await?;
     if !is_refresh {
