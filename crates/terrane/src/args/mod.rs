@@ -374,7 +374,7 @@ mod tests {
             ("state lsit", "Did you mean \"state list\"?"),
             ("apply -auto-aprove", "Did you mean \"-auto-approve\"?"),
             ("state push x", "\"state push\" is not supported"),
-            ("plan -generate-config-out=x", "\"plan -generate-config-out\" is not supported"),
+            ("init -from-module=x", "\"init -from-module\" is not supported"),
             ("plan -chdir=x", "before the command"),
             ("-json plan", "after the command"),
             ("plan -out", "-out=PATH"),

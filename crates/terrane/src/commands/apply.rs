@@ -48,6 +48,7 @@ async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Resul
             "There is nothing to refresh.",
         ));
     }
+    options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
     let engine = ManuallyDrop::new(setup.engine());
     let plan = plan::make(context, &setup, &engine, held.snapshot, &options, diags).await?;
     if !is_refresh {
