@@ -93,7 +93,7 @@ fn check_local_names(module: &Module, diags: &mut Diagnostics) {
     }
 }
 
-/// A place where a resource or a module call names a provider configuration.
+/// A place where a block or a module call names a provider configuration.
 struct Usage<'a> {
     provider: &'a ProviderRef,
     key: Option<&'a Expr>,
@@ -103,7 +103,14 @@ struct Usage<'a> {
 }
 
 fn usages(module: &Module) -> impl Iterator<Item = Usage<'_>> {
-    let resources = module.resources.values().filter_map(|resource| {
+    let lists = module.lists.values().map(|list| &list.block);
+    let blocks = module.resources.values().chain(module.actions.values()).chain(lists);
+    let blockless = module.imports.iter().filter(|import| module.lacks_target(import));
+    let imports = blockless.filter_map(|import| {
+        let (provider, span) = import.provider.as_ref().zip(import.provider_span)?;
+        Some(Usage { provider, key: None, repetition: None, span })
+    });
+    let resources = blocks.filter_map(|resource| {
         Some(Usage {
             provider: &resource.provider,
             key: resource.provider_key.as_ref(),
@@ -111,7 +118,7 @@ fn usages(module: &Module) -> impl Iterator<Item = Usage<'_>> {
             span: resource.provider_span?,
         })
     });
-    resources.chain(module.calls.values().flat_map(|call| {
+    resources.chain(imports).chain(module.calls.values().flat_map(|call| {
         call.providers.values().map(|passed| Usage {
             provider: &passed.in_parent,
             key: passed.key.as_ref(),

@@ -6,8 +6,10 @@ use terrane_addr::Resource;
 use terrane_config::ProviderRef;
 use terrane_diag::{Diagnostics, Reported, Secrecy, Sources};
 use terrane_expr::functions::source_of;
-use terrane_provider::{Attribute, Block, NestedBlock, Nesting, Provider};
-use terrane_value::{Step, Value, json};
+use terrane_provider::{
+    Attribute, Block, Member, NestedBlock, Nesting, Problem, Provider, ResourceKind,
+};
+use terrane_value::{Data, Step, Value, json};
 
 use crate::object::Site;
 
@@ -30,7 +32,31 @@ impl Subject<'_> {
             Some(reply) => site.hiding(object).accept(reply, diags)?,
             None => guess_config(self.schema, &object.unmarked_deep()),
         };
+        let config = self.without_rejected_zeros(provider, config).await;
         self.describe(&config).ok_or_else(|| unwritable(site, diags))
+    }
+
+    /// The older SDK reports an unset argument as zero, which its own validation may then refuse.
+    async fn without_rejected_zeros(self, provider: &dyn Provider, config: Value) -> Value {
+        let mut config =
+            nulling(self.schema, &config, &|attribute, value| !is_written(attribute, value));
+        loop {
+            let reply = provider
+                .validate_resource(ResourceKind::Managed, &self.resource.type_name, &config)
+                .await;
+            let errors = reply.problems.into_iter().filter(Problem::is_error);
+            let rejected: Vec<_> = errors
+                .filter_map(|problem| problem.path)
+                .filter(|path| self.schema.attribute_at(path).is_some_and(|it| it.optional))
+                .filter(|path| config.at(path).is_some_and(is_zero))
+                .collect();
+            let reduced =
+                rejected.iter().fold(config.clone(), |config, path| null_at(&config, &path.0));
+            if reduced == config {
+                return config;
+            }
+            config = reduced;
+        }
     }
 
     pub fn import_block(
@@ -66,29 +92,49 @@ fn unwritable(site: Site, diags: &mut Diagnostics) -> Reported {
 
 /// The older SDK gives every resource an optional `id` that must not be set, and `""` for null.
 fn guess_config(block: &Block, object: &Value) -> Value {
-    let config = without_blanks(block, object);
-    config.map_children(|step, value| match (&step, block.attributes.get("id")) {
-        (Step::Attribute(name), Some(id)) if name == "id" && id.computed => Value::null(value.ty()),
-        _ => value.clone(),
-    })
+    let config = nulling(block, object, &|attribute, value| {
+        attribute.optional && value.as_str().is_some_and(|text| text.is_empty())
+    });
+    match block.attributes.get("id") {
+        Some(id) if id.computed => null_at(&config, &[Step::Attribute("id".into())]),
+        _ => config,
+    }
 }
 
-fn without_blanks(block: &Block, object: &Value) -> Value {
+/// Makes null the chosen attributes of a block and of its nested blocks.
+fn nulling(block: &Block, object: &Value, is_chosen: &dyn Fn(&Attribute, &Value) -> bool) -> Value {
     object.map_children(|step, value| {
         let Step::Attribute(name) = step else { return value.clone() };
-        match (block.attributes.get(&name), block.blocks.get(&name)) {
-            (Some(attribute), _)
-                if attribute.optional && value.as_str().is_some_and(|it| it.is_empty()) =>
-            {
+        match block.member(&name) {
+            Some(Member::Attribute(attribute)) if is_chosen(attribute, value) => {
                 Value::null(value.ty())
             }
-            (_, Some(nested)) if matches!(nested.nesting, Nesting::Single | Nesting::Group) => {
-                without_blanks(&nested.block, value)
+            Some(Member::Block(nested)) if nested.nesting.is_single() => {
+                nulling(&nested.block, value, is_chosen)
             }
-            (_, Some(nested)) => value.map_children(|_, item| without_blanks(&nested.block, item)),
+            Some(Member::Block(nested)) => {
+                value.map_children(|_, item| nulling(&nested.block, item, is_chosen))
+            }
             _ => value.clone(),
         }
     })
+}
+
+fn null_at(value: &Value, path: &[Step]) -> Value {
+    let Some((first, rest)) = path.split_first() else { return Value::null(value.ty()) };
+    value.map_children(
+        |step, child| if step == *first { null_at(child, rest) } else { child.clone() },
+    )
+}
+
+fn is_zero(value: &Value) -> bool {
+    match value.data() {
+        Data::Null(_) | Data::Unknown(_) => false,
+        Data::Bool(truth) => !truth,
+        Data::Number(number) => number.to_i64() == Some(0),
+        Data::String(text) => text.is_empty(),
+        _ => value.children().is_empty(),
+    }
 }
 
 fn write_body(out: &mut String, block: &Block, object: &Value) -> Option<()> {

@@ -24,7 +24,7 @@ pub enum Activity<'a> {
     Create,
     Update,
     Delete,
-    /// Looks up an existing object while planning. There is no ID when an identity is used.
+    /// Looks up an existing object while planning. Without an ID, the event's object is the identity.
     PrepareImport {
         id: Option<&'a str>,
     },

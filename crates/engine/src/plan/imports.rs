@@ -154,11 +154,13 @@ impl Planner<'_> {
             }
         };
         let site = Site::new(addr, None);
+        let sought =
+            if let ImportTarget::Identity(identity) = target { Some(identity) } else { None };
         let activity = match (import.span, id) {
             (None, Some(id)) => Activity::Adopt { id },
             _ => Activity::PrepareImport { id },
         };
-        let progress = self.run.announce(addr, None, activity, None);
+        let progress = self.run.announce(addr, None, activity, sought);
         let found = site.accept(channel.provider.import(type_name, target).await, diags)?;
         progress.end(Ok(None));
         let missing = |diags: &mut Diagnostics| {

@@ -50,6 +50,9 @@ impl Progress {
         let by_id = |id: Option<&str>| id.map(|id| format!(" [id={id}]")).unwrap_or_default();
         Some(match (event.activity, event.stage) {
             (Activity::Refresh, Stage::Started) => format!("Refreshing state...{label}"),
+            (Activity::PrepareImport { id: None }, Stage::Started) if event.object.is_some() => {
+                format!("Preparing import... [identity={}]", super::query::identity(event.object?))
+            }
             (Activity::PrepareImport { id }, Stage::Started) => {
                 format!("Preparing import...{}", by_id(id))
             }

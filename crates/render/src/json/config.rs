@@ -11,7 +11,7 @@ use terrane_value::{Type, Value};
 
 use super::expression::{self, Expression, Expressions};
 use super::is_default;
-use super::providers::Providers;
+use super::providers::{self, Providers};
 use super::value::Known;
 use crate::stored::schema_of;
 
@@ -228,14 +228,14 @@ impl<'a> Describer<'a, '_> {
         })
     }
 
-    /// Terraform leaves out an action's arguments.
+    /// Terraform leaves out an action's arguments, and does not follow its provider to the caller.
     fn action(&self, id: ModuleId, block: &'a ResourceBlock) -> Action<'a> {
         let body = Body::new(Expressions::new(), &block.repetition, &[]);
         Action {
             address: block.addr.to_string(),
             type_name: &block.addr.type_name,
             name: &block.addr.name,
-            provider_config_key: self.providers.key_for(&self.config[id].path, &block.provider),
+            provider_config_key: providers::key(&self.config[id].path, &block.provider),
             body,
         }
     }

@@ -36,7 +36,7 @@ impl Serialize for Providers {
     }
 }
 
-fn key(module: &ModulePath, name: impl std::fmt::Display) -> String {
+pub(super) fn key(module: &ModulePath, name: impl std::fmt::Display) -> String {
     if module.is_root() { name.to_string() } else { format!("{module}:{name}") }
 }
 
