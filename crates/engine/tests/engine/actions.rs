@@ -122,7 +122,8 @@ fn a_later_action_reads_the_object_that_triggered_it() {
     # Actions to be invoked after this change in order:
     action "fake_ring" "a" {
         config {
-            say = (known after apply)
+            say   = (known after apply)
+            token = (write-only attribute)
         }
     }
 
