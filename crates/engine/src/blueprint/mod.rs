@@ -6,6 +6,7 @@ mod actions;
 mod ancestry;
 mod cycles;
 mod declare;
+mod deprecation;
 mod link;
 mod paths;
 mod references;
@@ -46,6 +47,8 @@ pub struct Blueprint<'a> {
     pub malformed: FxHashSet<Vertex>,
     /// Every reference to a resource that has `count` or `for_each`.
     pub picks: Vec<Pick>,
+    /// Warnings that are due once a resource turns out to have instances.
+    pub deprecated_uses: FxHashMap<Vertex, Vec<Diagnostic>>,
     pub function_providers: BTreeSet<ProviderAddr>,
     pub removals: Vec<Removal<'a>>,
     /// What each resource's `action_trigger` blocks name. These are not edges: an action that runs
@@ -138,6 +141,7 @@ impl<'a> Blueprint<'a> {
             faulty_references: FxHashSet::default(),
             malformed: FxHashSet::default(),
             picks: Vec::new(),
+            deprecated_uses: FxHashMap::default(),
             function_providers: BTreeSet::new(),
             removals: Vec::new(),
             trigger_needs: FxHashMap::default(),
@@ -150,6 +154,7 @@ impl<'a> Blueprint<'a> {
         }
         blueprint.check_removals(&mut faults);
         blueprint.link(&mut faults);
+        blueprint.find_deprecated_uses(&mut faults);
         blueprint.report_cycles(&mut faults);
         Blueprint { faults, ..blueprint }
     }

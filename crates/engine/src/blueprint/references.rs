@@ -78,9 +78,6 @@ impl Blueprint<'_> {
             {
                 undeclared("module", name, module.calls.keys())
             }
-            Subject::ModuleOutput { call, output, .. } => {
-                self.deprecated_output(place.module, call, output)
-            }
             Subject::Resource(addr @ Resource { mode: Mode::Action | Mode::List, .. }) => {
                 self.check_operation(place.module, addr)
             }
@@ -102,18 +99,7 @@ impl Blueprint<'_> {
             },
             _ => None,
         };
-        match fault.map(|fault| fault.at(traversal.span)) {
-            Some(error) if error.is_error() => return Err(diags.fail(error)),
-            warning => diags.extend(warning),
-        }
-        Ok(reference)
-    }
-
-    fn deprecated_output(&self, module: ModuleId, call: &Str, name: &Str) -> Option<Diagnostic> {
-        let config = self.project.config;
-        let output = config[*config[module].children.get(call)?].module.outputs.get(name)?;
-        let detail = format!("The output {name:?} is deprecated: {}", output.deprecated.as_ref()?);
-        Some(Diagnostic::warning("Deprecated value used", detail))
+        fault.map_or(Ok(reference), |fault| Err(diags.fail(fault.at(traversal.span))))
     }
 
     fn check_resource(
@@ -192,14 +178,6 @@ fn undeclared<'n>(
 }
 
 fn check_attributes(block: &Block, steps: &[TraversalStep]) -> Option<Diagnostic> {
-    match paths::follow(block, &paths::path_of(steps).0) {
-        Err(misfit) => Some(Diagnostic::error(misfit.summary, misfit.detail)),
-        Ok(trail) => Some(Diagnostic::warning(
-            "Deprecated value used",
-            format!(
-                "{:?} is deprecated. The provider's documentation names its successor.",
-                trail.deprecated?
-            ),
-        )),
-    }
+    let misfit = paths::follow(block, &paths::path_of(steps).0).err()?;
+    Some(Diagnostic::error(misfit.summary, misfit.detail))
 }

@@ -60,6 +60,10 @@ impl Planner<'_> {
                 .iter()
                 .map(move |each| Instance::new(run, frame, (vertex, node), (expansion, each)))
         });
+        if expansions.iter().any(|expansion| !expansion.instances.is_empty()) {
+            let uses = run.blueprint().deprecated_uses.get(&vertex).into_iter().flatten();
+            uses.for_each(|warning| run.warn(warning.clone()));
+        }
         if node.condition_count() > 0 {
             run.checks.expect(vertex, instances.clone().map(|instance| instance.addr.to_string()));
         }
