@@ -1,7 +1,8 @@
 //! `format` and `formatlist`.
 
-use terrane_value::{Data, Number, Type, Value, convert, json, safe_prefix};
+use terrane_value::{Data, Number, Type, Value, convert, safe_prefix};
 
+use super::encoding::to_json;
 use super::{ANYTHING, Declarations, any, check_size, graphemes, is_sequence, starting_with, text};
 use crate::function::{Call, Fault, Function, Outcome};
 
@@ -147,7 +148,7 @@ impl<'a> Verb<'a> {
             _ => Type::Number,
         };
         let value = convert(value, &ty).map_err(|error| unsuitable(&error))?;
-        let as_json = |value: &Value| json::encode_plain(value).map_err(|error| unsuitable(&error));
+        let as_json = |value: &Value| to_json(value).map_err(|error| unsuitable(&error));
         Ok(match (self.letter, value.data()) {
             ('v', Data::String(text)) if !self.has('#') => self.pad_text(text),
             ('v', Data::Number(n)) if !self.has('#') => self.pad_text(&n.to_text('g', None)),

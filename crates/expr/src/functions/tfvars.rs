@@ -6,7 +6,7 @@ use terrane_diag::{Diagnostics, Secrecy, Sources};
 use terrane_syntax::{is_identifier, parse_file};
 use terrane_value::{Data, MAX_DEPTH, Type, Value, write_quoted};
 
-use super::encoding::unknown_text;
+use super::encoding::{protect_escapes, unknown_text};
 use super::map::fields;
 use super::{Declarations, any, template, text};
 use crate::evaluate_literal;
@@ -111,6 +111,7 @@ fn write_value(out: &mut String, value: &Value, depth: usize) -> Outcome<()> {
 /// HCL escapes as Go does, except that it has no `\x` and no letters for the rarer controls.
 fn write_string(out: &mut String, text: &str) {
     let is_rare = |c: char| c.is_ascii_control() && !"\t\n\r".contains(c);
+    let start = out.len();
     out.push('"');
     for piece in text.replace("${", "$${").replace("%{", "%%{").split_inclusive(is_rare) {
         let (ordinary, mut quoted) = (piece.trim_end_matches(is_rare), String::new());
@@ -121,4 +122,5 @@ fn write_string(out: &mut String, text: &str) {
         }
     }
     out.push('"');
+    protect_escapes(out, start);
 }

@@ -4,6 +4,7 @@ use terrane_value::{Data, MAX_DEPTH, Type, Value};
 
 use crate::function::{Call, Fault, Outcome};
 use crate::functions::check_size;
+use crate::functions::encoding::protect_escapes;
 
 /// A quoted string folds at the first lone space past this column.
 const WIDTH: usize = 80;
@@ -155,6 +156,7 @@ impl Writer {
         // The peers escape every character of a string that starts with a byte-order mark.
         let escapes_all = text.starts_with('\u{feff}');
         self.word("\"");
+        let start = self.out.len();
         for (at, c) in text.char_indices() {
             let (before, after) = (&text[..at], &text[at + c.len_utf8()..]);
             let is_inside = !before.is_empty() && !after.is_empty();
@@ -168,6 +170,7 @@ impl Writer {
                 self.write(c.encode_utf8(&mut [0; 4]));
             }
         }
+        protect_escapes(&mut self.out, start);
         self.write("\"");
     }
 }
