@@ -134,7 +134,9 @@ impl<'a> FreeWalk<'a, '_> {
             }
             ExprKind::Call(call) => {
                 (self.visit)(Free::Call { name: &call.name, span: call.name_span });
-                self.all(&call.arguments);
+                // The second argument of `convert` is a type, whose words refer to nothing.
+                let takes_type = matches!(&*call.name, "convert" | "core::convert");
+                self.all(call.arguments.iter().take(if takes_type { 1 } else { usize::MAX }));
             }
             ExprKind::Binary { first, rest } => {
                 self.expression(first);
