@@ -194,6 +194,12 @@ impl ModuleLocator for ModuleInstaller {
         _: &Path,
         diags: &mut Diagnostics,
     ) -> Result<PathBuf, Reported> {
+        if !could_be_remote(&call.source) {
+            let detail = "This is not a registry address (NAMESPACE/NAME/SYSTEM) or a URL. If it \
+                          is a local path, start it with ./ or ../.";
+            let span = call.source_expr.span();
+            return Err(diags.error(span, "Invalid module source address", detail));
+        }
         let record = self.install(path, call).map_err(|error| diags.fail(error.at(call.span)))?;
         let dir = record.dir.clone().into();
         self.located.lock().expect("nothing panics under this lock").insert(key(path), record);
@@ -240,6 +246,17 @@ fn essence(source: &str) -> (Vec<&str>, Vec<String>) {
         query.split('&').map(|argument| argument.replace("%2F", "/")).collect();
     arguments.sort();
     (parts.collect(), arguments)
+}
+
+/// Whether a source has the shape of a URL, a host and path, an absolute path or a registry address.
+fn could_be_remote(source: &str) -> bool {
+    let package = source.split_once("//").map_or(source, |(package, _)| package);
+    match package.split('/').collect::<Vec<_>>()[..] {
+        _ if package.contains(':') => true,
+        [_, _, _] | ["", ..] => true,
+        [host, _, ..] => host.contains('.'),
+        _ => false,
+    }
 }
 
 #[cfg(test)]
