@@ -76,6 +76,14 @@ impl<'r> Rules<'r> {
         })
     }
 
+    /// As in the peers, this is an error only in a variable's validation.
+    fn secret_message(&self, rule: &Condition) -> Diagnostic {
+        let severity = if self.blame.is_some() { Severity::Error } else { Severity::Warning };
+        let summary = "Error message refers to sensitive or ephemeral values";
+        let detail = "It cannot be shown. Describe the problem without those values.";
+        Diagnostic::new(severity, summary, detail).at(rule.error_message.span())
+    }
+
     fn judge(
         &self,
         rule: &Condition,
@@ -116,6 +124,9 @@ impl<'r> Rules<'r> {
                 Ok((CheckStatus::Unknown, None))
             }
             Some(false) => {
+                if !message.marks().is_empty() {
+                    diags.push(self.secret_message(rule));
+                }
                 let message = displayable(&message);
                 let mut detail = message.clone();
                 if self.blame.is_some() {
