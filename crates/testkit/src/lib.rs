@@ -5,6 +5,7 @@ mod answers;
 mod case;
 mod facts;
 mod json;
+mod notation;
 mod run;
 mod sandbox;
 
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 pub use answers::Answers;
 pub use case::{Case, Oracle};
+pub use notation::describe;
 pub use run::{check, record};
 pub use sandbox::{Finished, Running, Sandbox};
 

@@ -72,9 +72,8 @@ fn decide(a: &Value, b: &Value) -> Option<bool> {
         _ if has_open_type(a) || has_open_type(b) => (!could_match(a, b)).then_some(false),
         _ if a.ty_ref() != b.ty_ref() => Some(false),
         (Data::Set(_), _) => {
-            let shorter = |a: &Value, b: &Value| a.children().len() < b.length_range().0;
             let all_known = a.children().iter().chain(b.children()).all(Value::is_known);
-            (all_known && (shorter(a, b) || shorter(b, a))).then_some(false)
+            (all_known && (has_stranger(a, b) || has_stranger(b, a))).then_some(false)
         }
         _ if !same_layout(a, b) => Some(false),
         _ => {
@@ -86,6 +85,24 @@ fn decide(a: &Value, b: &Value) -> Option<bool> {
             }
         }
     }
+}
+
+/// Whether the set `a` has an element that the set `b` cannot turn out to have.
+fn has_stranger(a: &Value, b: &Value) -> bool {
+    /// Past this many comparisons the answer waits for the apply.
+    const MAX_PAIRS: usize = 1 << 20;
+    let (ours, theirs) = (a.children(), b.children());
+    let fewest = ours.iter().filter(|element| element.is_wholly_known()).count();
+    fewest > theirs.len()
+        || ours.len().saturating_mul(theirs.len()) <= MAX_PAIRS
+            && ours.iter().any(|element| theirs.iter().all(|other| must_differ(element, other)))
+}
+
+/// Unlike `==`, this looks past an unknown element for one that differs.
+fn must_differ(a: &Value, b: &Value) -> bool {
+    let ordered = same_layout(a, b) && !matches!(a.data(), Data::Set(_));
+    decide(a, b) == Some(false)
+        || ordered && a.children().iter().zip(b.children()).any(|(a, b)| must_differ(a, b))
 }
 
 /// Whether part of the type is still to be decided.

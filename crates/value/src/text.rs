@@ -1,7 +1,9 @@
 //! Unicode rules that strings follow.
 
 use std::fmt::Write;
+use std::ops::RangeInclusive;
 
+use unicode_normalization::char::{canonical_combining_class, compose};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -22,10 +24,25 @@ pub fn normalize(text: Str) -> Str {
 pub fn safe_prefix(text: &str) -> Str {
     const DELIMITERS: &str = "-_:;/\\,.(){}[]|?!~ \t@#$%^&*+\"'";
     let text = normalize(text.into());
+    // The peers keep only the first line, unless normalising alone tells them where to cut.
+    if let Some(end) = text.find(['\r', '\n'])
+        && !text.ends_with(takes_part_in_composition)
+    {
+        return text[..end].into();
+    }
     match text.grapheme_indices(true).next_back() {
         Some((start, last)) if last.len() > 1 || !DELIMITERS.contains(last) => text[..start].into(),
         _ => text,
     }
+}
+
+fn takes_part_in_composition(c: char) -> bool {
+    const ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
+    const HANGUL_LETTERS: RangeInclusive<char> = '\u{1100}'..='\u{11ff}';
+    canonical_combining_class(c) != 0
+        || c.nfd().ne([c])
+        || HANGUL_LETTERS.contains(&c)
+        || ACCENTS.into_iter().any(|accent| compose(c, accent).is_some())
 }
 
 /// Appends `text` as Go's `%q` quotes it.

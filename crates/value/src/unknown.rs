@@ -162,7 +162,8 @@ impl Value {
         let length = match self.length_range() {
             (min, Some(max)) if min == max => Value::number(min),
             (min, max) => {
-                let (lower, upper) = (Some(Bound::inclusive(min)), max.map(Bound::inclusive));
+                let upper = max.map_or(Bound::inclusive(i64::MAX), Bound::inclusive);
+                let (lower, upper) = (Some(Bound::inclusive(min)), Some(upper));
                 Value::refined(Type::Number, Refinement { lower, upper, ..Refinement::not_null() })
             }
         };

@@ -125,16 +125,15 @@ impl<'a> Evaluator<'a> {
     /// The arguments, or nothing if one is faulty or their number is not known yet.
     fn arguments(&mut self, call: &'a Call) -> Option<Vec<Value>> {
         let faults = self.faults.len();
-        let mut values: Vec<_> =
-            call.arguments.iter().map(|argument| self.value(argument)).collect();
-        if self.faults.len() > faults {
-            return None;
-        }
-        if call.expands_last {
-            let last = values.pop()?;
-            values.extend(self.expand(call.arguments.last()?, last)?);
-        }
-        Some(values)
+        // While the list to expand is unknown, the peers do not look at the other arguments.
+        let (leading, expanded) = match call.arguments.split_last() {
+            Some((last, leading)) if call.expands_last => {
+                (leading, self.sound_value(last).and_then(|list| self.expand(last, list))?)
+            }
+            _ => (&call.arguments[..], Vec::new()),
+        };
+        let values = leading.iter().map(|argument| self.value(argument)).chain(expanded).collect();
+        (self.faults.len() == faults).then_some(values)
     }
 
     fn expand(&mut self, expr: &'a Expr, value: Value) -> Option<Vec<Value>> {

@@ -24,7 +24,11 @@ fn range_of(value: &Value) -> Refinement {
     }
     value.refinement().cloned().unwrap_or_else(|| {
         let exact = value.as_number().cloned().map(Bound::inclusive);
-        let (min_length, max_length) = value.length_range();
+        // The peers set no bounds on a set whose unknown elements may merge.
+        let (min_length, max_length) = match value.length_range() {
+            (min, max) if max == Some(min) => (min, max),
+            _ => (0, None),
+        };
         Refinement {
             lower: exact.clone(),
             upper: exact,

@@ -91,12 +91,20 @@ fn matchkeys(call: &Call) -> Outcome {
     if values.len() != call.items(1).len() {
         return Err(Fault::new("there must be as many keys as values"));
     }
-    if !call.items(2).is_empty() && !call.args.iter().all(Value::is_wholly_known) {
-        return Ok(Value::unknown(call.args[0].ty()));
+    let unknown = || Ok(Value::unknown(call.args[0].ty()));
+    if !call.items(2).is_empty() && !call.args[..2].iter().all(Value::is_wholly_known) {
+        return unknown();
     }
     let (keys, wanted) = (argument_as(call, 1, &ty)?, argument_as(call, 2, &ty)?);
-    let wanted: FxHashSet<&Value> = wanted.as_seq().unwrap_or_default().iter().collect();
-    let pairs = keys.as_seq().unwrap_or_default().iter().zip(values);
-    let kept = pairs.filter(|(key, _)| wanted.contains(key)).map(|(_, value)| value.clone());
-    Ok(Value::list(element_type(&call.args[0].ty()), kept.collect()))
+    let (known, open): (FxHashSet<_>, FxHashSet<_>) =
+        wanted.children().iter().partition(|key| key.is_wholly_known());
+    let mut kept = Vec::new();
+    for (key, value) in keys.children().iter().zip(values) {
+        if known.contains(key) {
+            kept.push(value.clone());
+        } else if open.iter().any(|other| !other.equals(key).is_known()) {
+            return unknown();
+        }
+    }
+    Ok(Value::list(element_type(&call.args[0].ty()), kept))
 }

@@ -1,7 +1,7 @@
 //! `templatefile` and `templatestring`.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use terrane_diag::{Diagnostics, Reported, Secrecy, Sources, Span, closest};
 use terrane_syntax::{Expr, Free, Traversal, is_identifier, parse_template};
@@ -10,22 +10,34 @@ use terrane_value::{Fields, Str, Type, Value, convert};
 use super::map::fields;
 use super::{Declarations, any, file, text};
 use crate::environment::Cache;
-use crate::function::{Call, Fault, Function, Outcome};
+use crate::function::{Accepts, Call, Fault, Function, Outcome};
 use crate::{Environment, Scope, evaluate};
 
 pub(super) fn declarations() -> Declarations {
-    let from_file = |call: &Call| render(call, call.text(0), file::read_text(call.text(0))?.into());
+    let path = text("path").accepting(Accepts::MARKED_INSIDE | Accepts::UNKNOWN);
+    let of_file = [path, any("vars").accepting(Accepts::UNKNOWN)];
+    let of_text = [text("template").accepting(Accepts::MARKED_INSIDE), any("vars")];
     vec![
-        (
-            "templatefile",
-            Function::new([text("path"), any("vars")], Type::Dynamic, from_file).nullable(),
-        ),
-        ("templatestring", Function::new([text("template"), any("vars")], Type::String, from_text)),
+        ("templatefile", Function::new(of_file, Type::Dynamic, from_file).nullable()),
+        ("templatestring", Function::new(of_text, Type::String, from_text)),
     ]
 }
 
-const MAX_DEPTH: usize = 1024;
+const DEFAULT_DEPTH: usize = 1024;
+/// What the stack has room for, whatever the setting asks.
+const MAX_DEPTH: usize = 4096;
 const MAX_NESTED_RENDERS: usize = 1_000_000;
+
+/// How many templates may be open under the outermost one.
+fn depth_limit() -> Outcome<usize> {
+    static LIMIT: LazyLock<Option<usize>> =
+        LazyLock::new(|| match std::env::var("TF_TEMPLATE_RECURSION_DEPTH") {
+            Ok(text) if !text.is_empty() => text.parse().ok(),
+            _ => Some(DEFAULT_DEPTH),
+        });
+    let rule = "TF_TEMPLATE_RECURSION_DEPTH must be a whole number, 0 or more";
+    Ok(LIMIT.ok_or_else(|| Fault::new(rule))?.min(MAX_DEPTH))
+}
 
 /// The templates that are being rendered around an evaluation.
 #[derive(Clone, Default)]
@@ -39,7 +51,7 @@ pub(crate) struct Nesting {
 impl Nesting {
     fn enter(&self) -> Outcome<Self> {
         let renders = self.renders.clone().unwrap_or_default();
-        let cost = if self.depth < MAX_DEPTH { 1 } else { MAX_NESTED_RENDERS };
+        let cost = if self.depth <= depth_limit()? { 1 } else { MAX_NESTED_RENDERS };
         renders.fetch_add(cost, Ordering::Relaxed);
         let inner = Self { depth: self.depth + 1, renders: Some(renders) };
         inner.check().map(|()| inner)
@@ -48,7 +60,10 @@ impl Nesting {
     fn check(&self) -> Outcome<()> {
         match &self.renders {
             Some(renders) if renders.load(Ordering::Relaxed) > MAX_NESTED_RENDERS => {
-                Err(Fault::new("templates call templates over 1024 deep, or over a million times"))
+                Err(Fault::new(
+                    "templates call templates over a million times, or deeper than \
+                     TF_TEMPLATE_RECURSION_DEPTH allows (1024 unless set, and at most 4096)",
+                ))
             }
             _ => Ok(()),
         }
@@ -119,6 +134,13 @@ fn render(call: &Call, name: &str, text: Str) -> Outcome {
         return Err(Fault::new("the template gives null"));
     }
     Ok(value)
+}
+
+fn from_file(call: &Call) -> Outcome {
+    if !call.args.iter().all(Value::is_known) {
+        return Ok(Value::dynamic());
+    }
+    render(call, call.text(0), file::read_text(call.text(0))?.into())
 }
 
 fn from_text(call: &Call) -> Outcome {

@@ -33,12 +33,13 @@ pub fn is_plan(bytes: &[u8]) -> bool {
 /// `context` is whatever else an apply needs: the configuration's files, the provider locks,
 /// and which state the plan was made from.
 pub fn encode(plan: &Plan, context: &impl Serialize) -> Result<Vec<u8>, PlanFileError> {
-    let body = postcard::to_stdvec(&(context, wire::WirePlan::new(plan)?))
+    let body = postcard::to_stdvec(&(wire::WirePlan::new(plan)?, context))
         .map_err(|error| PlanFileError::Unsavable(error.to_string()))?;
     let signature = format!("{SIGNATURE}{VERSION}\n");
     Ok([signature.as_bytes(), &Sha256::digest(&body), &body].concat())
 }
 
+/// The context comes last, so a reader that wants only the plan can ask for `()`.
 pub fn decode<C: DeserializeOwned>(bytes: &[u8]) -> Result<(Plan, C), PlanFileError> {
     let rest = bytes.strip_prefix(SIGNATURE.as_bytes()).ok_or(PlanFileError::NotAPlan)?;
     let line_end = rest.iter().position(|&byte| byte == b'\n').ok_or(PlanFileError::Damaged)?;
@@ -50,7 +51,7 @@ pub fn decode<C: DeserializeOwned>(bytes: &[u8]) -> Result<(Plan, C), PlanFileEr
     if Sha256::digest(body)[..] != digest[..] {
         return Err(PlanFileError::Damaged);
     }
-    let (context, plan): (C, wire::WirePlan) =
+    let (plan, context): (wire::WirePlan, C) =
         postcard::from_bytes(body).map_err(|_| PlanFileError::Damaged)?;
     Ok((plan.into_plan().ok_or(PlanFileError::Damaged)?, context))
 }

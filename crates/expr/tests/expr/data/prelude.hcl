@@ -13,3 +13,4 @@ maybe = local.bool ? { a = 1 } : null
 pair  = local.bool ? [1, "a"] : [2, "b"]
 size  = local.bool ? 2 : 5
 url   = "https://${local.text}"
+template = "a-$${a}"
