@@ -96,7 +96,8 @@ impl Bench {
     }
 
     pub fn ask<'a>(&self, tool: &str, expressions: &[&'a str]) -> Result<Answers<'a>> {
-        let mut answers = Answers::new();
+        // With no expressions, a failure is the tool's or the bench's.
+        let mut answers = self.plan(tool, &[])?;
         let mut batches: Vec<_> = expressions.chunks(PER_RUN).map(<[_]>::to_vec).collect();
         while let Some(mut batch) = batches.pop() {
             let found = self.plan(tool, &batch)?;
@@ -120,8 +121,10 @@ impl Bench {
         let env = [("TF".to_owned(), tool.to_owned())];
         let run = self.0.start(r#""$TF" plan -json -out=saved"#, &env)?.finish()?;
         match run.status {
+            // A plan that cannot be read back counts as a crash, once its cause is isolated.
+            Some(0) if !batch.is_empty() => Ok(self.values(batch).unwrap_or_default()),
             Some(0) => self.values(batch),
-            Some(126 | 127) => Err(run.stderr.into()),
+            _ if batch.is_empty() => Err(format!("{tool}: {}{}", run.stdout, run.stderr).into()),
             _ => Ok(errors(&run.stdout, batch)),
         }
     }
