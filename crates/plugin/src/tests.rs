@@ -447,3 +447,22 @@ async fn a_failed_start_says_why() {
             .contains("/no/such/plugin cannot be run")
     );
 }
+
+#[tokio::test]
+async fn an_action_has_worked_only_if_it_says_so() {
+    let fake = Fake::new(5).await;
+    let action = wire::ActionSchema { schema: schema_of(vec![attribute("id").encode_to_vec()]) };
+    let actions = named("ring", action.encode_to_vec());
+    fake.reply("GetSchema", wire::SchemaResponse { actions, ..Default::default() });
+    let provider = fake.start().await;
+    let (progress, mut messages) = tokio::sync::mpsc::unbounded_channel();
+
+    let said = Some(wire::ActionProgress { message: "ding".into() });
+    fake.reply("InvokeAction", wire::ActionEvent { progress: said, completed: None });
+    assert!(provider.invoke_action("ring", &thing("a"), progress.clone()).await.has_errors());
+    assert_eq!(messages.try_recv().unwrap(), "ding");
+
+    let completed = Some(wire::DiagnosticsResponse::default());
+    fake.reply("InvokeAction", wire::ActionEvent { progress: None, completed });
+    assert_eq!(provider.invoke_action("ring", &thing("a"), progress).await.value, Some(()));
+}

@@ -7,7 +7,7 @@ use terrane_expr::evaluate;
 use terrane_plan::{Activity, Importing, PlanMode};
 use terrane_provider::{ImportTarget, Remote};
 use terrane_state::Object;
-use terrane_syntax::Expr;
+use terrane_syntax::{Dialect, Expr};
 use terrane_value::{Data, Type, Value, convert};
 
 use super::Planner;
@@ -19,7 +19,7 @@ use crate::run::checked;
 
 pub struct PendingImport {
     pub target: Importing,
-    /// The block's `to` argument. The `import` command has none.
+    /// Where a block asks for it. The `import` command has no place.
     pub span: Option<Span>,
 }
 
@@ -46,7 +46,10 @@ impl Planner<'_> {
         scope: &ModuleScope,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        let span = import.to.span();
+        let span = match self.run.engine.project.config.dialect() {
+            Dialect::Terraform => import.to.span(),
+            Dialect::OpenTofu => import.span,
+        };
         let addr = import.to_address.resource_instance(scope, diags)?;
         let target = match (&import.id, &import.identity) {
             (Some(id), _) => match plain(id, &Type::String, "id", scope, diags)?.as_str() {

@@ -52,8 +52,9 @@ enum PlannedCause {
 impl<'a> PlannedAction<'a> {
     pub fn all(plan: &'a Plan) -> Vec<Self> {
         let mut sorted: Vec<_> = plan.invocations.iter().collect();
-        sorted.sort_by_cached_key(|it| {
-            it.trigger.as_ref().map_or(&it.addr, |by| &by.resource).to_string()
+        sorted.sort_by_cached_key(|it| match &it.trigger {
+            Some(trigger) => (trigger.resource.to_string(), trigger.block, trigger.position),
+            None => (it.addr.to_string(), 0, 0),
         });
         sorted.into_iter().map(Self::new).collect()
     }

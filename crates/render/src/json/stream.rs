@@ -72,6 +72,7 @@ impl Stream {
             out += &info(self.dialect, "resource_drift", &message, Body::Change(body));
         }
         out += &self.planned_changes(plan);
+        out.extend(plan.invocations.iter().map(|it| actions::planned(self.dialect, it)));
         let message = format!("Plan: {}", summary::planned(plan.totals(), self.dialect));
         out += &self.summary("plan", &message, plan.totals());
         if !plan.outputs.is_empty() {
@@ -86,20 +87,14 @@ impl Stream {
         out
     }
 
-    /// The lines for changes and actions alone, with which applying a saved plan begins.
+    /// The `planned_change` lines alone, with which applying a saved plan begins.
     pub fn planned_changes(&self, plan: &Plan) -> String {
         let one = |change: &Change| {
             let body = PlannedChange::new(change);
             let message = format!("{}: Plan to {}", change.addr, body.action);
             info(self.dialect, "planned_change", &message, Body::Change(body))
         };
-        let invocations = plan.invocations.iter().map(|it| actions::planned(self.dialect, it));
-        plan.changes
-            .iter()
-            .filter(|change| change.is_effective())
-            .map(one)
-            .chain(invocations)
-            .collect()
+        plan.changes.iter().filter(|change| change.is_effective()).map(one).collect()
     }
 
     pub fn completed(&self, command: Completed, totals: Totals) -> String {
