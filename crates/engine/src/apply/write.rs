@@ -254,7 +254,7 @@ impl Applier<'_> {
         let blueprint = self.run.blueprint();
         Ok(Object {
             provider_key: instance.provider_key()?,
-            dependencies: blueprint.dependencies(instance.vertex),
+            dependencies: blueprint.applied_dependencies(instance.vertex),
             create_before_destroy: blueprint.ancestry().creates_first(instance.vertex),
             ..store(
                 remote,

@@ -34,7 +34,7 @@ impl Builder<'_> {
                 .find(|&it| matches!(self.graph[it], Operation::Expand { .. }));
             let before =
                 timed(Timing::Before).fold(expanded, |last, at| self.add_invocation(at, last));
-            timed(Timing::After).fold(Some(write), |last, at| self.add_invocation(at, last));
+            timed(Timing::After).try_fold(write, |last, at| self.add_invocation(at, Some(last)));
             if let Some(action) = before.filter(|_| before != expanded) {
                 self.graph.wait(write, action);
                 let delete = steps.delete.filter(|_| change.action == Action::DeleteThenCreate);

@@ -140,6 +140,8 @@ fn a_target_brings_in_what_its_actions_read() {
     let outcome =
         apply(&config, &State::default(), PlanOptions { selection, ..PlanOptions::default() });
     assert_eq!(outcome.story, ["other: Creating", "near", "r: Creating"]);
+    let object = outcome.state.object(&"terraform_data.r".parse().unwrap(), None).unwrap();
+    assert_eq!(*object.dependencies, ["terraform_data.other".parse().unwrap()]);
     let selection = Selection::Except(vec!["terraform_data.other".parse().unwrap()]);
     let outcome =
         apply(&config, &State::default(), PlanOptions { selection, ..PlanOptions::default() });
