@@ -7,12 +7,12 @@ use std::time::Instant;
 use terrane_addr::{DeposedKey, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::{Environment, Phase};
-use terrane_plan::{Activity, Event, Stage};
+use terrane_plan::{Activity, Event, PlanMode, Stage};
 use terrane_value::Value;
 use tokio::sync::Semaphore;
 
 use crate::blueprint::Blueprint;
-use crate::eval::{Checks, Frames};
+use crate::eval::{Checks, Frames, Gravity};
 use crate::object::Leases;
 use crate::providers::Providers;
 use crate::{Engine, Inputs};
@@ -28,6 +28,8 @@ pub struct Run<'a> {
     pub leases: Leases,
     /// Whether `count` and `for_each` may be unknown, because the run creates nothing from them.
     pub tolerates_unknowns: bool,
+    /// What a failed precondition or postcondition does.
+    pub gravity: Gravity,
     diagnostics: RefCell<Diagnostics>,
     slots: Semaphore,
 }
@@ -45,6 +47,7 @@ impl<'a> Run<'a> {
             checks: Checks::default(),
             leases: Leases::default(),
             tolerates_unknowns: false,
+            gravity: Gravity::Blocking,
             diagnostics: RefCell::default(),
             slots: Semaphore::new(engine.host.parallelism.get().min(Semaphore::MAX_PERMITS)),
         }
@@ -53,6 +56,15 @@ impl<'a> Run<'a> {
     #[must_use]
     pub fn tolerating_unknowns(self) -> Run<'a> {
         Run { tolerates_unknowns: true, ..self }
+    }
+
+    /// What the configuration lacks or forbids cannot stop a run that does not act on it.
+    #[must_use]
+    pub fn in_mode(self, mode: PlanMode) -> Run<'a> {
+        match mode {
+            PlanMode::Normal => self,
+            _ => Run { gravity: Gravity::Advisory, ..self.tolerating_unknowns() },
+        }
     }
 
     pub fn blueprint(&self) -> &'a Blueprint<'a> {

@@ -11,7 +11,7 @@ use terrane_plan::Vertex;
 use terrane_value::{Marks, Value};
 
 use crate::blueprint::{Kind, Removal, ResourceNode};
-use crate::eval::{Each, Expansion, Frame, Gravity};
+use crate::eval::{Each, Expansion, Frame};
 use crate::object::{Instance, Site};
 use crate::plan::Bounds;
 use crate::providers::Providers;
@@ -89,7 +89,9 @@ fn evaluate_resource(
     let instance = Instance::new(run, frame, (vertex, node), (&sample, &sample.instances[0]));
     let object = Value::unknown(node.schema.block.ty().clone());
     let _ = run.attempt(|diags| {
+        let all = placeholder(node);
         let scope = instance.scope.with_self(&node.addr.resource, &object);
+        let scope = scope.with_siblings(&node.addr.resource, &all);
         for provisioner in &node.provisioners {
             if let Ok((config, connection)) = provisioner.evaluate(&scope, diags)
                 && !run.blueprint().malformed.contains(&vertex)
@@ -97,8 +99,8 @@ fn evaluate_resource(
                 let _ = provisioner.check(&node.addr, &config, connection.as_ref(), diags);
             }
         }
-        let before = instance.check_preconditions(Gravity::Blocking, diags);
-        instance.check_postconditions(&object, Gravity::Blocking, diags).and(before)
+        let before = instance.check_preconditions(diags);
+        instance.check_postconditions(&object, diags).and(before)
     });
     let config = run.attempt(|diags| instance.evaluate(diags))?;
     let _ = run.attempt(|diags| instance.check_storable(&config, diags));

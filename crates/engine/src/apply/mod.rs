@@ -23,7 +23,7 @@ use terrane_value::Value;
 
 use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{Expansion, Frame};
-use crate::object::{Instance, stored_value};
+use crate::object::{Instance, untouched_value};
 use crate::run::Run;
 use crate::schedule::schedule;
 use crate::{Engine, Inputs};
@@ -38,8 +38,8 @@ pub async fn apply(
     let Ok(inputs) = inputs::for_apply(engine, plan, given, diags) else {
         return Totals::default();
     };
-    let mut run = Run::new(engine, Phase::Apply { plan_timestamp: plan.timestamp }, inputs);
-    run.tolerates_unknowns = plan.mode != PlanMode::Normal;
+    let run = Run::new(engine, Phase::Apply { plan_timestamp: plan.timestamp }, inputs)
+        .in_mode(plan.mode);
     run.checks.expect_planned(&engine.blueprint, &plan.checks);
     let applier = Applier {
         run: &run,
@@ -159,12 +159,8 @@ impl Applier<'_> {
             }
             Kind::Resource(resource) => {
                 let expansion = self.expansions.borrow()[&(module, vertex)].clone();
-                let addrs = expansion
-                    .instances
-                    .iter()
-                    .map(|each| frame.instance(&resource.addr.resource, &each.key));
-                frame
-                    .fill(node, expansion.gather(addrs.map(|addr| self.value_of(&addr, resource))));
+                let values = self.values_of(frame, resource, &expansion);
+                frame.fill(node, expansion.gather_existing(resource.schema.block.ty(), values));
                 Ok(())
             }
             kind => {
@@ -184,15 +180,25 @@ impl Applier<'_> {
         }
     }
 
-    fn value_of(&self, addr: &ResourceInstance, node: &ResourceNode) -> Value {
-        let changes = &self.plan.changes;
-        let position =
-            changes.binary_search_by(|change| (&change.addr, change.deposed).cmp(&(addr, None)));
-        match position.map(|at| (self.outcomes[at].value.get(), &changes[at])) {
-            Ok((Some(value), _)) => value.clone(),
-            Ok((None, change)) if change.action == Action::NoOp => change.after.clone(),
-            _ => stored_value(&self.plan.prior_state, addr, node),
-        }
+    /// The instances of a block as they are so far.
+    fn values_of(
+        &self,
+        frame: &Frame,
+        node: &ResourceNode,
+        expansion: &Expansion,
+    ) -> Vec<Option<Value>> {
+        let Plan { changes, prior_state, mode, .. } = self.plan;
+        let value_of = |addr: ResourceInstance| {
+            let position = changes
+                .binary_search_by(|change| (&change.addr, change.deposed).cmp(&(&addr, None)));
+            match position.map(|at| (self.outcomes[at].value.get(), &changes[at])) {
+                Ok((Some(value), _)) => Some(value.clone()),
+                Ok((None, change)) if change.action == Action::NoOp => Some(change.after.clone()),
+                _ => untouched_value(prior_state, *mode, &addr, node),
+            }
+        };
+        let keys = expansion.instances.iter().map(|each| &each.key);
+        keys.map(|key| value_of(frame.instance(&node.addr.resource, key))).collect()
     }
 
     fn count(&self, tally: impl FnOnce(&mut Totals) -> &mut usize) {
@@ -235,6 +241,17 @@ impl Applier<'_> {
         let deleted = plan.outputs.iter().filter(|(_, output)| output.action == Action::Delete);
         let mut entries: Vec<_> =
             deleted.map(|(name, _)| Entry::Output { name: name.clone(), value: None }).collect();
+        if plan.mode == PlanMode::RefreshOnly {
+            // What these were made from is gone.
+            let lost = plan.outputs.iter().filter(|(_, output)| !output.after.is_wholly_known());
+            entries.extend(lost.map(|(name, output)| {
+                let value = output.after.unmarked_deep().unknown_as_null();
+                Entry::Output {
+                    name: name.clone(),
+                    value: Some(OutputValue { value, sensitive: output.sensitive }),
+                }
+            }));
+        }
         let checks = match plan.mode {
             PlanMode::RefreshOnly => plan.checks.clone(),
             _ => run.checks.results(run.blueprint()),

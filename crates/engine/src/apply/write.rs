@@ -11,7 +11,6 @@ use terrane_state::{Object, Operation, Ticket};
 use terrane_value::Value;
 
 use super::{Applier, put};
-use crate::eval::Gravity;
 use crate::object::{Instance, Proposal, Site, Stage, marked_like, store};
 use crate::run::Progress;
 
@@ -31,7 +30,7 @@ impl Applier<'_> {
         let change = &self.plan.changes[position];
         let mut landing = None;
         let outcome = self.run.in_slot(async |diags| {
-            instance.check_preconditions(Gravity::Blocking, diags)?;
+            instance.check_preconditions(diags)?;
             self.announce_import(change);
             landing = Some(match change.action {
                 Action::NoOp => Landing::quiet(None, change.after.clone()),
@@ -43,8 +42,7 @@ impl Applier<'_> {
         let outcome = outcome.await;
         let value = self.land(landing).await?;
         outcome?;
-        self.run
-            .attempt(|diags| instance.check_postconditions(&value, Gravity::Blocking, diags))?;
+        self.run.attempt(|diags| instance.check_postconditions(&value, diags))?;
         self.outcomes[position].value.get_or_init(|| value);
         Ok(())
     }
@@ -230,7 +228,11 @@ impl Applier<'_> {
             if self.durable(ticket).await.is_err() {
                 return (None, Err(Reported));
             }
+            let siblings = self.siblings(instance, &remote.value);
             let scope = instance.scope.with_self(&change.addr.resource, &remote.value);
+            let scope = siblings
+                .iter()
+                .fold(scope, |scope, all| scope.with_siblings(&change.addr.resource, all));
             outcome = self
                 .provision(&instance.node.provisioners, When::Create, &change.addr, &scope, diags)
                 .await;
@@ -241,6 +243,15 @@ impl Applier<'_> {
             )]);
         }
         (Some(ticket), outcome.map(|()| remote.value))
+    }
+
+    /// All instances of a block whose provisioners name some of them, with the one just created.
+    fn siblings(&self, instance: &Instance, created: &Value) -> Option<Value> {
+        self.run.blueprint().own_picks(instance.vertex).next()?;
+        let Instance { node, expansion, .. } = instance;
+        let mut values = self.values_of(instance.scope.frame, node, expansion);
+        values[expansion.position(&instance.addr.key)?] = Some(created.clone());
+        Some(expansion.gather_existing(node.schema.block.ty(), values))
     }
 
     /// The object to store, with what the configuration says about the order of its deletion.

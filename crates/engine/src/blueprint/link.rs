@@ -134,12 +134,13 @@ impl Links<'_, '_> {
         let outer = Place { check: block.check.as_ref(), ..module };
         let inner = outer.repeated(&block.repetition);
         let after = Place { this: Some(&node.schema.block), ..inner };
-        self.conditions(after, &block.lifecycle.postconditions);
         for provisioner in &node.provisioners {
             let bodies = provisioner.connection.iter().chain([&provisioner.body]);
             bodies.for_each(|body| self.body(after, body));
         }
-        // These run once the object exists, so they may name it.
+        // These run once the object exists, so they may name it, or an instance made before it.
+        self.forget_self();
+        self.conditions(after, &block.lifecycle.postconditions);
         if matches!(block.repetition, Repetition::Single | Repetition::Enabled(_)) {
             self.forget_self();
         }

@@ -45,7 +45,7 @@ pub struct Blueprint<'a> {
     pub faulty_references: FxHashSet<Span>,
     /// Blocks that do not fit their schemas. Their providers would only say so again.
     pub malformed: FxHashSet<Vertex>,
-    /// Every reference to a resource that has `count` or `for_each`.
+    /// Every reference to a resource that has `count` or `for_each`, sorted by where it is from.
     pub picks: Vec<Pick>,
     /// Warnings that are due once a resource turns out to have instances.
     pub deprecated_uses: FxHashMap<Vertex, Vec<Diagnostic>>,
@@ -229,6 +229,13 @@ impl<'a> Blueprint<'a> {
             );
             diags.fail(Diagnostic::error("Unsupported resource type in state", detail))
         })
+    }
+
+    /// The instances of a resource that its own provisioners name.
+    pub fn own_picks(&self, vertex: Vertex) -> impl Iterator<Item = &Pick> {
+        let first = self.picks.partition_point(|pick| pick.from < vertex);
+        let from_here = self.picks[first..].iter().take_while(move |pick| pick.from == vertex);
+        from_here.filter(move |pick| pick.resource == vertex)
     }
 
     /// Only for a blueprint without faults.

@@ -119,8 +119,11 @@ impl<'r> Rules<'r> {
                 }
                 Ok((CheckStatus::Unknown, None))
             }
-            // Only a variable's value is sure to be the real one while validating.
-            Some(false) if scope.run.is_validating() && self.blame.is_none() => {
+            // The peers judge only variables and outputs while validating.
+            Some(false)
+                if scope.run.is_validating()
+                    && (self.instance.is_some() || self.gravity == Gravity::Assertion) =>
+            {
                 Ok((CheckStatus::Unknown, None))
             }
             Some(false) => {

@@ -6,7 +6,7 @@ use terrane_addr::InstanceKey;
 use terrane_config::{Memo, Repetition};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::{evaluate, explain};
-use terrane_value::{Data, Marks, Type, Value, convert};
+use terrane_value::{Data, Marks, Str, Type, Value, convert};
 
 use super::ModuleScope;
 use crate::run::checked;
@@ -30,6 +30,13 @@ impl Each {
 
     pub fn keyed(key: InstanceKey) -> Each {
         Each { key, value: Value::dynamic() }
+    }
+
+    fn name(&self) -> Option<Str> {
+        match &self.key {
+            InstanceKey::String(key) => Some(key.clone()),
+            _ => None,
+        }
     }
 }
 
@@ -113,14 +120,25 @@ impl Expansion {
             Shape::Single => values.next().unwrap_or_else(|| Value::null(Type::Dynamic)),
             Shape::Count => Value::tuple(values.collect()),
             Shape::ForEach => {
-                let keys = self.instances.iter().filter_map(|each| match &each.key {
-                    InstanceKey::String(key) => Some(key.clone()),
-                    _ => None,
-                });
-                Value::object(keys.zip(values))
+                Value::object(self.instances.iter().filter_map(Each::name).zip(values))
             }
             Shape::Unknown => Value::dynamic(),
         }
+    }
+
+    /// The value of a block in a partial run, where some instances neither exist nor are planned.
+    /// Those are left out, except where that would shift the indexes of others.
+    pub fn gather_existing(&self, ty: &Type, mut values: Vec<Option<Value>>) -> Value {
+        if self.shape == Shape::ForEach {
+            let entries = self.instances.iter().zip(values);
+            return Value::object(entries.filter_map(|(each, value)| Some((each.name()?, value?))));
+        }
+        while self.shape == Shape::Count && values.last().is_some_and(Option::is_none) {
+            values.pop();
+        }
+        self.gather(
+            values.into_iter().map(|value| value.unwrap_or_else(|| Value::unknown(ty.clone()))),
+        )
     }
 }
 
@@ -155,7 +173,7 @@ fn keyed(value: &Value) -> Result<Expansion, Refusal> {
     if value.marks().contains(Marks::SENSITIVE) {
         return invalid("it is sensitive, and its keys would show in the addresses of instances");
     }
-    let each = |key: &terrane_value::Str, value: &Value| Each {
+    let each = |key: &Str, value: &Value| Each {
         key: InstanceKey::String(key.clone()),
         value: value.clone(),
     };

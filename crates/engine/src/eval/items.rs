@@ -7,10 +7,11 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_expr::evaluate;
 use terrane_plan::Vertex;
 use terrane_state::State;
-use terrane_value::{Marks, Type, Value};
+use terrane_syntax::Dialect;
+use terrane_value::{Marks, Type, Value, convert};
 
 use super::expansion::INSTANCE_LIMIT;
-use super::{Expansion, Frame, Gravity, Rules};
+use super::{Expansion, Frame, Gravity, Rules, Shape};
 use crate::blueprint::{Kind, ResourceNode};
 use crate::object::stored_value;
 use crate::run::{Run, checked};
@@ -96,7 +97,7 @@ impl Run<'_> {
         let scope = self.scope(frame);
         let rules =
             Rules::new(vertex, "Module output value precondition failed", &output.preconditions);
-        rules.check(&scope, diags)?;
+        rules.with_gravity(self.gravity).check(&scope, diags)?;
         let span = output.expr.span();
         let mut value = checked(diags, |diags| evaluate(&output.expr, &scope, diags))?;
         if let Some(constraint) = &output.constraint {
@@ -163,7 +164,21 @@ impl Run<'_> {
             });
         }
         let children = frame.children(child)?;
-        Some(children.expansion.gather(children.frames.iter().map(|frame| instance(Some(frame)))))
+        let value =
+            children.expansion.gather(children.frames.iter().map(|frame| instance(Some(frame))));
+        // Where every output declares its type, Terraform has a collection of them.
+        let element = instance(None).ty();
+        let collection = match children.expansion.shape {
+            _ if element.has_dynamic()
+                || blueprint.project.config.dialect() != Dialect::Terraform =>
+            {
+                return Some(value);
+            }
+            Shape::Count => Type::list(element),
+            Shape::ForEach => Type::map(element),
+            Shape::Single | Shape::Unknown => return Some(value),
+        };
+        Some(convert(&value, &collection).unwrap_or(value))
     }
 
     /// Fills a resource's cell with its objects as a state has them; absent ones are unknown.

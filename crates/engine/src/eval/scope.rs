@@ -19,14 +19,16 @@ pub struct ModuleScope<'s> {
     pub run: &'s Run<'s>,
     pub frame: &'s Frame,
     each: Option<&'s Each>,
-    this: Option<(&'s Resource, &'s Value)>,
+    this: Option<&'s Value>,
+    /// The resource that `self` belongs to, which is not in its cell yet.
+    own: Option<(&'s Resource, &'s Value)>,
     /// A variable that is being validated, and so is not in its cell yet.
     candidate: Option<(&'s Str, &'s Value)>,
 }
 
 impl Run<'_> {
     pub fn scope<'s>(&'s self, frame: &'s Frame) -> ModuleScope<'s> {
-        ModuleScope { run: self, frame, each: None, this: None, candidate: None }
+        ModuleScope { run: self, frame, each: None, this: None, own: None, candidate: None }
     }
 }
 
@@ -36,7 +38,13 @@ impl<'s> ModuleScope<'s> {
     }
 
     pub fn with_self(self, resource: &'s Resource, object: &'s Value) -> Self {
-        ModuleScope { this: Some((resource, object)), ..self }
+        let is_only_instance = self.each.is_none_or(|each| each.key.is_none());
+        let own = is_only_instance.then_some((resource, object));
+        ModuleScope { this: Some(object), own, ..self }
+    }
+
+    pub fn with_siblings(self, resource: &'s Resource, instances: &'s Value) -> Self {
+        ModuleScope { own: Some((resource, instances)), ..self }
     }
 
     pub fn with_candidate(self, variable: &'s Str, value: &'s Value) -> Self {
@@ -68,8 +76,8 @@ impl<'s> ModuleScope<'s> {
                 _ => self.cell(self.frame, Item::Variable(name)),
             },
             Subject::Local(name) => self.cell(self.frame, Item::Local(name)),
-            Subject::Resource(resource) => match self.this {
-                Some((own, object)) if *own == resource => Some(object.clone()),
+            Subject::Resource(resource) => match self.own {
+                Some((own, value)) if *own == resource => Some(value.clone()),
                 _ => self.cell(self.frame, Item::Resource(resource)),
             },
             Subject::ModuleCall(call) | Subject::ModuleOutput { call, .. } => {
@@ -86,7 +94,7 @@ impl<'s> ModuleScope<'s> {
                 _ => Value::unknown(Type::String),
             }),
             Subject::EachValue => Some(self.each?.value.clone()),
-            Subject::SelfObject => Some(self.this?.1.clone()),
+            Subject::SelfObject => Some(self.this?.clone()),
             Subject::Path(kind) => Some(Value::string(match kind {
                 PathKind::Module => config[self.frame.module].dir.clone(),
                 PathKind::Root => config[ModuleId::ROOT].dir.clone(),

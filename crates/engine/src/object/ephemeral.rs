@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 
 use super::{Instance, Site, marked_like};
 use crate::blueprint::ResourceNode;
-use crate::eval::{Frame, Gravity};
+use crate::eval::Frame;
 use crate::run::Run;
 use crate::schedule::for_all;
 
@@ -41,6 +41,13 @@ impl Run<'_> {
         node: &ResourceNode<'_>,
     ) -> Result<(), Reported> {
         let expansion = self.expand_resource(frame, node)?;
+        if node.condition_count() > 0 {
+            let addrs = expansion
+                .instances
+                .iter()
+                .map(|each| frame.instance(&node.addr.resource, &each.key));
+            self.checks.expect(vertex, addrs.map(|addr| addr.to_string()));
+        }
         let values = for_all(&expansion.instances, self.width(), async |each| {
             let instance = Instance::new(self, frame, (vertex, node), (&expansion, each));
             self.in_slot(async |diags| instance.open(diags).await).await
@@ -98,7 +105,7 @@ impl Held {
 
 impl Instance<'_> {
     async fn open(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
-        self.check_preconditions(Gravity::Blocking, diags)?;
+        self.check_preconditions(diags)?;
         let config = self.config(diags)?;
         if !config.is_wholly_known() {
             return Ok(Value::unknown(self.block().ty().clone()).with_marks(Marks::EPHEMERAL));
@@ -114,7 +121,7 @@ impl Instance<'_> {
         self.run.leases.open.borrow_mut().push(held.into());
         self.run.leases.added.notify_one();
         let value = marked_like(&opened.value, &config, self.block()).with_marks(Marks::EPHEMERAL);
-        self.check_postconditions(&value, Gravity::Blocking, diags)?;
+        self.check_postconditions(&value, diags)?;
         Ok(value)
     }
 }

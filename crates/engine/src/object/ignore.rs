@@ -30,7 +30,7 @@ fn restore(prior: &Value, value: &Value, steps: &[Step]) -> Option<Value> {
             restore_key(prior, value, key)
         }
         // The peers ignore all of an object when a last key names a part of it.
-        [] | [Step::Key(_)] => Some(if prior.same(value) { value.clone() } else { prior.clone() }),
+        [] | [Step::Key(_)] => Some(prior.clone()),
         [step, rest @ ..] => {
             let restored = restore(child(prior, step)?, child(value, step)?, rest)?;
             Some(

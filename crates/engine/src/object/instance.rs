@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use terrane_addr::{InstanceKey, Mode, ResourceInstance};
-use terrane_config::{Memo, kind_of};
+use terrane_config::kind_of;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::evaluate;
 use terrane_plan::Vertex;
@@ -12,7 +12,7 @@ use terrane_value::{Marks, Path, Type, Value, convert};
 
 use super::Site;
 use crate::blueprint::{ProviderKey, ResourceNode};
-use crate::eval::{Each, Expansion, Frame, Gravity, ModuleScope, Rules};
+use crate::eval::{Each, Expansion, Frame, ModuleScope, Rules};
 use crate::run::{Run, checked};
 
 pub struct Instance<'i> {
@@ -21,7 +21,7 @@ pub struct Instance<'i> {
     pub node: &'i ResourceNode<'i>,
     pub addr: ResourceInstance,
     pub scope: ModuleScope<'i>,
-    memo: &'i Memo,
+    pub expansion: &'i Expansion,
 }
 
 impl<'i> Instance<'i> {
@@ -32,8 +32,7 @@ impl<'i> Instance<'i> {
         (expansion, each): (&'i Expansion, &'i Each),
     ) -> Self {
         let addr = frame.instance(&node.addr.resource, &each.key);
-        let memo = expansion.memo.get_or_init(|| node.body.memo());
-        Instance { run, vertex, node, addr, memo, scope: run.scope(frame).with_each(each) }
+        Instance { run, vertex, node, addr, expansion, scope: run.scope(frame).with_each(each) }
     }
 
     pub fn block(&self) -> &'i Block {
@@ -81,7 +80,8 @@ impl<'i> Instance<'i> {
     }
 
     pub fn evaluate(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
-        checked(diags, |diags| self.node.body.evaluate_with(self.memo, &self.scope, diags))
+        let memo = self.expansion.memo.get_or_init(|| self.node.body.memo());
+        checked(diags, |diags| self.node.body.evaluate_with(memo, &self.scope, diags))
     }
 
     pub fn check_storable(&self, config: &Value, diags: &mut Diagnostics) -> Result<(), Reported> {
@@ -124,25 +124,20 @@ impl<'i> Instance<'i> {
         self.site().hiding(config).accept(reply, diags)
     }
 
-    pub fn check_preconditions(
-        &self,
-        gravity: Gravity,
-        diags: &mut Diagnostics,
-    ) -> Result<(), Reported> {
+    pub fn check_preconditions(&self, diags: &mut Diagnostics) -> Result<(), Reported> {
         let conditions = &self.node.block.lifecycle.preconditions;
         let rules = Rules::new(self.vertex, "Resource precondition failed", conditions);
-        rules.on(&self.addr).with_gravity(gravity).check(&self.scope, diags)
+        rules.on(&self.addr).with_gravity(self.run.gravity).check(&self.scope, diags)
     }
 
     pub fn check_postconditions(
         &self,
         object: &Value,
-        gravity: Gravity,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
         let conditions = &self.node.block.lifecycle.postconditions;
         let rules = Rules::new(self.vertex, "Resource postcondition failed", conditions);
         let scope = self.scope.with_self(&self.addr.resource, object);
-        rules.on(&self.addr).with_gravity(gravity).check(&scope, diags)
+        rules.on(&self.addr).with_gravity(self.run.gravity).check(&scope, diags)
     }
 }

@@ -14,4 +14,4 @@ pub use instance::Instance;
 pub use propose::{Proposal, Stage};
 pub use replacement::reach;
 pub use site::Site;
-pub use stored::{marked_like, merged, store, stored_value};
+pub use stored::{marked_like, merged, store, stored_value, untouched_value};

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use terrane_addr::{ConfigResource, ResourceInstance};
 use terrane_diag::{Diagnostics, Reported};
+use terrane_plan::PlanMode;
 use terrane_provider::{Block, Remote, ResourceSchema, contract};
 use terrane_state::{Attributes, Object, State};
 use terrane_value::{Marks, PathError, Value, json};
@@ -84,4 +85,16 @@ pub fn merged(one: &[ConfigResource], other: &[ConfigResource]) -> Arc<[ConfigRe
     both.sort_by_cached_key(ToString::to_string);
     both.dedup();
     both.into()
+}
+
+/// An instance that a run leaves alone. If it does not exist, a normal run does without it; the
+/// others take it for unknown, so that no reference to it can stop them.
+pub fn untouched_value(
+    state: &State,
+    mode: PlanMode,
+    addr: &ResourceInstance,
+    node: &ResourceNode,
+) -> Option<Value> {
+    (mode != PlanMode::Normal || state.object(addr, None).is_some())
+        .then(|| stored_value(state, addr, node))
 }

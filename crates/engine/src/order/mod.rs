@@ -36,6 +36,7 @@ pub fn order(
     let changes = inputs.plan.changes.iter().enumerate();
     let steps: Vec<_> =
         changes.map(|(position, change)| builder.add_change(position, change)).collect();
+    builder.link_siblings(&steps);
     let preludes = builder.add_invocations(&steps);
     let Builder { mut graph, goals, .. } = builder;
     Relations::order(&mut graph, blueprint, &inputs, &steps);
@@ -186,6 +187,33 @@ impl<'b> Builder<'b> {
             self.goals.push(step);
         }
         Steps { write, delete }
+    }
+
+    /// An instance whose provisioners name others of its block is created after them.
+    fn link_siblings(&mut self, steps: &[Steps]) {
+        let writes = self.inputs.plan.changes.iter().zip(steps);
+        let writes: Vec<_> =
+            writes.filter_map(|(change, steps)| Some((change, steps.write?))).collect();
+        let same_block = |a: &Change, b: &Change| {
+            a.addr.module == b.addr.module && a.addr.resource == b.addr.resource
+        };
+        for block in writes.chunk_by(|a, b| same_block(a.0, b.0)).filter(|block| block.len() > 1) {
+            let Some((node, _)) = self.blueprint.find_resource(&block[0].0.addr.config()) else {
+                continue;
+            };
+            for pick in self.blueprint.own_picks(node) {
+                let named = block.iter().filter(|(change, _)| {
+                    pick.key.as_ref().is_none_or(|key| change.addr.key == *key)
+                });
+                // Two that wait for each other are enough to show a cycle.
+                for &(_, earlier) in named.take(2) {
+                    let later = block
+                        .iter()
+                        .filter(|(change, write)| change.action.creates() && *write != earlier);
+                    later.for_each(|&(_, write)| self.graph.wait(write, earlier));
+                }
+            }
+        }
     }
 
     fn add_write(&mut self, position: usize, change: &Change) -> Option<Vertex> {

@@ -35,7 +35,7 @@ pub use self::query::{Bounds, Query, query};
 use self::refresh::Group;
 use self::selection::Coverage;
 use crate::blueprint::Kind;
-use crate::eval::{Checks, Gravity};
+use crate::eval::Checks;
 use crate::providers::Providers;
 use crate::run::Run;
 use crate::schedule::schedule;
@@ -74,9 +74,9 @@ async fn with_planner<'a, T>(
     work: impl AsyncFnOnce(Planner<'_>) -> Result<T, Reported>,
 ) -> Result<(T, Run<'a>), Reported> {
     let timestamp = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
-    let mut run = Run::new(engine, Phase::Plan { timestamp }, options.inputs.clone());
+    let mut run =
+        Run::new(engine, Phase::Plan { timestamp }, options.inputs.clone()).in_mode(options.mode);
     run.providers = providers;
-    run.tolerates_unknowns = options.mode != PlanMode::Normal;
     let outcome = async {
         run.require_inputs()?;
         let origins = run.attempt(|diags| moves::apply(&engine.blueprint, &mut state, diags))?;
@@ -249,11 +249,6 @@ impl<'p> Planner<'p> {
         })
     }
 
-    /// A condition cannot stop a run that does not act on the configuration.
-    fn gravity(&self) -> Gravity {
-        if self.options.mode == PlanMode::Normal { Gravity::Blocking } else { Gravity::Advisory }
-    }
-
     /// Lets the instance that apply will need start while planning goes on.
     fn expect(&self, provider: &ProviderConfig) {
         if self.expected.borrow_mut().insert(provider.clone()) {
@@ -289,9 +284,18 @@ impl<'p> Planner<'p> {
         for list in [&mut changes, &mut drift] {
             list.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
         }
-        // A destroy leaves nothing that a result could be about.
-        let checks =
-            if options.mode == PlanMode::Destroy { &Checks::default() } else { &run.checks };
+        let untested;
+        let mut checks = &run.checks;
+        // A destroy leaves nothing that a result or a drift could be about.
+        if options.mode == PlanMode::Destroy {
+            drift.clear();
+            untested = Checks::default();
+            for (vertex, _) in blueprint.root_outputs().filter(|(at, _)| self.coverage.selects(*at))
+            {
+                untested.expect(vertex, [blueprint.graph[vertex].address(&"")]);
+            }
+            checks = &untested;
+        }
         let mut plan = Plan {
             mode: options.mode,
             selection: options.selection.clone(),

@@ -22,7 +22,6 @@ pub type Origins = BTreeMap<ResourceInstance, Origin>;
 pub struct Origin {
     pub addr: ResourceInstance,
     pub provider: ProviderAddr,
-    pub explicit: bool,
 }
 
 /// One end of a `moved` block, relative to the module that has the block.
@@ -226,11 +225,10 @@ pub fn apply(
     for (resource, stored) in &state.resources {
         for addr in stored.instances.keys().map(|key| resource.instance(key.clone())) {
             let (moved, hops) = statements.destination(&addr);
-            let explicit = moved != addr;
             let to = statements.implied(blueprint, &moved).unwrap_or(moved);
             if to != addr {
                 let provider = stored.provider.provider.clone();
-                moves.push((hops, to, Origin { addr, provider, explicit }));
+                moves.push((hops, to, Origin { addr, provider }));
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use terrane_plan::{Action, OutputChange, PlanMode, Selection};
+use rustc_hash::FxHashSet;
+use terrane_plan::{Action, OutputChange, PlanMode, Selection, Vertex};
 use terrane_state::{Entry, OutputValue};
 use terrane_value::{Marks, Str, Type, Value};
 
@@ -14,7 +15,8 @@ impl Planner<'_> {
         let blueprint = self.run.blueprint();
         let root = self.run.frames.root();
         let mut refreshed = self.refreshed.borrow_mut();
-        let is_targeted = matches!(self.options.selection, Selection::Only(_));
+        let is_partial = self.options.selection != Selection::All;
+        let bereft = self.outputs_that_lost_objects();
         let mut changes = BTreeMap::new();
         for (vertex, output) in
             blueprint.root_outputs().filter(|(vertex, _)| self.coverage.selects(*vertex))
@@ -30,11 +32,12 @@ impl Planner<'_> {
                 refreshed.apply(Entry::Output { name: name.clone(), value });
             }
             let change = match self.options.mode {
-                PlanMode::Destroy if is_targeted => None,
+                PlanMode::Destroy if is_partial => None,
                 PlanMode::Destroy => refreshed.outputs.get(name).map(deletion),
-                // Nothing would make it known, so it stays as it is.
+                // What it names is yet to be created, which is no news about the world.
                 PlanMode::RefreshOnly
-                    if new.as_ref().is_some_and(|new| !new.value.is_wholly_known()) =>
+                    if new.as_ref().is_some_and(|new| !new.value.is_wholly_known())
+                        && !bereft.contains(&vertex) =>
                 {
                     None
                 }
@@ -42,13 +45,33 @@ impl Planner<'_> {
             };
             changes.extend(change.map(|change| (name.clone(), change)));
         }
-        if !is_targeted {
+        if !is_partial {
             let declared = &blueprint.project.config.root().outputs;
             let strays =
                 self.stored.outputs.iter().filter(|(name, _)| !declared.contains_key(*name));
             changes.extend(strays.map(|(name, old)| (name.clone(), deletion(old))));
         }
         changes
+    }
+
+    /// The outputs that depend on an object which has turned out to be gone.
+    fn outputs_that_lost_objects(&self) -> FxHashSet<Vertex> {
+        let blueprint = self.run.blueprint();
+        let drift = self.drift.borrow();
+        let gone = drift.iter().filter(|change| change.action == Action::Delete);
+        let gone: FxHashSet<_> = gone
+            .filter_map(|change| Some(blueprint.find_resource(&change.addr.config())?.0))
+            .collect();
+        let outputs = blueprint.root_outputs().map(|(vertex, _)| vertex);
+        outputs
+            .filter(|&output| {
+                !gone.is_empty()
+                    && blueprint
+                        .ancestry()
+                        .resources_above(output)
+                        .any(|above| gone.contains(&above))
+            })
+            .collect()
     }
 }
 
@@ -61,10 +84,11 @@ fn transition(old: Option<&OutputValue>, new: OutputValue) -> OutputChange {
     };
     let before = old.map_or(Value::null(Type::Dynamic), |old| old.value.clone());
     let marks = marks(new.sensitive || old.is_some_and(|old| old.sensitive));
+    let after = if old.is_none() && new.value.is_null() { before.clone() } else { new.value };
     OutputChange {
         action,
         before: before.with_marks(marks),
-        after: new.value.with_marks(marks),
+        after: after.with_marks(marks),
         sensitive: new.sensitive,
     }
 }

@@ -147,7 +147,8 @@ impl Planner<'_> {
             return Ok(());
         }
         // What is only to be forgotten may well be out of reach by now.
-        let forgotten = self.run.blueprint().forgets(&group.addr);
+        let forgotten =
+            self.options.mode != PlanMode::RefreshOnly && self.run.blueprint().forgets(&group.addr);
         let destroying = self.options.mode == PlanMode::Destroy;
         let covered = |prior: &Prior| {
             self.coverage.refreshes(group.position) && self.coverage.covers(&prior.addr)

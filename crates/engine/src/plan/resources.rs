@@ -17,7 +17,7 @@ use super::deletes::check_destroy_allowed;
 use super::refresh::Group;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, Shape};
-use crate::object::{Instance, Stage, merged, stored_value};
+use crate::object::{Instance, Stage, merged, untouched_value};
 use crate::schedule::for_all;
 
 /// What the instances of one block share while they are planned.
@@ -100,7 +100,10 @@ impl Planner<'_> {
         let mut values = values.and_then(|values| strays.map(|()| values))?.into_iter();
         for (frame, expansion) in frames.iter().zip(&expansions) {
             let own = values.by_ref().take(expansion.instances.len()).collect::<Vec<_>>();
-            frame.fill(&run.blueprint().graph[vertex], expansion.gather(own));
+            frame.fill(
+                &run.blueprint().graph[vertex],
+                expansion.gather_existing(node.schema.block.ty(), own),
+            );
         }
         Ok(())
     }
@@ -133,26 +136,27 @@ impl Planner<'_> {
         Ok(Vec::new())
     }
 
-    /// Returns the value that the instance has for the rest of the configuration.
+    /// Returns the value that the instance has for the rest of the configuration, if any.
     async fn plan_instance(
         &self,
         instance: &Instance<'_>,
         batch: &Batch<'_>,
-    ) -> Result<Value, Reported> {
+    ) -> Result<Option<Value>, Reported> {
         let unrefreshed_destroy =
             self.options.mode == PlanMode::Destroy && self.options.skip_refresh;
         if unrefreshed_destroy || !self.coverage.covers(&instance.addr) {
-            return Ok(stored_value(&self.refreshed.borrow(), &instance.addr, instance.node));
+            let state = self.refreshed.borrow();
+            return Ok(untouched_value(&state, self.options.mode, &instance.addr, instance.node));
         }
         self.run
             .in_slot(async |diags| {
-                instance.check_preconditions(self.gravity(), diags)?;
+                instance.check_preconditions(diags)?;
                 let value = match instance.node.mode() {
                     Mode::Managed => self.plan_managed(instance, batch, diags).await?,
                     _ => self.plan_data(instance, batch, diags).await?,
                 };
-                instance.check_postconditions(&value, self.gravity(), diags)?;
-                Ok(value)
+                instance.check_postconditions(&value, diags)?;
+                Ok(Some(value))
             })
             .await
     }
@@ -271,9 +275,6 @@ impl Planner<'_> {
             }
         };
         let (value, object) = match reason {
-            Some(_) if self.options.mode == PlanMode::RefreshOnly => {
-                return Ok(instance.unread(&config));
-            }
             Some(reason) => {
                 let value = instance.unread(&config);
                 defer(reason, &value);

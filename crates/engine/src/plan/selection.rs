@@ -105,10 +105,7 @@ impl Coverage {
 
     /// The stored state would otherwise change at addresses that the user did not ask about.
     fn check_moves(&self, origins: &Origins, diags: &mut Diagnostics) -> Result<(), Reported> {
-        let ends = origins
-            .iter()
-            .filter(|(_, origin)| origin.explicit)
-            .flat_map(|(to, origin)| [to, &origin.addr]);
+        let ends = origins.iter().flat_map(|(to, origin)| [to, &origin.addr]);
         let left_out = ends.filter(|addr| !self.selection.names(addr));
         let mut missing: Vec<_> =
             left_out.map(|addr| format!("\n  {}", addr.abs_resource())).collect();
@@ -163,7 +160,11 @@ impl Coverage {
             return FxHashSet::default();
         }
         let mut picked: FxHashMap<Vertex, FxHashSet<Option<&InstanceKey>>> = FxHashMap::default();
-        for pick in blueprint.picks.iter().filter(|pick| self.evaluates(pick.from)) {
+        for pick in blueprint
+            .picks
+            .iter()
+            .filter(|pick| pick.from != pick.resource && self.evaluates(pick.from))
+        {
             picked.entry(pick.resource).or_default().insert(pick.key.as_ref());
         }
         let calls = blueprint.graph.iter().filter(|(vertex, node)| {
@@ -217,20 +218,11 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
     let orphans_providers = undeclared.filter_map(|group| blueprint.find_provider(&group.provider));
     // A provider is configured only for the sake of its resources.
     let own_sake = |vertex: &Vertex| !matches!(graph[*vertex].kind, Kind::Provider(_));
-    match selection {
-        Selection::All => graph.reach(graph.vertices().filter(own_sake).chain(orphans_providers)),
-        Selection::Only(targets) => {
-            let mut wanted = matching(targets);
-            wanted.extend(orphans_providers);
-            blueprint.add_trigger_needs(&mut wanted);
-            let reached = graph.reach(wanted.iter().copied());
-            // An output is updated when all the resources behind it are.
-            wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {
-                let mut above = blueprint.ancestry().resources_above(output).peekable();
-                above.peek().is_some() && above.all(|resource| reached[resource.index()])
-            }));
-            graph.reach(wanted)
+    let mut wanted = match selection {
+        Selection::All => {
+            return graph.reach(graph.vertices().filter(own_sake).chain(orphans_providers));
         }
+        Selection::Only(targets) => matching(targets),
         Selection::Except(targets) => {
             let excluded = matching(targets);
             let waiters = graph.reversed();
@@ -244,10 +236,19 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
                         .any(|target| is_unkeyed(target) && target.may_contain(&node.addr))
                 });
             }
-            let kept = graph.vertices().filter(|vertex| !dropped[vertex.index()]).filter(own_sake);
-            graph.reach(kept.chain(orphans_providers))
+            let resources = blueprint.resources().map(|(vertex, _)| vertex);
+            resources.filter(|vertex| !dropped[vertex.index()]).collect()
         }
-    }
+    };
+    wanted.extend(orphans_providers);
+    blueprint.add_trigger_needs(&mut wanted);
+    let reached = graph.reach(wanted.iter().copied());
+    // An output is updated when all the resources behind it are.
+    wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {
+        let mut above = blueprint.ancestry().resources_above(output).peekable();
+        above.peek().is_some() && above.all(|resource| reached[resource.index()])
+    }));
+    graph.reach(wanted)
 }
 
 fn is_unkeyed(target: &Target) -> bool {

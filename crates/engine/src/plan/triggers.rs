@@ -5,6 +5,7 @@ use terrane_config::AddressExpr;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Action, Change, Item};
 use terrane_syntax::Expr;
+use terrane_value::{Data, Path, Value};
 
 use super::Planner;
 use crate::blueprint::path_of;
@@ -59,7 +60,9 @@ impl Planner<'_> {
             ));
         }
         let lacks_path = |change: &&&Change| {
-            reach(&change.before, &path).or(reach(&change.after, &path)).is_none()
+            let sides = [&change.before, &change.after];
+            sides.iter().all(|side| reach(side, &path).is_none())
+                && sides.iter().any(|side| lacks_attribute(side, &path))
         };
         if let Some(change) = named.iter().find(lacks_path) {
             let detail =
@@ -77,4 +80,15 @@ impl Planner<'_> {
             }
         }))
     }
+}
+
+/// A key or an element that is missing may yet appear, but an object's attributes are fixed.
+fn lacks_attribute(mut value: &Value, path: &Path) -> bool {
+    for step in &path.0 {
+        match reach(value, &Path(vec![step.clone()])) {
+            Some(inner) => value = inner,
+            None => return matches!(value.data(), Data::Object(_)),
+        }
+    }
+    false
 }

@@ -151,7 +151,9 @@ fn headline(out: &mut Text, change: &Change, is_drift: bool, dialect: Dialect) {
         out.foreign(format_args!("  # ({reason})\n"));
     }
     if change.deposed.is_some() && !is_drift {
-        out.push("  # (left over from a partially-failed replacement of this instance)\n");
+        let indent = if change.action == Action::Forget && is_terraform { " " } else { "  " };
+        out.push(indent)
+            .push("# (left over from a partially-failed replacement of this instance)\n");
     }
 }
 
