@@ -19,7 +19,7 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{Action, Change, Item, Operation, Plan, PlanMode, Selection, Totals, Vertex};
 use terrane_state::{Entry, Object, OutputValue, Recorder, Ticket};
-use terrane_value::Value;
+use terrane_value::{Type, Value};
 
 use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{Expansion, Frame};
@@ -245,7 +245,10 @@ impl Applier<'_> {
             // What these were made from is gone.
             let lost = plan.outputs.iter().filter(|(_, output)| !output.after.is_wholly_known());
             entries.extend(lost.map(|(name, output)| {
-                let value = output.after.unmarked_deep().unknown_as_null();
+                let value = match output.after.is_known() {
+                    true => output.after.unmarked_deep().unknown_as_null(),
+                    false => Value::null(Type::Dynamic),
+                };
                 Entry::Output {
                     name: name.clone(),
                     value: Some(OutputValue { value, sensitive: output.sensitive }),

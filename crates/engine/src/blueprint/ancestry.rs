@@ -3,9 +3,10 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use terrane_addr::{ConfigResource, Mode, Subject};
+use terrane_addr::{ConfigResource, Mode, Reference, Subject};
 use terrane_config::Dependency;
 use terrane_plan::Vertex;
+use terrane_syntax::Traversal;
 
 use super::{Blueprint, visit_references};
 
@@ -78,11 +79,15 @@ impl Blueprint<'_> {
         let module = self.graph[vertex].module;
         let Some(node) = self.resource(vertex) else { return Vec::new() };
         let mut named = Vec::new();
-        visit_references(&node.body, |reference, _| {
+        let mut note = |reference: Reference, _: &Traversal| {
             if let Subject::Resource(_) = reference.subject {
                 named.extend(self.sources(module, &reference.subject));
             }
-        });
+        };
+        visit_references(&node.body, &mut note);
+        for expr in node.block.repetition.expr().into_iter().chain(&node.block.provider_key) {
+            visit_references(expr, &mut note);
+        }
         let mut depends_on = |module, dependencies: &[Dependency]| {
             let subjects = dependencies.iter().map(|dependency| &dependency.reference.subject);
             named.extend(subjects.flat_map(|subject| self.sources(module, subject)));

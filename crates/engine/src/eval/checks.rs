@@ -60,7 +60,8 @@ impl Checks {
             let expanded = nodes.remove(&vertex);
             let unexpanded = expanded.is_none().then_some(CheckStatus::Unknown);
             let objects: Vec<_> = (expanded.into_iter().flatten())
-                .map(|(addr, Outcomes { statuses, messages })| {
+                .map(|(addr, Outcomes { statuses, mut messages })| {
+                    messages.sort();
                     let missing =
                         (statuses.len() < node.condition_count()).then_some(CheckStatus::Unknown);
                     CheckObject {

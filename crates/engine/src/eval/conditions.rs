@@ -130,8 +130,10 @@ impl<'r> Rules<'r> {
                 if !message.marks().is_empty() {
                     diags.push(self.secret_message(rule));
                 }
-                let message = displayable(&message);
-                let mut detail = message.clone();
+                let shown = displayable(&message);
+                let mut detail = shown.clone().unwrap_or_else(|| {
+                    "The condition is false, and has no message that can be shown.".into()
+                });
                 if self.blame.is_some() {
                     let place = scope.run.engine.project.sources.locate(rule.span);
                     detail += &format!("\n\nThis was checked by the validation rule at {place}.");
@@ -139,7 +141,7 @@ impl<'r> Rules<'r> {
                 let blocking = self.gravity == Gravity::Blocking;
                 let severity = if blocking { Severity::Error } else { Severity::Warning };
                 diags.push(diagnostic(severity, self.summary, detail));
-                Ok((CheckStatus::Fail, Some(message)))
+                Ok((CheckStatus::Fail, shown))
             }
         }
     }
@@ -157,12 +159,7 @@ fn typed(
         .map_err(|error| diags.error(expr.span(), summary, format!("Unsuitable value: {error}.")))
 }
 
-fn displayable(message: &Value) -> String {
-    match message.as_str() {
-        _ if !message.marks().is_empty() => {
-            "The error message holds a sensitive or ephemeral value, so it is not shown.".into()
-        }
-        Some(text) => text.trim().to_owned(),
-        None => "The condition is false, and its error message is null or not known yet.".into(),
-    }
+fn displayable(message: &Value) -> Option<String> {
+    let text = message.as_str().filter(|_| message.marks().is_empty())?.trim();
+    (!text.is_empty()).then(|| text.to_owned())
 }

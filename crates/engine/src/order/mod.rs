@@ -156,11 +156,14 @@ impl<'b> Builder<'b> {
                 }
             }
             let is_root_output = module == 0 && matches!(node.kind, Kind::Output(_));
-            let observable = is_root_output || (node.condition_count() > 0 && resource.is_none());
-            if observable
-                && self.inputs.plan.mode == PlanMode::Normal
-                && (self.inputs.evaluated)(vertex)
-            {
+            let observable = match self.inputs.plan.mode {
+                PlanMode::Normal => {
+                    is_root_output || (node.condition_count() > 0 && resource.is_none())
+                }
+                PlanMode::RefreshOnly => matches!(node.kind, Kind::Check(_)),
+                PlanMode::Destroy => false,
+            };
+            if observable && (self.inputs.evaluated)(vertex) {
                 self.goals.push(evaluation);
             }
         }

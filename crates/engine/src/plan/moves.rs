@@ -9,9 +9,10 @@ use terrane_addr::{
     ConfigResource, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep, ProviderAddr,
     Resource, ResourceInstance, Target,
 };
-use terrane_config::{Moved, Repetition};
+use terrane_config::{Config, Moved, Repetition};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::{Entry, State};
+use terrane_syntax::Dialect;
 
 use crate::blueprint::Blueprint;
 use crate::object::merged;
@@ -60,16 +61,17 @@ impl End {
     }
 }
 
+#[derive(Default)]
 struct Statements<'a> {
     by_source: FxHashMap<(ModulePath, End), (End, &'a Moved)>,
     /// Resources that a block names, and that therefore make no implied move.
     mentioned: FxHashSet<ConfigResource>,
+    mentioned_modules: FxHashSet<ModulePath>,
 }
 
 impl<'a> Statements<'a> {
     fn new(blueprint: &Blueprint<'a>, diags: &mut Diagnostics) -> Statements<'a> {
-        let mut statements =
-            Statements { by_source: FxHashMap::default(), mentioned: FxHashSet::default() };
+        let mut statements = Statements::default();
         let mut sources = FxHashMap::default();
         for (_, place) in blueprint.project.config.iter() {
             for moved in &place.module.moved {
@@ -78,6 +80,7 @@ impl<'a> Statements<'a> {
                     let names =
                         place.path.names().iter().chain(end.steps.iter().map(|step| &step.name));
                     let module = ModulePath::from_names(names.cloned());
+                    statements.mentioned_modules.insert(module.clone());
                     statements.mentioned.extend(
                         end.resource.clone().map(|resource| ConfigResource { module, resource }),
                     );
@@ -181,12 +184,34 @@ impl<'a> Statements<'a> {
             return None;
         }
         let block = addr.config();
-        let key = match (&blueprint.find_resource(&block)?.1.block.repetition, &addr.key) {
-            (Repetition::Count(_), InstanceKey::None) => InstanceKey::Int(0),
-            (Repetition::Single | Repetition::Enabled(_), InstanceKey::Int(0)) => InstanceKey::None,
-            _ => return None,
-        };
+        let key = implied_key(&blueprint.find_resource(&block)?.1.block.repetition, &addr.key)?;
         (!self.mentioned.contains(&block)).then(|| ResourceInstance { key, ..addr.clone() })
+    }
+
+    /// OpenTofu implies moves for module calls too.
+    fn implied_module(&self, config: &Config, module: &ModuleInstance) -> ModuleInstance {
+        if config.dialect() != Dialect::OpenTofu || module.is_root() {
+            return module.clone();
+        }
+        let steps = module.steps();
+        let moved = steps.iter().enumerate().map(|(depth, step)| {
+            let path = ModulePath::from_names(steps[..=depth].iter().map(|step| step.name.clone()));
+            let call = config.find(&path).and_then(|module| config.call(module));
+            let call = call.filter(|_| !self.mentioned_modules.contains(&path));
+            let key = call.and_then(|call| implied_key(&call.repetition, &step.key));
+            ModuleStep { name: step.name.clone(), key: key.unwrap_or_else(|| step.key.clone()) }
+        });
+        ModuleInstance::from_steps(moved.collect::<Vec<_>>())
+    }
+}
+
+fn implied_key(repetition: &Repetition, stored: &InstanceKey) -> Option<InstanceKey> {
+    match (repetition, stored) {
+        (Repetition::Count(_), InstanceKey::None) => Some(InstanceKey::Int(0)),
+        (Repetition::Single | Repetition::Enabled(_), InstanceKey::Int(0)) => {
+            Some(InstanceKey::None)
+        }
+        _ => None,
     }
 }
 
@@ -224,7 +249,8 @@ pub fn apply(
     let mut moves = Vec::new();
     for (resource, stored) in &state.resources {
         for addr in stored.instances.keys().map(|key| resource.instance(key.clone())) {
-            let (moved, hops) = statements.destination(&addr);
+            let (mut moved, hops) = statements.destination(&addr);
+            moved.module = statements.implied_module(blueprint.project.config, &moved.module);
             let to = statements.implied(blueprint, &moved).unwrap_or(moved);
             if to != addr {
                 let provider = stored.provider.provider.clone();

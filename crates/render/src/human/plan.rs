@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use terrane_addr::ResourceInstance;
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
-use terrane_plan::{Action, Change, Plan, PlanMode};
+use terrane_plan::{Action, Change, OutputChange, Plan, PlanMode};
 use terrane_syntax::Dialect;
-use terrane_value::Path;
+use terrane_value::{Path, Str};
 
 use super::change::{self, Cause};
 use super::{actions, rule};
@@ -23,8 +23,11 @@ const LEGEND: &str = "\nTerrane used the selected providers to generate the foll
 pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
     let changes: Vec<&Change> =
         plan.changes.iter().filter(|change| change.is_effective()).collect();
-    let outputs = output_changes(plan, style);
+    let mut outputs = output_changes(plan, style);
     let is_idle = changes.is_empty() && plan.invocations.is_empty();
+    if is_idle && outputs.is_empty() {
+        outputs = subtle_output_changes(plan);
+    }
     let is_empty = is_idle && outputs.is_empty();
     let mut out = Text::new(style.color);
     let drifted =
@@ -161,4 +164,17 @@ fn output_changes(plan: &Plan, style: Style) -> String {
         }
     }
     out.finish()
+}
+
+/// Changes that a comparison of the values does not show, but that make a plan worth applying.
+fn subtle_output_changes(plan: &Plan) -> String {
+    let changed = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
+    let line = |(name, output): (&Str, &OutputChange)| {
+        let news = match output.action {
+            Action::Update => "keeps its value, but its type or sensitivity changes",
+            _ => "is null, and its entry in the state changes",
+        };
+        format!("  # {} {news}\n", attribute_name(name))
+    };
+    changed.map(line).collect()
 }
