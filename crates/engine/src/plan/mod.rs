@@ -25,7 +25,7 @@ use terrane_expr::Phase;
 use terrane_plan::{
     Action, Change, Graph, Invocation, Operations, Plan, PlanMode, Selection, Vertex,
 };
-use terrane_state::State;
+use terrane_state::{CheckResult, State};
 
 pub use self::adopt::adopt;
 pub use self::generate::{Generated, generate};
@@ -284,18 +284,10 @@ impl<'p> Planner<'p> {
         for list in [&mut changes, &mut drift] {
             list.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
         }
-        let untested;
-        let mut checks = &run.checks;
-        // A destroy leaves nothing that a result or a drift could be about.
-        if options.mode == PlanMode::Destroy {
-            drift.clear();
-            untested = Checks::default();
-            for (vertex, _) in blueprint.root_outputs().filter(|(at, _)| self.coverage.selects(*at))
-            {
-                untested.expect(vertex, [blueprint.graph[vertex].address(&"")]);
-            }
-            checks = &untested;
-        }
+        // A destroy leaves nothing that could have drifted.
+        drift.retain(|_| options.mode != PlanMode::Destroy);
+        let relevant_attributes =
+            relevant::find(run, options.mode, &self.dropped_data(), &changes, &outputs);
         let mut plan = Plan {
             mode: options.mode,
             selection: options.selection.clone(),
@@ -305,8 +297,8 @@ impl<'p> Planner<'p> {
             },
             prior_state: self.refreshed.take(),
             invocations: self.invocations.take(),
-            relevant_attributes: relevant::find(run, options.mode, &changes, &outputs),
-            checks: checks.results(blueprint),
+            relevant_attributes,
+            checks: self.check_results(),
             changes,
             drift,
             outputs,
@@ -323,6 +315,31 @@ impl<'p> Planner<'p> {
         let ordered = outcome.and_then(|()| self.order(&plan));
         plan.errored = ordered.is_err();
         Plan { operations: ordered.unwrap_or_default(), ..plan }
+    }
+
+    /// The data sources that a destroy removes from the state.
+    fn dropped_data(&self) -> Vec<ResourceInstance> {
+        if self.options.mode != PlanMode::Destroy {
+            return Vec::new();
+        }
+        let state = self.refreshed.borrow();
+        let addrs = state.objects().map(|(addr, ..)| addr);
+        addrs
+            .filter(|addr| addr.resource.mode == Mode::Data && self.coverage.destroys(addr))
+            .collect()
+    }
+
+    /// A destroy leaves nothing that a result could be about.
+    fn check_results(&self) -> Vec<CheckResult> {
+        let blueprint = self.run.blueprint();
+        if self.options.mode != PlanMode::Destroy {
+            return self.run.checks.results(blueprint);
+        }
+        let untested = Checks::default();
+        for (vertex, _) in blueprint.root_outputs().filter(|(at, _)| self.coverage.selects(*at)) {
+            untested.expect(vertex, [blueprint.graph[vertex].address(&"")]);
+        }
+        untested.results(blueprint)
     }
 
     fn order(&self, plan: &Plan) -> Result<Operations, Reported> {

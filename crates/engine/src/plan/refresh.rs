@@ -11,6 +11,7 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::{Action, Activity, Change, PlanMode, Vertex};
 use terrane_provider::{MoveRequest, Provider, Remote, ResourceSchema, Stored, contract};
 use terrane_state::{Attributes, Entry, Object, State};
+use terrane_syntax::Dialect;
 use terrane_value::{Marks, Value, json};
 
 use super::Planner;
@@ -146,9 +147,10 @@ impl Planner<'_> {
             }
             return Ok(());
         }
-        // What is only to be forgotten may well be out of reach by now.
-        let forgotten =
-            self.options.mode != PlanMode::RefreshOnly && self.run.blueprint().forgets(&group.addr);
+        // What is only to be forgotten may well be out of reach by now. OpenTofu reads it anyway.
+        let forgotten = self.options.mode != PlanMode::RefreshOnly
+            && self.run.engine.project.config.dialect() == Dialect::Terraform
+            && self.run.blueprint().forgets(&group.addr);
         let destroying = self.options.mode == PlanMode::Destroy;
         let covered = |prior: &Prior| {
             self.coverage.refreshes(group.position) && self.coverage.covers(&prior.addr)

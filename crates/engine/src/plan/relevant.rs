@@ -7,15 +7,17 @@ use terrane_addr::{InstanceKey, ModuleInstance, Reference, Resource, ResourceIns
 use terrane_config::ModuleId;
 use terrane_diag::Span;
 use terrane_plan::{Action, Change, Item, OutputChange, PlanMode, RelevantAttribute, Vertex};
-use terrane_syntax::{StepKey, Traversal, TraversalStep};
+use terrane_syntax::{Dialect, StepKey, Traversal, TraversalStep};
 use terrane_value::{Path, Step, Str, Type};
 
 use crate::blueprint::{Blueprint, Kind, Referrer, path_of, visit_references};
 use crate::run::Run;
 
+/// `dropped` has the data sources that a destroy removes from the state.
 pub fn find(
     run: &Run,
     mode: PlanMode,
+    dropped: &[ResourceInstance],
     changes: &[Change],
     outputs: &BTreeMap<Str, OutputChange>,
 ) -> Vec<RelevantAttribute> {
@@ -30,6 +32,7 @@ pub fn find(
         .iter()
         .filter(|change| change.action != Action::NoOp)
         .map(|change| &change.addr)
+        .chain(dropped)
         .collect();
     blocks.dedup_by(|a, b| a.module == b.module && a.resource == b.resource);
     for addr in blocks {
@@ -152,7 +155,11 @@ impl Search<'_> {
     ) -> Option<()> {
         let vertex = self.blueprint.find(at.module, &Item::Resource(resource.clone()))?;
         let node = self.blueprint.resource(vertex)?;
-        let path = within_schema(node.schema.block.ty(), path_of(steps));
+        let path = within_schema(
+            node.schema.block.ty(),
+            path_of(steps),
+            self.blueprint.project.config.dialect(),
+        );
         let resource = ResourceInstance { module: at.addr.clone(), resource, key };
         self.found.insert(RelevantAttribute { resource, path });
         let inside = Context { resource: Some(vertex), ..at.clone() };
@@ -168,7 +175,7 @@ impl Search<'_> {
 }
 
 /// As much of a path as the schema describes, with names as attributes or keys accordingly.
-fn within_schema(mut ty: &Type, path: Path) -> Path {
+fn within_schema(mut ty: &Type, path: Path, dialect: Dialect) -> Path {
     let typed = path.0.into_iter().map_while(|step| {
         let (next, step) = match (ty, step) {
             (Type::Object(object), Step::Attribute(name) | Step::Key(name)) => {
@@ -178,6 +185,7 @@ fn within_schema(mut ty: &Type, path: Path) -> Path {
                 (&**element, Step::Key(name))
             }
             (Type::List(element), step @ Step::Index(_)) => (&**element, step),
+            (Type::Dynamic, step) if dialect == Dialect::OpenTofu => (ty, step),
             _ => return None,
         };
         ty = next;
