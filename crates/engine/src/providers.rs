@@ -100,6 +100,10 @@ impl Run<'_> {
         frame: &Frame,
         node: &ProviderNode,
     ) -> Result<(), Reported> {
+        let blueprint = self.blueprint();
+        let idle =
+            blueprint.find_provider(&node.addr).and_then(|at| blueprint.idle_providers.get(&at));
+        self.report(idle.cloned().unwrap_or_default())?;
         let scope = self.scope(frame);
         let expansion =
             self.attempt(|diags| Expansion::evaluate(&node.repetition, &scope, diags))?;

@@ -32,6 +32,8 @@ pub async fn validate(engine: &Engine<'_>, sequel: Sequel) -> (Diagnostics, Prov
     run.supervise(async {
         // An error leaves a cell unknown and holds nothing back, so that one run finds them all.
         let vertices = engine.blueprint.graph.order().into_iter();
+        let vertices =
+            vertices.filter(|vertex| !engine.blueprint.idle_providers.contains_key(vertex));
         let configs: Vec<_> =
             vertices.filter_map(|vertex| Some((vertex, evaluate(&run, vertex).ok()??))).collect();
         let used = engine.blueprint.resources().filter(|_| sequel == Sequel::Plan);

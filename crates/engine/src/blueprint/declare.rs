@@ -35,8 +35,8 @@ impl<'a> Blueprint<'a> {
             self.add(id, Item::Local(name.clone()), local.span, Kind::Local(local));
         }
         for block in module.providers.values() {
-            let errors = diags.error_count();
-            if let Ok(Some(node)) = self.bind_provider(id, block, diags) {
+            let mut faults = Diagnostics::default();
+            if let Ok(Some(node)) = self.bind_provider(id, block, &mut faults) {
                 let ProviderConfig { provider, alias, .. } = node.addr.clone();
                 let vertex = self.add(
                     id,
@@ -44,7 +44,10 @@ impl<'a> Blueprint<'a> {
                     block.span,
                     Kind::Provider(node.into()),
                 );
-                self.malformed.extend((diags.error_count() > errors).then_some(vertex));
+                self.malformed.extend(faults.check().is_err().then_some(vertex));
+                self.idle_providers.insert(vertex, faults);
+            } else {
+                diags.extend(faults);
             }
         }
         let lists = module.lists.values().map(|list| &list.block);

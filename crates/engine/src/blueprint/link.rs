@@ -12,11 +12,14 @@ use super::{Blueprint, Kind, Pick, ResourceNode};
 impl Blueprint<'_> {
     pub(super) fn link(&mut self, diags: &mut Diagnostics) {
         for vertex in self.graph.vertices() {
-            let mut links = Links { blueprint: self, vertex, diags, found: Found::default() };
+            let mut faults = Diagnostics::default();
+            let mut links =
+                Links { blueprint: self, vertex, diags: &mut faults, found: Found::default() };
             let needs = links.triggers();
             links.node();
             let Found { mut waits, faulty, providers, picks } = links.found;
             self.trigger_needs.extend((!needs.is_empty()).then_some((vertex, needs)));
+            self.idle_providers.get_mut(&vertex).unwrap_or(diags).extend(faults);
             waits.sort_unstable();
             waits.dedup();
             waits.into_iter().for_each(|earlier| self.graph.wait(vertex, earlier));

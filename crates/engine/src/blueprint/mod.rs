@@ -45,6 +45,9 @@ pub struct Blueprint<'a> {
     pub faulty_references: FxHashSet<Span>,
     /// Blocks that do not fit their schemas. Their providers would only say so again.
     pub malformed: FxHashSet<Vertex>,
+    /// Provider blocks that no block uses, and what is wrong with each. That matters only if a
+    /// stored object turns out to need one.
+    pub idle_providers: FxHashMap<Vertex, Diagnostics>,
     /// Every reference to a resource that has `count` or `for_each`, sorted by where it is from.
     pub picks: Vec<Pick>,
     /// Warnings that are due once a resource turns out to have instances.
@@ -140,6 +143,7 @@ impl<'a> Blueprint<'a> {
             faults: Diagnostics::default(),
             faulty_references: FxHashSet::default(),
             malformed: FxHashSet::default(),
+            idle_providers: FxHashMap::default(),
             picks: Vec::new(),
             deprecated_uses: FxHashMap::default(),
             function_providers: BTreeSet::new(),
@@ -155,8 +159,15 @@ impl<'a> Blueprint<'a> {
         blueprint.check_removals(&mut faults);
         blueprint.link(&mut faults);
         blueprint.find_deprecated_uses(&mut faults);
+        blueprint.report_used_providers(&mut faults);
         blueprint.report_cycles(&mut faults);
         Blueprint { faults, ..blueprint }
+    }
+
+    fn report_used_providers(&mut self, diags: &mut Diagnostics) {
+        for &used in self.graph.vertices().flat_map(|vertex| self.graph.waits(vertex)) {
+            diags.extend(self.idle_providers.remove(&used).into_iter().flatten());
+        }
     }
 
     pub fn module_count(&self) -> usize {
