@@ -1,13 +1,13 @@
 //! One pass over a blueprint: its cells, its providers and its diagnostics.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 use std::time::Instant;
 
 use terrane_addr::{DeposedKey, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::{Environment, Phase};
-use terrane_plan::{Activity, Event, PlanMode, Stage};
+use terrane_plan::{Activity, Event, PlanMode, Stage, Vertex};
 use terrane_value::Value;
 use tokio::sync::Semaphore;
 
@@ -30,6 +30,7 @@ pub struct Run<'a> {
     pub tolerates_unknowns: bool,
     /// What a failed precondition or postcondition does.
     pub gravity: Gravity,
+    create_first: OnceCell<Vec<bool>>,
     diagnostics: RefCell<Diagnostics>,
     slots: Semaphore,
 }
@@ -48,6 +49,7 @@ impl<'a> Run<'a> {
             leases: Leases::default(),
             tolerates_unknowns: false,
             gravity: Gravity::Blocking,
+            create_first: OnceCell::new(),
             diagnostics: RefCell::default(),
             slots: Semaphore::new(engine.host.parallelism.get().min(Semaphore::MAX_PERMITS)),
         }
@@ -69,6 +71,15 @@ impl<'a> Run<'a> {
 
     pub fn blueprint(&self) -> &'a Blueprint<'a> {
         &self.engine.blueprint
+    }
+
+    /// Says which resources take part, and so pass on their `create_before_destroy`.
+    pub fn spread_create_first(&self, takes_part: impl Fn(Vertex) -> bool) {
+        self.create_first.get_or_init(|| self.blueprint().creating_first(takes_part));
+    }
+
+    pub fn creates_first(&self, resource: Vertex) -> bool {
+        self.create_first.get().is_some_and(|nodes| nodes[resource.index()])
     }
 
     pub fn is_validating(&self) -> bool {

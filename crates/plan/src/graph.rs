@@ -43,10 +43,6 @@ impl<T> Graph<T> {
         self.waits[later.index()].push(earlier);
     }
 
-    pub fn stop_waiting(&mut self, later: Vertex, earlier: Vertex) {
-        self.waits[later.index()].retain(|&vertex| vertex != earlier);
-    }
-
     /// What a vertex waits for directly.
     pub fn waits(&self, vertex: Vertex) -> &[Vertex] {
         &self.waits[vertex.index()]

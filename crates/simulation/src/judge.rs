@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use terrane_addr::Mode;
 use terrane_diag::Diagnostics;
 use terrane_engine::PlanOptions;
-use terrane_plan::{Action, Plan, PlanMode, Selection};
+use terrane_plan::{Action, Plan, PlanMode};
 use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
 
@@ -43,11 +43,7 @@ pub fn check(steps: &[Step], tally: &mut Tally) -> Verdict {
         let verdict = judge.play(&round, tally);
         played.push((round, std::mem::take(&mut judge.bench.world.lock().calls)));
         if let Err(fault) = verdict {
-            let story = played.iter().map(|(round, calls)| {
-                let files = round.model.files(&[]).into_iter();
-                let files: String = files.map(|(path, text)| format!("# {path}\n{text}")).collect();
-                format!("{files}# {:?} run: {}\n\n", round.mode, calls.join(", "))
-            });
+            let story = played.iter().map(|(round, calls)| round.describe(calls));
             return Err(story.collect::<String>() + &fault);
         }
     }
@@ -66,7 +62,7 @@ impl Judge {
     fn play(&mut self, round: &Round, tally: &mut Tally) -> Verdict {
         self.prepare(round);
         let options =
-            PlanOptions { skip_refresh: round.skip_refresh && !self.drifted, ..options(round) };
+            PlanOptions { skip_refresh: round.skip_refresh && !self.drifted, ..round.options() };
         let undisturbed = self.converged && !self.drifted && round.model.only_refactored;
         let mut clean = false;
         let drifted = self.bench.open(&round.model.files(&[]), |session| {
@@ -81,7 +77,8 @@ impl Judge {
             if undisturbed && round.mode == PlanMode::Normal && round.replace.is_empty() {
                 require_no_action(&plan, "moving blocks")?;
             }
-            let drifted = self.drifted && round.is_partial();
+            // What is about to be forgotten is not refreshed.
+            let drifted = self.drifted && (round.is_partial() || round.model.forgets());
             clean = self.apply(session, &plan, round, tally)?;
             compare(&self.bench.state(), &self.bench.world.lock().cloud, drifted)?;
             if clean {
@@ -161,17 +158,6 @@ impl Judge {
             _ => Ok(()),
         }
     }
-}
-
-fn options(round: &Round) -> PlanOptions {
-    let target = |addr: &String| vec![addr.parse().expect("a valid target")];
-    let selection = match (&round.target, &round.exclude) {
-        (Some(addr), _) => Selection::Only(target(addr)),
-        (_, Some(addr)) => Selection::Except(target(addr)),
-        _ => Selection::All,
-    };
-    let replace = round.replace.iter().map(|addr| addr.parse().expect("a valid address")).collect();
-    PlanOptions { mode: round.mode, selection, replace, ..PlanOptions::default() }
 }
 
 fn only(diags: &Diagnostics, expected: &[&str]) -> Verdict {

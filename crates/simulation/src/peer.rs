@@ -26,6 +26,9 @@ pub struct Agreement {
     pub plans: usize,
     pub changes: usize,
     pub states: usize,
+    pub both_refused: usize,
+    /// The plans and states that differ on purpose, by reason.
+    pub intended: BTreeMap<&'static str, usize>,
     /// The runs that Terraform could not do and terrane could, by Terraform's error.
     pub only_terrane: BTreeMap<String, usize>,
 }
@@ -41,51 +44,98 @@ pub fn compare(
     programs: &Programs,
     agreement: &mut Agreement,
 ) -> Result<(), String> {
-    const PROVISIONER_FAILED: &str = "local-exec provisioner error";
     let mut state = None;
     agreement.scenarios += 1;
     for round in rounds(steps, Flavor::BuiltIn) {
-        let [theirs, ours] = [&programs.terraform, &programs.terrane].map(|program| {
-            apply(program, &round, state.as_deref())
-                .map_err(|error| format!("{program:?}: {error}"))
-        });
-        let (theirs, ours) = (theirs?, ours?);
-        let refusal =
-            |outcome: &Outcome| outcome.errors.iter().find(|it| *it != PROVISIONER_FAILED).cloned();
-        match (refusal(&theirs), refusal(&ours)) {
-            (None, Some(error)) => return Err(format!("only terrane failed: {error}")),
-            (Some(error), None) => {
-                let kind = error.split(':').next().unwrap_or_default().to_owned();
-                *agreement.only_terrane.entry(kind).or_default() += 1;
-            }
-            (Some(_), Some(_)) => {}
-            (None, None) => {
-                require_equal("plans", &theirs.changes, &ours.changes)?;
-                agreement.plans += 1;
-                agreement.changes += theirs.changes.len();
-                // How far an apply gets after a failure is not part of the contract.
-                if theirs.errors.is_empty() {
-                    let facts =
-                        |outcome: &Outcome| facts(outcome.state.as_deref(), state.as_deref());
-                    require_equal("states", &facts(&theirs), &facts(&ours))?;
-                    agreement.states += 1;
-                }
-            }
-        }
-        state = theirs.state;
+        let outcome = compare_round(&round, state.as_deref(), programs, agreement);
+        state = outcome.map_err(|fault| format!("{}{fault}", round.describe(&flags(&round))))?;
     }
     Ok(())
+}
+
+/// Returns the state that Terraform leaves.
+fn compare_round(
+    round: &Round,
+    state: Option<&str>,
+    programs: &Programs,
+    agreement: &mut Agreement,
+) -> Result<Option<String>, String> {
+    let run =
+        |program| apply(program, round, state).map_err(|error| format!("{program:?}: {error}"));
+    let (theirs, ours) = (run(&programs.terraform)?, run(&programs.terrane)?);
+    match (theirs.refusal(), ours.refusal()) {
+        (None, Some(error)) => return Err(format!("only terrane failed: {error}")),
+        (Some(error), None) => {
+            let kind = error.split(':').next().unwrap_or_default().to_owned();
+            *agreement.only_terrane.entry(kind).or_default() += 1;
+        }
+        (Some(_), Some(_)) => agreement.both_refused += 1,
+        (None, None) => {
+            require_equal("plans", &theirs.changes, &ours.changes, round, agreement)?;
+            agreement.plans += 1;
+            agreement.changes += theirs.changes.len();
+            // How far an apply gets after a failure is not part of the contract.
+            if theirs.errors.is_empty() {
+                let [theirs, ours] = [&theirs, &ours].map(|it| facts(it.state.as_deref(), state));
+                require_equal("states", &theirs, &ours, round, agreement)?;
+                agreement.states += 1;
+            }
+        }
+    }
+    Ok(theirs.state)
+}
+
+impl Outcome {
+    /// An error that the scenario did not ask for.
+    fn refusal(&self) -> Option<&String> {
+        self.errors.iter().find(|summary| *summary != "local-exec provisioner error")
+    }
 }
 
 fn require_equal(
     what: &str,
     theirs: &BTreeSet<String>,
     ours: &BTreeSet<String>,
+    round: &Round,
+    agreement: &mut Agreement,
 ) -> Result<(), String> {
     let only_theirs = theirs.difference(ours).map(|line| format!("\n  Terraform: {line}"));
     let only_ours = ours.difference(theirs).map(|line| format!("\n  terrane:   {line}"));
-    let differences: String = only_theirs.chain(only_ours).collect();
-    if differences.is_empty() { Ok(()) } else { Err(format!("the {what} differ:{differences}")) }
+    let mut reasons = BTreeSet::new();
+    let mut differences: Vec<_> = only_theirs.chain(only_ours).collect();
+    differences.retain(|line| intended(line, round).map(|reason| reasons.insert(reason)).is_none());
+    reasons.into_iter().for_each(|reason| *agreement.intended.entry(reason).or_default() += 1);
+    if differences.is_empty() {
+        return Ok(());
+    }
+    Err(format!("the {what} differ:{}", differences.concat()))
+}
+
+/// Why terrane means to differ in this line, if it does.
+fn intended(line: &str, round: &Round) -> Option<&'static str> {
+    let leaves_objects_alone = round.is_partial() || round.mode == PlanMode::RefreshOnly;
+    if line.contains("Terraform: ") && line.contains("(deposed)") && round.target.is_some() {
+        Some("a targeted apply finishes the replacements that it showed")
+    } else if line.contains("terrane: ") && line.contains("depends on") {
+        (leaves_objects_alone && round.model.remembers("moved {"))
+            .then_some("dependencies follow a move")
+    } else if let Some((_, other)) = line.split_once("depends on ") {
+        // Terraform counts a module's removed resources among what its dependents depend on.
+        let path = |id| {
+            let names: Vec<_> =
+                round.model.outwards(id).map(|at| round.model.local_name(at)).collect();
+            names.into_iter().rev().collect::<Vec<_>>().join(".")
+        };
+        let declared = round.model.ids().any(|id| path(id) == other.trim_matches('"'));
+        (!declared && other.contains("module."))
+            .then_some("no dependency on what is no longer declared")
+    } else if line.contains("\"delete\"") || line.contains("\"remove\"") {
+        (round.mode == PlanMode::Destroy && round.model.forgets())
+            .then_some("a destroy spares what a removed block forgets")
+    } else {
+        (round.mode == PlanMode::RefreshOnly && line.contains(" output ids"))
+            .then_some("a refresh keeps an output whose objects do not all exist")
+    }
 }
 
 fn apply(program: &Path, round: &Round, state: Option<&str>) -> std::io::Result<Outcome> {
@@ -157,11 +207,15 @@ fn facts(state: Option<&str>, before: Option<&str>) -> BTreeSet<String> {
     let mut lines = Vec::new();
     let mut new_ids = Vec::new();
     for resource in list(&state["resources"]) {
-        for object in list(&resource["instances"]) {
+        for mut object in list(&resource["instances"]) {
             let parts =
                 [&resource["module"], &resource["name"], &object["index_key"], &object["deposed"]];
             let parts = parts.iter().filter(|part| !part.is_null()).map(ToString::to_string);
             let addr = parts.collect::<Vec<_>>().join(" ").replace(['"', '\\'], "");
+            let addr = if object["deposed"].is_null() { addr } else { addr + " (deposed)" };
+            let dependencies = object.as_object_mut().and_then(|it| it.remove("dependencies"));
+            let dependencies = list(&dependencies.unwrap_or_default());
+            lines.extend(dependencies.iter().map(|other| format!("{addr}: depends on {other}")));
             let id = object["attributes"]["id"].as_str().unwrap_or_default();
             if !before.is_some_and(|before| before.contains(id)) {
                 new_ids.push((id.to_owned(), format!("<{addr}>")));

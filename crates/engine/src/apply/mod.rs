@@ -41,6 +41,8 @@ pub async fn apply(
     let run = Run::new(engine, Phase::Apply { plan_timestamp: plan.timestamp }, inputs)
         .in_mode(plan.mode);
     run.checks.expect_planned(&engine.blueprint, &plan.checks);
+    // As with the peers, what is written is flagged for every dependent, targeted or not.
+    run.spread_create_first(|_| true);
     let applier = Applier {
         run: &run,
         plan,

@@ -266,7 +266,7 @@ impl Applier<'_> {
         Ok(Object {
             provider_key: instance.provider_key()?,
             dependencies: blueprint.applied_dependencies(instance.vertex),
-            create_before_destroy: blueprint.ancestry().creates_first(instance.vertex),
+            create_before_destroy: self.run.creates_first(instance.vertex),
             ..store(
                 remote,
                 &instance.node.schema,

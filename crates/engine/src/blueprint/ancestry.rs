@@ -15,7 +15,6 @@ pub struct Ancestry {
     resources: Vec<Vertex>,
     /// For each node, the resources above it, as sorted positions in `resources`.
     above: Vec<Rc<[u32]>>,
-    create_first: Vec<bool>,
 }
 
 impl Ancestry {
@@ -34,20 +33,12 @@ impl Ancestry {
             let direct = waits.iter().filter_map(|earlier| rank[earlier.index()]);
             above[vertex.index()] = union(inherited, direct.collect());
         }
-        // An object cannot outlive what it depends on, so the setting spreads upwards.
-        let asking = sorted.iter().filter(|(_, node)| node.block.lifecycle.create_before_destroy);
-        let create_first = graph.reach(asking.map(|(vertex, _)| *vertex));
         let resources = sorted.into_iter().map(|(vertex, _)| vertex).collect();
-        Ancestry { resources, above, create_first }
+        Ancestry { resources, above }
     }
 
     pub fn resources_above(&self, vertex: Vertex) -> impl Iterator<Item = Vertex> {
         self.above[vertex.index()].iter().map(|&rank| self.resources[rank as usize])
-    }
-
-    /// Whether a resource has `create_before_destroy`, of its own or from a dependent.
-    pub fn creates_first(&self, vertex: Vertex) -> bool {
-        self.create_first[vertex.index()]
     }
 }
 
@@ -66,6 +57,14 @@ fn union<'s>(sets: impl Iterator<Item = &'s Rc<[u32]>> + Clone, mut extra: Vec<u
 }
 
 impl Blueprint<'_> {
+    /// For each node, whether it has `create_before_destroy`, of its own or from a dependent that
+    /// takes part in the run. An object cannot outlive what it depends on, so the setting spreads.
+    pub fn creating_first(&self, takes_part: impl Fn(Vertex) -> bool) -> Vec<bool> {
+        let asking =
+            self.resources().filter(|(_, node)| node.block.lifecycle.create_before_destroy);
+        self.graph.reach(asking.map(|(vertex, _)| vertex).filter(|&vertex| takes_part(vertex)))
+    }
+
     /// What the state records as a resource's dependencies.
     pub fn dependencies(&self, vertex: Vertex) -> Arc<[ConfigResource]> {
         let above =

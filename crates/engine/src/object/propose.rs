@@ -37,7 +37,7 @@ impl Instance<'_> {
         let config = self.config(diags)?;
         let provider = &*self.provider().await?;
         self.validate(provider, &config, diags).await?;
-        let replace = Action::replace(self.run.blueprint().ancestry().creates_first(self.vertex));
+        let replace = Action::replace(self.run.creates_first(self.vertex));
         let (prior, forced) = match stage {
             Stage::Absent => return self.propose_new(provider, config, Vec::new(), diags).await,
             Stage::Condemned(_, reason @ Reason::ReplaceBecauseTainted) => {

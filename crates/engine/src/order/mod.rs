@@ -1,6 +1,7 @@
 //! Settles the order of an apply. This is a pure function of the blueprint and the changes.
 
 mod actions;
+mod preferences;
 mod relations;
 
 use rustc_hash::FxHashMap;

@@ -12,11 +12,12 @@
 
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use terrane_addr::{ConfigResource, Mode, ModuleInstance};
 use terrane_plan::{Action, Change, Graph, Operation, PlanMode, Vertex};
 
 use super::Inputs;
+use super::preferences::{Preference, Side, grant};
 use crate::blueprint::Blueprint;
 
 /// The operations of one change.
@@ -32,12 +33,6 @@ enum Role {
     Delete,
     /// The delete of a `create_before_destroy` or deposed object.
     LateDelete,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Side {
-    Before,
-    After,
 }
 
 /// Strongest first.
@@ -89,8 +84,7 @@ pub struct Relations<'r> {
     graph: &'r mut Graph<Operation>,
     parties: FxHashMap<Party, Vec<Vertex>>,
     barriers: FxHashMap<(Party, Side), Vertex>,
-    /// Each as its strength, the later operation and the earlier one.
-    preferences: Vec<(Strength, Vertex, Vertex)>,
+    preferences: Vec<(Strength, Preference)>,
 }
 
 impl Relations<'_> {
@@ -161,10 +155,8 @@ impl Relations<'_> {
                     && let Some(barrier) =
                         self.barrier((dependency.clone(), scope.clone(), other), side)
                 {
-                    self.preferences.push(match side {
-                        Side::Before => (strength, barrier, vertex),
-                        Side::After => (strength, vertex, barrier),
-                    });
+                    let preference = Preference { barrier, side, operation: vertex };
+                    self.preferences.push((strength, preference));
                 }
             }
         }
@@ -176,10 +168,8 @@ impl Relations<'_> {
         Some(*self.barriers.entry((party, side)).or_insert_with(|| {
             let barrier = self.graph.add(Operation::Barrier);
             for &member in members {
-                match side {
-                    Side::Before => self.graph.wait(member, barrier),
-                    Side::After => self.graph.wait(barrier, member),
-                }
+                let (later, earlier) = side.edge(barrier, member);
+                self.graph.wait(later, earlier);
             }
             barrier
         }))
@@ -194,7 +184,8 @@ impl Relations<'_> {
                 (Some(_), Some(delete), Some((successor, write)))
                     if successor.addr == change.addr =>
                 {
-                    self.preferences.push((Strength::Writes, delete, write));
+                    let after = Preference { barrier: write, side: Side::After, operation: delete };
+                    self.preferences.push((Strength::Writes, after));
                 }
                 _ => {}
             }
@@ -203,22 +194,8 @@ impl Relations<'_> {
 
     fn settle(mut self) {
         self.preferences.sort_unstable();
-        self.preferences.iter().for_each(|&(_, later, earlier)| self.graph.wait(later, earlier));
-        for knot in self.graph.knots() {
-            let members: FxHashSet<_> = knot.into_iter().collect();
-            let contested = self
-                .preferences
-                .iter()
-                .filter(|(_, later, earlier)| members.contains(later) && members.contains(earlier));
-            contested
-                .clone()
-                .for_each(|&(_, later, earlier)| self.graph.stop_waiting(later, earlier));
-            for &(_, later, earlier) in contested {
-                if self.graph.chain(earlier, later).is_none() {
-                    self.graph.wait(later, earlier);
-                }
-            }
-        }
+        let ranked: Vec<_> = self.preferences.into_iter().map(|(_, wish)| wish).collect();
+        grant(self.graph, &ranked);
     }
 }
 

@@ -129,6 +129,7 @@ impl<'p> Planner<'p> {
         let groups = Group::all(blueprint, &stored);
         let coverage =
             run.attempt(|diags| Coverage::new(blueprint, options, &groups, &origins, diags))?;
+        run.spread_create_first(|vertex| coverage.selects(vertex));
         let declared = groups.iter().enumerate();
         let group_of =
             declared.filter_map(|(position, group)| Some((group.vertex?, position))).collect();
@@ -262,8 +263,9 @@ impl<'p> Planner<'p> {
         new.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));
         for change in new {
             let acts = change.action != Action::NoOp;
-            let origin =
-                self.origins.get(&change.addr).filter(|_| self.options.mode == PlanMode::Normal);
+            // The peers' destroy loses sight of moves in the refresh that it starts with.
+            let shows_moves = self.options.mode == PlanMode::Normal || self.options.skip_refresh;
+            let origin = self.origins.get(&change.addr).filter(|_| shows_moves);
             let moved_from = origin.map(|origin| origin.addr.clone());
             if acts && self.options.mode == PlanMode::Normal {
                 self.expect(&change.provider);

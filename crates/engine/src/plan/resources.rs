@@ -204,7 +204,7 @@ impl Planner<'_> {
         let before = live
             .map_or_else(|| Value::null(instance.block().ty().clone()), |live| live.value.clone());
         batch.changes.borrow_mut().push(Change {
-            reason: proposal.reason,
+            reason: triggered.then_some(Reason::ReplaceByTriggers).or(proposal.reason),
             before_identity: live.and_then(|live| live.identity.clone()),
             after_identity: identity,
             replace_paths: proposal.replace_paths,
@@ -235,7 +235,7 @@ impl Planner<'_> {
         let Some(object) = self.refreshed.borrow().object(&instance.addr, None).cloned() else {
             return;
         };
-        let create_before_destroy = self.run.blueprint().ancestry().creates_first(instance.vertex);
+        let create_before_destroy = self.run.creates_first(instance.vertex);
         if object.dependencies == *configured
             && object.create_before_destroy == create_before_destroy
         {

@@ -268,8 +268,9 @@ fn entangled(
     let mut related: FxHashMap<ConfigResource, FxHashSet<ConfigResource>> = FxHashMap::default();
     let mut pending = Vec::new();
     for group in groups {
-        let configured =
-            group.vertex.map(|vertex| blueprint.dependencies(vertex)).unwrap_or_default();
+        // A dependency that has not been applied yet can spare an object, but never dooms one.
+        let declared = group.vertex.filter(|_| matches!(selection, Selection::Except(_)));
+        let configured = declared.map(|vertex| blueprint.dependencies(vertex)).unwrap_or_default();
         let stored = group.objects.iter().flat_map(|object| object.stored.dependencies.iter());
         for dependency in configured.iter().chain(stored).filter(|&other| *other != group.addr) {
             let (from, to) = match selection {

@@ -7,7 +7,8 @@ mod generate;
 mod hcl;
 mod model;
 
-use terrane_plan::PlanMode;
+use terrane_engine::PlanOptions;
+use terrane_plan::{PlanMode, Selection};
 use terrane_state::Operation;
 
 pub use self::generate::generate;
@@ -119,6 +120,31 @@ impl Round {
             Step::FillDisk(flushes) => self.fill_disk = Some(flushes),
             _ => {}
         }
+    }
+
+    pub fn options(&self) -> PlanOptions {
+        let target = |addr: &String| vec![addr.parse().expect("a valid target")];
+        let selection = match (&self.target, &self.exclude) {
+            (Some(addr), _) => Selection::Only(target(addr)),
+            (_, Some(addr)) => Selection::Except(target(addr)),
+            _ => Selection::All,
+        };
+        let replace =
+            self.replace.iter().map(|addr| addr.parse().expect("a valid address")).collect();
+        PlanOptions {
+            mode: self.mode,
+            selection,
+            replace,
+            skip_refresh: self.skip_refresh,
+            ..PlanOptions::default()
+        }
+    }
+
+    /// The files, and a line of remarks on the run.
+    pub fn describe(&self, remarks: &[String]) -> String {
+        let files = self.model.files(&[]).into_iter();
+        let files: String = files.map(|(path, text)| format!("# {path}\n{text}")).collect();
+        format!("{files}# {:?} run: {}\n\n", self.mode, remarks.join(", "))
     }
 
     pub fn is_partial(&self) -> bool {

@@ -183,6 +183,14 @@ impl Model {
         above
     }
 
+    pub fn forgets(&self) -> bool {
+        self.remembers("destroy = false")
+    }
+
+    pub fn remembers(&self, words: &str) -> bool {
+        self.blocks.values().flat_map(|block| &block.history).any(|text| text.contains(words))
+    }
+
     /// The blocks that have `create_before_destroy`, or a dependent that has.
     pub fn creating_first(&self) -> BTreeSet<Id> {
         let asking = self.ids().filter(|&id| self[id].create_first);

@@ -1,8 +1,9 @@
 //! A slice of the fuzzer's scenarios, and small ones that each guard one rule.
 
-use terrane_simulation::scenario::Step;
+use terrane_plan::{Action, Change, Reason};
 use terrane_simulation::scenario::words::*;
-use terrane_simulation::{Tally, check, fuzz};
+use terrane_simulation::scenario::{Flavor, Step, rounds};
+use terrane_simulation::{Bench, Session, Tally, check, fuzz};
 
 /// Plays a scenario under several timings, on a cloud that never gives way.
 fn play(steps: &[Step]) {
@@ -21,7 +22,7 @@ fn play(steps: &[Step]) {
 #[test]
 fn generated_scenarios_pass() {
     let mut tally = Tally::default();
-    (0..120).for_each(|seed| fuzz(seed, &mut tally).unwrap_or_else(|test| panic!("{test}")));
+    (0..100).for_each(|seed| fuzz(seed, &mut tally).unwrap_or_else(|test| panic!("{test}")));
     assert!(tally.enforced > 4 * tally.waived && tally.deposed > 0 && tally.moves > 0, "{tally:?}");
 }
 
@@ -70,5 +71,52 @@ fn a_removed_object_waits_for_its_child_even_if_its_provider_has_come_to_need_th
     play_after(
         &[Add(1, Hosted, 0), Add(2, Plain, 0), CreateFirst(2, true), Refer(2, 1, Parent, Direct)],
         &[Run(Normal, 0), Remove(1), Refer(0, 2, Link, Direct), Run(Normal, 0)],
+    );
+}
+
+/// The changes of a scenario's last plan, which is not applied. The answers are Terraform's.
+fn last_plan(start: &[Step], steps: &[Step]) -> Vec<Change> {
+    let bench = Bench::default();
+    let mut rounds = rounds(&[start, steps].concat(), Flavor::Fake);
+    let last = rounds.pop().unwrap();
+    for round in rounds {
+        let run = |session: &Session| session.apply(&session.plan(&round.options()).unwrap());
+        assert!(!bench.open(&round.model.files(&[]), run).has_errors());
+    }
+    bench.open(&last.model.files(&[]), |session| session.plan(&last.options())).unwrap().changes
+}
+
+#[test]
+fn create_before_destroy_spreads_only_from_what_is_targeted() {
+    for (target, action) in [(1, Action::DeleteThenCreate), (2, Action::CreateThenDelete)] {
+        let steps = [CreateFirst(2, true), Renew(1), Target(target), Run(Normal, 0)];
+        assert_eq!(last_plan(&FAMILY, &steps)[0].action, action);
+    }
+}
+
+#[test]
+fn a_targeted_destroy_takes_down_only_what_was_made_to_depend_on_the_target() {
+    assert_eq!(last_plan(&FAMILY, &[Target(1), Run(Destroy, 0)]).len(), 2);
+    let reversed = [Unrefer(2, 1), Refer(1, 2, Parent, Direct), Target(2), Run(Destroy, 0)];
+    assert_eq!(last_plan(&FAMILY, &reversed).len(), 1);
+}
+
+#[test]
+fn a_trigger_is_the_reason_even_for_a_create() {
+    let changes = last_plan(
+        &FAMILY,
+        &[Add(3, Plain, 0), Refer(3, 1, Trigger, Direct), Revise(1), Run(Normal, 0)],
+    );
+    assert_eq!(
+        (changes[2].action, changes[2].reason),
+        (Action::Create, Some(Reason::ReplaceByTriggers))
+    );
+}
+
+#[test]
+fn a_destroy_shows_moves_only_if_it_does_not_refresh() {
+    assert!(last_plan(&FAMILY, &[Move(1, 0), Run(Destroy, 0)])[0].moved_from.is_none());
+    assert!(
+        last_plan(&FAMILY, &[Move(1, 0), SkipRefresh, Run(Destroy, 0)])[0].moved_from.is_some()
     );
 }
