@@ -241,7 +241,9 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
         }
     };
     wanted.extend(orphans_providers);
-    blueprint.add_trigger_needs(&mut wanted);
+    if matches!(selection, Selection::Only(_)) {
+        blueprint.add_trigger_needs(&mut wanted);
+    }
     let reached = graph.reach(wanted.iter().copied());
     // An output is updated when all the resources behind it are.
     wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {
