@@ -290,3 +290,18 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn yaml_gives_back_every_short_string_of_awkward_characters() {
+    let environment = Environment::new(Dialect::Terraform, Phase::Validate, Sources::default());
+    let call = |value, name| super::builtin(name).unwrap().call(&environment, vec![value]).unwrap();
+    let mut texts = vec![String::new()];
+    for _ in 0..4 {
+        let alphabet = "a \n\u{2028}\u{2029}\u{301}\u{feff}#\\'";
+        texts =
+            texts.iter().flat_map(|t| alphabet.chars().map(move |c| format!("{t}{c}"))).collect();
+        for original in texts.iter().map(|text| Value::string(text.as_str())) {
+            assert_eq!(call(call(original.clone(), "yamlencode"), "yamldecode"), original);
+        }
+    }
+}

@@ -8,6 +8,7 @@ use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 use terrane_value::{MAX_DEPTH, Type, Value, convert};
 
+use super::encode::is_break;
 use super::scalar;
 use crate::function::{Call, Fault, Outcome};
 
@@ -16,20 +17,28 @@ pub(super) const UNKNOWN_TAG: &str = "the YAML has a tag that is not supported";
 /// Aliases share what they repeat, but whatever uses the value later must walk every copy.
 const MAX_ALIASED_NODES: usize = 5_000_000;
 
-/// The parser cannot end a block scalar without a line break. This break is the one kind that
-/// stays itself inside a scalar, so it can be told from the document's own and taken off again.
-const FINAL_BREAK: char = '\u{2028}';
+/// The parser cannot end a block scalar without a line break. Two kinds of break stay themselves
+/// inside a scalar. This gives the one that the document does not end with, so that it can be told
+/// from the document's own and taken off again.
+fn final_break(text: &str) -> char {
+    let ending = &text[text.trim_end_matches(|c| c == ' ' || is_break(c)).len()..];
+    match ending.matches(['\u{2028}', '\u{2029}']).next() {
+        Some("\u{2028}") => '\u{2029}',
+        _ => '\u{2028}',
+    }
+}
 
 pub(crate) fn decode(call: &Call) -> Outcome {
     let text = call.text(0).trim_start_matches('\u{feff}');
     let text = without_escaped_apostrophes(text);
-    let padded = format!("{text}{FINAL_BREAK}");
+    let (length, final_break) = (text.len(), final_break(&text));
+    let padded = format!("{text}{final_break}");
     refuse_tag_before_comma(&padded)?;
     let mut parser = Parser::new();
     parser.set_input(padded.as_bytes());
     let anchors = FxHashMap::default();
     let mut reader =
-        Reader { parser, length: text.len(), anchors, nodes: 0, aliased: 0, deepest: 0 };
+        Reader { parser, length, final_break, anchors, nodes: 0, aliased: 0, deepest: 0 };
 
     reader.next()?;
     if reader.next()?.data == EventData::StreamEnd {
@@ -109,8 +118,9 @@ struct Anchored {
 
 struct Reader<'a> {
     parser: Parser<&'a [u8]>,
-    /// Of the text without [`FINAL_BREAK`].
+    /// Of the text without `final_break`.
     length: usize,
+    final_break: char,
     anchors: FxHashMap<String, Anchored>,
     /// Counts so far, as if aliases were copies: all nodes, and those that aliases stand for.
     nodes: usize,
@@ -184,7 +194,7 @@ impl Reader<'_> {
     fn scalar(&self, event: &Event) -> Option<Result<Value, &'static str>> {
         let EventData::Scalar { value, tag, style, .. } = &event.data else { return None };
         let reaches_end = event.end_mark.index as usize > self.length;
-        let text = value.strip_suffix(FINAL_BREAK).filter(|_| reaches_end).unwrap_or(value);
+        let text = value.strip_suffix(self.final_break).filter(|_| reaches_end).unwrap_or(value);
         Some(scalar::resolve(text, short_tag(tag), *style))
     }
 

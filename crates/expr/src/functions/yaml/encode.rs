@@ -25,7 +25,7 @@ pub(crate) fn encode(call: &Call) -> Outcome {
     Ok(Value::string(writer.out))
 }
 
-fn is_break(c: char) -> bool {
+pub(super) fn is_break(c: char) -> bool {
     matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
