@@ -222,7 +222,11 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
         Selection::All => {
             return graph.reach(graph.vertices().filter(own_sake).chain(orphans_providers));
         }
-        Selection::Only(targets) => matching(targets),
+        Selection::Only(targets) => {
+            let mut wanted = matching(targets);
+            blueprint.add_trigger_needs(&mut wanted);
+            wanted
+        }
         Selection::Except(targets) => {
             let excluded = matching(targets);
             let waiters = graph.reversed();
@@ -236,14 +240,15 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
                         .any(|target| is_unkeyed(target) && target.may_contain(&node.addr))
                 });
             }
-            let resources = blueprint.resources().map(|(vertex, _)| vertex);
-            resources.filter(|vertex| !dropped[vertex.index()]).collect()
+            let is_kept = |vertex: &Vertex| !dropped[vertex.index()];
+            let mut wanted =
+                blueprint.resources().map(|(vertex, _)| vertex).filter(is_kept).collect();
+            blueprint.add_trigger_needs(&mut wanted);
+            wanted.retain(is_kept);
+            wanted
         }
     };
     wanted.extend(orphans_providers);
-    if matches!(selection, Selection::Only(_)) {
-        blueprint.add_trigger_needs(&mut wanted);
-    }
     let reached = graph.reach(wanted.iter().copied());
     // An output is updated when all the resources behind it are.
     wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {
