@@ -1,6 +1,7 @@
 //! Help, laid out from the table.
 
-use super::table::{COMMANDS, CommandSpec, Flag, Takes};
+use super::flags::{Flag, Takes};
+use super::table::{COMMANDS, CommandSpec};
 
 /// The list of commands whose names start with `prefix`.
 pub fn overview(prefix: &str) -> String {

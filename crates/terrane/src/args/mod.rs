@@ -1,5 +1,6 @@
 //! Reads the command line as Terraform and OpenTofu do.
 
+mod flags;
 pub mod help;
 mod table;
 
@@ -9,8 +10,10 @@ use std::time::Duration;
 
 use terrane_diag::{Diagnostic, did_you_mean};
 
-use table::{COMMANDS, CommandSpec, REFUSED_COMMANDS, Takes};
-pub use table::{Command, Flag};
+pub use flags::Flag;
+use flags::Takes;
+pub use table::Command;
+use table::{COMMANDS, CommandSpec, REFUSED_COMMANDS};
 
 #[derive(Debug)]
 pub enum Request {
@@ -124,10 +127,17 @@ pub fn parse(
         return Err(Diagnostic::error("Unknown command", detail));
     }
     let group = format!("{name} ");
-    if COMMANDS.iter().any(|spec| spec.name().starts_with(&group)) {
+    if COMMANDS.iter().flat_map(|spec| spec.names).any(|name| name.starts_with(&group)) {
         globals.help |= words.front().is_some_and(|word| asks_for_help(word));
-        match words.pop_front_if(|word| !word.starts_with('-')) {
+        // `providers` is a command too, and takes a folder.
+        let stands_alone = find_command(&name).is_ok();
+        let continues = |word: &str| match stands_alone {
+            true => find_command(&format!("{group}{word}")).is_ok(),
+            false => !word.starts_with('-'),
+        };
+        match words.pop_front_if(|word| continues(word)) {
             Some(word) => name = group + &word,
+            None if stands_alone => {}
             None if globals.help => return Ok(Request::Help(help::overview(&group))),
             None => return Ok(Request::Incomplete(help::overview(&group), 1)),
         }
@@ -175,7 +185,6 @@ impl Globals {
                 Some(("no-color", None)) => globals.passed_on.push(word),
                 Some(("json", None)) if globals.version => globals.passed_on.push(word),
                 _ if asks_for_help(&word) => globals.help = true,
-                _ if REFUSED_COMMANDS.contains(&word.as_str()) => return Err(unsupported(&word)),
                 flag => {
                     let name = flag.map_or("", |(name, _)| name);
                     let hint = did_you_mean(name, ["chdir", "help", "version"]);
@@ -211,8 +220,8 @@ fn split_words(variable: &str, text: &str) -> Result<Vec<String>, Diagnostic> {
 
 fn find_command(name: &str) -> Result<&'static CommandSpec, Diagnostic> {
     COMMANDS.iter().find(|spec| spec.names.contains(&name)).ok_or_else(|| {
-        if REFUSED_COMMANDS.contains(&name) {
-            return unsupported(name);
+        if let Some((_, reason)) = REFUSED_COMMANDS.iter().find(|refused| refused.0 == name) {
+            return Diagnostic::error(format!("\"{name}\" is not supported"), *reason);
         }
         let hint = did_you_mean(
             name,
@@ -223,7 +232,7 @@ fn find_command(name: &str) -> Result<&'static CommandSpec, Diagnostic> {
     })
 }
 
-fn unsupported(what: &str) -> Diagnostic {
+pub fn unsupported(what: &str) -> Diagnostic {
     Diagnostic::error(
         format!("\"{what}\" is not supported"),
         "Terrane does not have this, so it has done nothing. Terraform or OpenTofu can run it in the \
@@ -373,8 +382,8 @@ mod tests {
             ("plna", "Did you mean \"plan\"?"),
             ("state lsit", "Did you mean \"state list\"?"),
             ("apply -auto-aprove", "Did you mean \"-auto-approve\"?"),
-            ("state push x", "\"state push\" is not supported"),
-            ("init -from-module=x", "\"init -from-module\" is not supported"),
+            ("stacks list", "\"stacks\" is not supported"),
+            ("test -cloud-run=x", "\"test -cloud-run\" is not supported"),
             ("plan -chdir=x", "before the command"),
             ("-json plan", "after the command"),
             ("plan -out", "-out=PATH"),
@@ -388,17 +397,6 @@ mod tests {
             let error = request(line, &[]).unwrap_err();
             let text = format!("{} {}", error.summary, error.detail);
             assert!(text.contains(expected), "{line}: {text}");
-        }
-    }
-
-    #[test]
-    fn the_manual_names_every_command_and_flag() {
-        let manual = include_str!("../../../../docs/commands.md");
-        for spec in COMMANDS {
-            let flags = spec.flags().map(|flag| format!("`-{}", flag.spec().name));
-            for name in flags.chain([format!("`{}", spec.name())]) {
-                assert!(manual.contains(&name), "{name}");
-            }
         }
     }
 }

@@ -28,18 +28,32 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Plan => return plan::run(context, diags).await,
         Command::Apply | Command::Destroy | Command::Refresh => apply::run(context, diags).await,
         Command::Console => console::run(context, diags).await,
+        Command::ForceUnlock => refuse("force-unlock", diags),
         Command::Get => init::get(context, diags),
+        Command::Graph => refuse("graph", diags),
         Command::Import => import::run(context, diags).await,
         Command::Init => init::run(context, diags),
+        Command::Login => refuse("login", diags),
+        Command::Logout => refuse("logout", diags),
+        Command::MetadataFunctions => refuse("metadata functions", diags),
+        Command::Modules => refuse("modules", diags),
         Command::Output => output::run(context, diags),
+        Command::Providers => refuse("providers", diags),
+        Command::ProvidersLock => refuse("providers lock", diags),
+        Command::ProvidersMirror => refuse("providers mirror", diags),
+        Command::ProvidersSchema => refuse("providers schema", diags),
         Command::Query => query::run(context, diags).await,
         Command::Show => show::run(context, diags).await,
+        Command::StateIdentities => refuse("state identities", diags),
         Command::StateList => state::list(context, diags),
         Command::StateMove => state::relocate(context, diags),
         Command::StatePull => state::pull(context, diags),
+        Command::StatePush => refuse("state push", diags),
         Command::StateRemove => state::remove(context, diags),
+        Command::StateReplaceProvider => refuse("state replace-provider", diags),
         Command::StateShow => state::show(context, diags).await,
         Command::Taint => state::set_tainted(context, true, diags),
+        Command::Test => refuse("test", diags),
         Command::Untaint => state::set_tainted(context, false, diags),
         Command::Validate => validate::run(context, diags).await,
         Command::Version => version::run(context, diags),
@@ -50,4 +64,8 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::WorkspaceShow => workspace::show(context, diags),
     }
     .map(|()| SUCCESS)
+}
+
+fn refuse(command: &str, diags: &mut Diagnostics) -> Result<(), Reported> {
+    Err(diags.fail(crate::args::unsupported(command)))
 }
