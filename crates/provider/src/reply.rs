@@ -22,6 +22,10 @@ impl Problem {
         }
     }
 
+    pub fn warning(summary: impl Into<String>, detail: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(summary, detail) }
+    }
+
     pub fn at(self, path: Path) -> Self {
         Self { path: Some(path), ..self }
     }

@@ -84,13 +84,21 @@ impl<'a> Arguments<'a> {
 
     /// `complaint` continues a sentence that starts with the argument's name.
     pub fn fault(&mut self, name: &str, complaint: impl Display) {
-        let problem = Problem::error(self.summary, format!("`{name}` {complaint}"));
-        self.problems.push(problem.at(Path(vec![Step::Attribute(name.into())])));
+        self.problems.push(at(name, Problem::error(self.summary, format!("`{name}` {complaint}"))));
     }
 
     pub fn finish<T>(self, read: T) -> Result<T, Vec<Problem>> {
         if self.problems.is_empty() { Ok(read) } else { Err(self.problems) }
     }
+}
+
+/// A warning about a setting that the peers pass over in silence, so that it cannot be an error.
+pub fn without_effect(name: &str, reason: &str) -> Problem {
+    at(name, Problem::warning("Setting has no effect", format!("`{name}` {reason}")))
+}
+
+fn at(name: &str, problem: Problem) -> Problem {
+    problem.at(Path(vec![Step::Attribute(name.into())]))
 }
 
 pub fn is_blank(value: &Value) -> bool {

@@ -7,8 +7,9 @@ use jiff::SignedDuration;
 use terrane_provider::Problem;
 use terrane_value::{Marks, Value};
 
-use crate::arguments::{Arguments, Text};
+use crate::arguments::{Arguments, Text, without_effect};
 
+const INVALID: &str = "Invalid connection configuration";
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 
 pub struct Connection<'a> {
@@ -69,7 +70,7 @@ impl<'a> Connection<'a> {
                  `host`, here or in the resource.",
             )]);
         };
-        let mut arguments = Arguments::new(block, "Invalid connection configuration");
+        let mut arguments = Arguments::new(block, INVALID);
         require_ssh(&mut arguments);
         let target = Login::target(&mut arguments);
         let platforms = [("unix", Platform::Unix), ("windows", Platform::Windows)];
@@ -86,9 +87,15 @@ impl<'a> Connection<'a> {
             agent_identity: arguments.text("agent_identity"),
             platform,
             script_path: arguments.text("script_path").unwrap_or(script_path),
-            timeout: timeout(&mut arguments).unwrap_or(DEFAULT_TIMEOUT),
+            timeout: timeout(&arguments).unwrap_or(DEFAULT_TIMEOUT),
         };
         arguments.finish(connection)
+    }
+
+    /// The block's faults or, if it has none, the settings in it that have no effect.
+    pub fn check(block: Option<&'a Value>) -> Vec<Problem> {
+        let unused = |block| unused_settings(&Arguments::new(block, INVALID));
+        Self::read(block).err().or(block.map(unused)).unwrap_or_default()
     }
 }
 
@@ -101,21 +108,42 @@ fn require_ssh(arguments: &mut Arguments) {
         );
     }
     arguments.choice("type", &[("ssh", ())]);
-    for name in ["cacert", "https", "insecure", "use_ntlm"] {
-        let switched_on = arguments.known(name).and_then(Value::as_bool) == Some(true);
-        if switched_on || arguments.text(name).is_some() {
-            arguments.fault(name, "is for WinRM and means nothing to SSH. Remove it.");
-        }
-    }
 }
 
-fn timeout(arguments: &mut Arguments) -> Option<Duration> {
-    let parsed = arguments.text("timeout")?.raw.parse::<SignedDuration>();
-    let duration = parsed.ok().filter(SignedDuration::is_positive);
-    if duration.is_none() {
-        arguments.fault("timeout", "must be a duration with a unit, such as \"30s\" or \"5m\".");
-    }
-    duration.map(SignedDuration::unsigned_abs)
+fn timeout(arguments: &Arguments) -> Option<Duration> {
+    let duration = arguments.text("timeout")?.raw.parse::<SignedDuration>().ok()?;
+    duration.is_positive().then(|| duration.unsigned_abs())
+}
+
+fn unused_settings(arguments: &Arguments) -> Vec<Problem> {
+    let is_set = |name| {
+        arguments.text(name).is_some()
+            || arguments.known(name).and_then(Value::as_bool) == Some(true)
+    };
+    let winrm = "is for WinRM and means nothing to SSH. Remove it.";
+    let keyless = "is not used without the private key that it was issued for.";
+    let lacks_key = arguments.lacks("private_key");
+    let settings = [
+        ("cacert", true, winrm),
+        ("https", true, winrm),
+        ("insecure", true, winrm),
+        ("use_ntlm", true, winrm),
+        ("certificate", lacks_key, keyless),
+        ("bastion_certificate", lacks_key && arguments.lacks("bastion_private_key"), keyless),
+        (
+            "timeout",
+            timeout(arguments).is_none(),
+            "needs a unit, as in \"30s\". The default of five minutes applies.",
+        ),
+        (
+            "proxy_scheme",
+            arguments.text("proxy_scheme").is_some_and(|it| it.raw == "https"),
+            "does not encrypt the link to the proxy, as in Terraform and OpenTofu. The SSH \
+             session inside it is encrypted. Write \"http\".",
+        ),
+    ];
+    let unused = settings.into_iter().filter(|&(name, unused, _)| unused && is_set(name));
+    unused.map(|(name, _, reason)| without_effect(name, reason)).collect()
 }
 
 impl<'a> Address<'a> {
@@ -155,9 +183,6 @@ impl Display for Address<'_> {
 
 impl<'a> Login<'a> {
     fn target(arguments: &mut Arguments<'a>) -> Self {
-        if arguments.text("certificate").is_some() && arguments.lacks("private_key") {
-            arguments.fault("certificate", "needs the `private_key` that it was issued for.");
-        }
         Self {
             prefix: "",
             address: Address::read(arguments, "", 22),
@@ -173,12 +198,6 @@ impl<'a> Login<'a> {
         arguments.text("bastion_host")?;
         let (key, certificate) =
             (arguments.text("bastion_private_key"), arguments.text("bastion_certificate"));
-        if certificate.is_some()
-            && arguments.lacks("bastion_private_key")
-            && arguments.lacks("private_key")
-        {
-            arguments.fault("bastion_certificate", "needs a `bastion_private_key`.");
-        }
         let same_key = key.is_none_or(|key| target.private_key.is_some_and(|it| it.raw == key.raw));
         Some(Self {
             prefix: "bastion_",
@@ -198,21 +217,14 @@ impl<'a> Proxy<'a> {
         if arguments.lacks("proxy_port") {
             arguments.fault("proxy_host", "needs a `proxy_port`.");
         }
-        let schemes =
-            [("http", Scheme::Http), ("socks5", Scheme::Socks5), ("socks5h", Scheme::Socks5)];
-        let scheme = if arguments.text("proxy_scheme").is_some_and(|it| it.raw == "https") {
-            arguments.fault(
-                "proxy_scheme",
-                "cannot be \"https\": the link to the proxy is not encrypted, though the SSH \
-                 session inside it is. Write \"http\", which is what Terraform and OpenTofu do \
-                 for either.",
-            );
-            None
-        } else {
-            arguments.choice("proxy_scheme", &schemes)
-        };
+        let schemes = [
+            ("http", Scheme::Http),
+            ("https", Scheme::Http),
+            ("socks5", Scheme::Socks5),
+            ("socks5h", Scheme::Socks5),
+        ];
         Some(Self {
-            scheme: scheme.unwrap_or(Scheme::Http),
+            scheme: arguments.choice("proxy_scheme", &schemes).unwrap_or(Scheme::Http),
             address: Address::read(arguments, "proxy_", 0),
             user: arguments.text("proxy_user_name"),
             password: arguments.text("proxy_user_password"),

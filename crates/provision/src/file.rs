@@ -36,7 +36,7 @@ impl Provisioner for File {
     }
 
     fn validate_connection(&self, connection: Option<&Value>) -> Vec<Problem> {
-        Connection::read(connection).err().unwrap_or_default()
+        Connection::check(connection)
     }
 
     async fn run(

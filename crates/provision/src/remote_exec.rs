@@ -40,7 +40,7 @@ impl Provisioner for RemoteExec {
     }
 
     fn validate_connection(&self, connection: Option<&Value>) -> Vec<Problem> {
-        Connection::read(connection).err().unwrap_or_default()
+        Connection::check(connection)
     }
 
     async fn run(

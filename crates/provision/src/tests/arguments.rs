@@ -45,18 +45,28 @@ fn faults_of_connections() {
         (r#""type": "?", "timeout": "?", "proxy_host": "h", "proxy_port": "?""#, &[][..]),
         (r#""type": "", "timeout": "1h30m", "https": false, "bastion_user": "unused""#, &[]),
         (r#""type": "winrm", "https": true"#, &["OpenSSH server of Windows"]),
-        (r#""type": "shh", "use_ntlm": true"#, &["must be \"ssh\"", "`use_ntlm` is for WinRM"]),
-        (r#""timeout": 300, "port": 65536"#, &["`port` must be", "`timeout` must be"]),
+        (r#""type": "shh""#, &["must be \"ssh\""]),
+        (r#""port": 65536"#, &["`port` must be"]),
         (r#""target_platform": "window""#, &["Did you mean \"windows\"?"]),
-        (r#""certificate": "c""#, &["needs the `private_key`"]),
         (r#""bastion_host": "h\n", "bastion_port": 1.5"#, &["line break", "`bastion_port`"]),
-        (r#""proxy_host": "h", "proxy_scheme": "https""#, &["`proxy_port`", "not encrypted"]),
+        (r#""proxy_host": "h""#, &["`proxy_port`"]),
     ] {
         let connection = value(&CONNECTION_SCHEMA, &format!(r#""host": "?", {json}"#));
         assert_faults(REMOTE_EXEC.validate_connection(Some(&connection)), expected);
     }
     let empty = value(&CONNECTION_SCHEMA, r#""host": """#);
     assert_faults(REMOTE_EXEC.validate_connection(Some(&empty)), &["`host` must not"]);
+}
+
+#[test]
+fn what_the_peers_pass_over_only_warns() {
+    let json = r#""host": "h", "use_ntlm": true, "certificate": "c", "timeout": 300,
+        "proxy_host": "p", "proxy_port": 1, "proxy_scheme": "https""#;
+    let block = value(&CONNECTION_SCHEMA, json);
+    assert_eq!(Connection::read(Some(&block)).unwrap().timeout.as_secs(), 300);
+    let problems = REMOTE_EXEC.validate_connection(Some(&block));
+    assert!(problems.iter().all(|it| it.severity == terrane_diag::Severity::Warning));
+    assert_faults(problems, &["for WinRM", "private key", "needs a unit", "does not encrypt"]);
 }
 
 #[test]
