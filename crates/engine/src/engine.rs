@@ -31,6 +31,8 @@ pub struct PlanOptions {
     pub mode: PlanMode,
     pub selection: Selection,
     pub skip_refresh: bool,
+    /// Refreshes go at the pace that each provider's API keeps up with, not at the host's parallelism.
+    pub paced_refresh: bool,
     pub replace: Vec<ResourceInstance>,
     /// Plans only this action, with what it reads. The mode must be [`PlanMode::RefreshOnly`].
     pub invoke: Option<Target>,

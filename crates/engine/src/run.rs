@@ -118,6 +118,13 @@ impl<'a> Run<'a> {
         work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
     ) -> Result<T, Reported> {
         let _slot = self.slots.acquire().await;
+        self.unless_stopping(work).await
+    }
+
+    pub async fn unless_stopping<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
         if self.engine.host.stop.is_cancelled() {
             return Err(Reported);
         }

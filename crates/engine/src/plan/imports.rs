@@ -12,7 +12,7 @@ use terrane_value::{Data, Type, Value, convert};
 
 use super::Planner;
 use super::generate::is_generable;
-use super::refresh::Channel;
+use super::refresh::{Channel, Reading};
 use crate::eval::{Each, Frame, ModuleScope};
 use crate::object::{Instance, Site, marked_like, store};
 use crate::run::checked;
@@ -177,7 +177,7 @@ impl Planner<'_> {
             .find(|found| found.type_name == type_name && !found.object.value.is_null());
         let mut stub = found.ok_or_else(|| missing(diags))?.object;
         stub.value = marked_like(&stub.value, &stub.value, &channel.schema.block);
-        let live = self.read(channel, addr, None, &stub, diags).await?;
+        let live = self.read(channel, addr, None, &stub, Reading::InSlot, diags).await?;
         if live.value.is_null() {
             return Err(missing(diags));
         }

@@ -7,6 +7,7 @@ mod imports;
 mod invocations;
 mod moves;
 mod outputs;
+mod pace;
 mod query;
 mod refresh;
 mod relevant;
@@ -16,10 +17,11 @@ mod triggers;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{Mode, ProviderConfig, ResourceInstance};
+use terrane_addr::{InstanceKey, Mode, ProviderConfig, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{
@@ -31,6 +33,7 @@ pub use self::adopt::adopt;
 pub use self::generate::{Generated, generate};
 use self::imports::PendingImport;
 use self::moves::Origins;
+use self::pace::Pace;
 pub use self::query::{Bounds, Query, query};
 use self::refresh::Group;
 use self::selection::Coverage;
@@ -102,6 +105,7 @@ struct Planner<'p> {
     groups: Vec<Group>,
     group_of: FxHashMap<Vertex, usize>,
     coverage: Coverage,
+    paces: RefCell<FxHashMap<(ProviderConfig, InstanceKey), Rc<Pace>>>,
     refreshed: RefCell<State>,
     changes: RefCell<Vec<Change>>,
     /// For each resource that is planned, the positions of its changes, sorted by address.
@@ -142,6 +146,7 @@ impl<'p> Planner<'p> {
             groups,
             group_of,
             coverage,
+            paces: RefCell::default(),
             changes: RefCell::default(),
             changes_of: RefCell::default(),
             drift: RefCell::default(),

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use terrane_addr::{
     ConfigResource, DeposedKey, InstanceKey, Mode, ProviderConfig, ResourceInstance,
@@ -15,6 +16,7 @@ use terrane_syntax::Dialect;
 use terrane_value::{Marks, Value, json};
 
 use super::Planner;
+use super::pace::{GREATEST_WIDTH, Turn};
 use crate::blueprint::{Blueprint, ResourceNode};
 use crate::object::{Site, marked_like, store};
 use crate::schedule::for_all;
@@ -39,6 +41,13 @@ pub struct Prior {
     pub chosen_key: OnceCell<InstanceKey>,
     /// Filled by loading, with marks. It stays empty for an object that is gone or not covered.
     pub live: OnceCell<Remote>,
+}
+
+/// Whether an object is read from its provider, and what limits how many are at once.
+pub enum Reading<'p> {
+    Skipped,
+    InSlot,
+    Paced(Turn<'p>),
 }
 
 /// What is needed to talk to a provider about a resource type.
@@ -159,12 +168,21 @@ impl Planner<'_> {
             .objects
             .iter()
             .filter(|prior| covered(prior) || (destroying && self.coverage.destroys(&prior.addr)));
-        for_all(wanted, self.run.width(), async |prior| {
+        let paced = self.options.paced_refresh && !group.provider.provider.is_builtin();
+        for_all(wanted, if paced { GREATEST_WIDTH } else { self.run.width() }, async |prior| {
             let channel = self.channel(group, prior).await?;
             let read = covered(prior) && !self.options.skip_refresh && !forgotten;
-            self.run
-                .in_slot(async |diags| self.load(group, &channel, prior, read, diags).await)
-                .await
+            let load = async |reading, diags: &mut Diagnostics| {
+                self.load(group, &channel, prior, reading, diags).await
+            };
+            if !(paced && read) {
+                let reading = if read { Reading::InSlot } else { Reading::Skipped };
+                return self.run.in_slot(async |diags| load(reading, diags).await).await;
+            }
+            let instance = (group.provider.clone(), prior.provider_key(channel.node));
+            let pace = self.paces.borrow_mut().entry(instance).or_default().clone();
+            let reading = Reading::Paced(pace.turn().await);
+            self.run.unless_stopping(async |diags| load(reading, diags).await).await
         })
         .await?;
         if group.vertex.is_none() && self.options.mode == PlanMode::Normal {
@@ -201,13 +219,13 @@ impl Planner<'_> {
         group: &Group,
         channel: &Channel<'_>,
         prior: &Prior,
-        read: bool,
+        reading: Reading<'_>,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
         let upgraded = self.upgrade(channel, prior, diags).await?;
-        let live = match read {
-            true => self.read(channel, &prior.addr, prior.deposed, &upgraded, diags).await?,
-            false => upgraded.clone(),
+        let live = match reading {
+            Reading::Skipped => upgraded.clone(),
+            _ => self.read(channel, &prior.addr, prior.deposed, &upgraded, reading, diags).await?,
         };
         self.note_drift(group, prior, &upgraded, &live);
         if live.value.is_null() {
@@ -328,10 +346,24 @@ impl Planner<'_> {
         addr: &ResourceInstance,
         deposed: Option<DeposedKey>,
         known: &Remote,
+        reading: Reading<'_>,
         diags: &mut Diagnostics,
     ) -> Result<Remote, Reported> {
         let progress = self.run.announce(addr, deposed, Activity::Refresh, Some(&known.value));
-        let reply = channel.provider.read(&addr.resource.type_name, known, channel.meta()).await;
+        let type_name = &addr.resource.type_name;
+        let started = Instant::now();
+        let mut reply = channel.provider.read(type_name, known, channel.meta()).await;
+        if let Reading::Paced(turn) = reading {
+            // Some providers take a throttled call for a sign that the object is gone.
+            let is_found = reply.value.as_ref().is_some_and(|live| !live.value.is_null());
+            if is_found && !reply.has_errors() {
+                turn.record(type_name, started.elapsed());
+            } else if turn.was_crowded() {
+                let _turn = turn.again(started.elapsed()).await;
+                self.run.unless_stopping(async |_| Ok(())).await?;
+                reply = channel.provider.read(type_name, known, channel.meta()).await;
+            }
+        }
         let mut live = channel.site(addr).hiding(&known.value).accept(reply, diags)?;
         let block = &channel.schema.block;
         live.value =

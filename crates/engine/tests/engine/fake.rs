@@ -1,9 +1,10 @@
 //! A provider of bells, which can be imported, listed and rung, and a project that uses it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::num::NonZeroUsize;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use terrane_addr::ProviderAddr;
@@ -55,6 +56,14 @@ fn unused<T>() -> Reply<T> {
     Reply::failed(Problem::error("Unexpected call", ""))
 }
 
+/// With more reads than this in flight, some bells are not found.
+const QUOTA: usize = 20;
+
+thread_local! {
+    static READING: Cell<usize> = const { Cell::new(0) };
+    pub static MOST_READING: Cell<usize> = const { Cell::new(0) };
+}
+
 struct Bells;
 
 #[async_trait]
@@ -81,7 +90,17 @@ impl Provider for Bells {
     }
 
     async fn read(&self, _: &str, current: &Remote, _: Option<&Value>) -> Reply<Remote> {
-        Reply::ok(Remote::new(current.value.unmarked_deep()))
+        let crowd = READING.replace(READING.get() + 1) + 1;
+        MOST_READING.set(MOST_READING.get().max(crowd));
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        READING.set(READING.get() - 1);
+        let gone = Reply::ok(Remote::new(Value::null(current.value.ty())));
+        match argument(&current.value, "name") {
+            "melted" => gone,
+            "shy" if crowd > QUOTA => gone,
+            "loud" if crowd > QUOTA => Reply::failed(Problem::error("Too many requests", "")),
+            _ => Reply::ok(Remote::new(current.value.unmarked_deep())),
+        }
     }
 
     async fn plan_action(&self, _: &str, _: &Value) -> Reply<()> {
@@ -108,8 +127,9 @@ impl Provider for Bells {
         Reply::ok(matching.take(request.limit).map(listed).collect())
     }
 
-    async fn upgrade_state(&self, _: &str, _: u64, _: Stored<'_>) -> Reply<Value> {
-        unused()
+    async fn upgrade_state(&self, _: &str, _: u64, stored: Stored<'_>) -> Reply<Value> {
+        let Stored::Json(text) = stored else { return unused() };
+        Reply::ok(json::decode_implied(text).unwrap())
     }
 
     async fn upgrade_identity(&self, _: &str, _: u64, _: &str) -> Reply<Value> {

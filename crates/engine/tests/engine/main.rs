@@ -3,3 +3,4 @@
 mod actions;
 mod fake;
 mod queries;
+mod refreshes;
