@@ -11,13 +11,14 @@ use crate::{
     ProviderSchema, Remote, Reply, ResourceKind, ResourceSchema, Stored,
 };
 
-const TYPE_NAME: &str = "terraform_data";
+pub const TYPE_NAME: &str = "terraform_data";
 const ID: &str = "id";
 const INPUT: &str = "input";
 const OUTPUT: &str = "output";
 const TRIGGERS: &str = "triggers_replace";
 
-static OBJECT: LazyLock<Arc<Block>> = LazyLock::new(|| {
+/// The schema of `terraform_data`.
+pub static OBJECT: LazyLock<Arc<Block>> = LazyLock::new(|| {
     Arc::new(Block::of([
         (ID, Attribute::computed(Type::String)),
         (INPUT, Attribute::optional(Type::Dynamic)),

@@ -146,7 +146,7 @@ impl View {
     pub fn outputs(&self, state: &State) {
         terminal::print(match &*self.form.borrow() {
             Form::Events(stream) => stream.outputs(&state.outputs),
-            _ => human::applied_outputs(&state.outputs, self.style),
+            _ => human::applied_outputs(state, self.style),
         });
     }
 

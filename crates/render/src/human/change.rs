@@ -5,8 +5,8 @@ use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
 use terrane_plan::{Action, Change, Importing, Reason};
 use terrane_syntax::Dialect;
-use terrane_value::{Marks, Value};
 
+use super::echo::Echoes;
 use crate::diff::{Edit, Layout, Pair, Paths, Printer, compare_block};
 use crate::progress::ObjectName;
 use crate::stored::schema_of;
@@ -25,13 +25,14 @@ pub(super) fn write(
     change: &Change,
     cause: Cause,
     schemas: &Schemas,
+    echoes: &Echoes,
     dialect: Dialect,
 ) -> Result<(), Diagnostic> {
     let schema = schema_of(schemas, &change.provider.provider, &change.addr.resource)?;
     let forgets = change.action == Action::Forget;
     let after =
         if forgets && dialect == Dialect::Terraform { &change.before } else { &change.after };
-    let [before, after] = mask_echoed_input(&change.addr.resource, [&change.before, after]);
+    let [before, after] = echoes.hide_in_object(&change.addr.resource, [&change.before, after]);
     let (is_drift, relevant) = match cause {
         Cause::Plan => (false, None),
         Cause::Drift(relevant) => (true, relevant),
@@ -56,34 +57,6 @@ pub(super) fn write(
         .print(&diff, if as_listing { layout.bare() } else { layout });
     out.push("\n");
     Ok(())
-}
-
-/// `terraform_data` copies `input` to `output` without its marks. What is sensitive in the `input`
-/// of any of these versions of an object is marked in the `output` of all.
-pub(super) fn mask_echoed_input<const N: usize>(
-    resource: &Resource,
-    objects: [&Value; N],
-) -> [Value; N] {
-    let inputs = objects
-        .iter()
-        .filter(|_| resource.type_name == "terraform_data")
-        .filter_map(|object| object.get("input"));
-    let paths: Vec<_> = inputs.flat_map(|input| input.marked_paths(Marks::SENSITIVE)).collect();
-    let was_echoed = objects
-        .iter()
-        .filter_map(|object| object.get("output"))
-        .any(|output| output.is_known() && !output.is_null());
-    objects.map(|object| {
-        if paths.is_empty() || !was_echoed {
-            return object.clone();
-        }
-        object.map_children(|step, child| match step {
-            terrane_value::Step::Attribute(name) if name == "output" => {
-                child.with_marked_paths(&paths, Marks::SENSITIVE)
-            }
-            _ => child.clone(),
-        })
-    })
 }
 
 pub(super) fn block_header(out: &mut Text, resource: &Resource) {

@@ -3,6 +3,7 @@
 mod actions;
 mod change;
 mod diagnostic;
+mod echo;
 mod plan;
 mod progress;
 mod query;
@@ -16,11 +17,8 @@ pub use query::listing;
 pub use state::{instance, state};
 pub use value::{outputs, value};
 
-use std::collections::BTreeMap;
-
 use terrane_plan::Totals;
-use terrane_state::OutputValue;
-use terrane_value::Str;
+use terrane_state::State;
 
 use crate::text::{Ink, Text};
 use crate::{Completed, Style, summary};
@@ -36,10 +34,10 @@ pub fn completed(command: Completed, totals: Totals, style: Style) -> String {
 }
 
 /// The outputs under their heading, as they follow an apply. Nothing if there are none.
-pub fn applied_outputs(values: &BTreeMap<Str, OutputValue>, style: Style) -> String {
+pub fn applied_outputs(state: &State, style: Style) -> String {
     let mut out = Text::new(style.color);
-    if !values.is_empty() {
-        out.inked(SUCCESS, "\nOutputs:\n\n").push(&outputs(values));
+    if !state.outputs.is_empty() {
+        out.inked(SUCCESS, "\nOutputs:\n\n").push(&outputs(state));
     }
     out.finish()
 }

@@ -10,6 +10,7 @@ use terrane_syntax::Dialect;
 use terrane_value::{Path, Str};
 
 use super::change::{self, Cause};
+use super::echo::Echoes;
 use super::{actions, rule};
 use crate::diff::{Edit, Layout, Pair, Paths, Printer, attribute_name, compare_output};
 use crate::text::{Ink, Text};
@@ -23,15 +24,16 @@ const LEGEND: &str = "\nTerrane used the selected providers to generate the foll
 pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diagnostic> {
     let changes: Vec<&Change> =
         plan.changes.iter().filter(|change| change.is_effective()).collect();
-    let mut outputs = output_changes(plan, style);
+    let echoes = Echoes::of_plan(plan);
+    let mut outputs = output_changes(plan, &echoes, style);
     let is_idle = changes.is_empty() && plan.invocations.is_empty();
     if is_idle && outputs.is_empty() {
         outputs = subtle_output_changes(plan);
     }
     let is_empty = is_idle && outputs.is_empty();
     let mut out = Text::new(style.color);
-    let drifted =
-        (plan.mode == PlanMode::RefreshOnly || !is_empty) && drift(&mut out, plan, schemas, style)?;
+    let drifted = (plan.mode == PlanMode::RefreshOnly || !is_empty)
+        && drift(&mut out, plan, schemas, &echoes, style)?;
     if is_empty {
         if plan.errored || !drifted {
             nothing_to_do(&mut out, plan, style);
@@ -48,7 +50,7 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
             false => "\nTerrane will perform the following actions:\n",
         });
         for change in changes {
-            change::write(&mut out, change, Cause::Plan, schemas, style.dialect)?;
+            change::write(&mut out, change, Cause::Plan, schemas, &echoes, style.dialect)?;
             if change.deposed.is_none() {
                 actions::triggered(&mut out, plan, &change.addr, schemas)?;
             }
@@ -118,7 +120,13 @@ fn legend(out: &mut Text, changes: &[&Change], style: Style) -> bool {
 }
 
 /// Reports what changed behind the state's back. Returns whether there is anything worth reporting.
-fn drift(out: &mut Text, plan: &Plan, schemas: &Schemas, style: Style) -> Result<bool, Diagnostic> {
+fn drift(
+    out: &mut Text,
+    plan: &Plan,
+    schemas: &Schemas,
+    echoes: &Echoes,
+    style: Style,
+) -> Result<bool, Diagnostic> {
     let mut relevant: HashMap<&ResourceInstance, Vec<&Path>> = HashMap::new();
     for attribute in &plan.relevant_attributes {
         relevant.entry(&attribute.resource).or_default().push(&attribute.path);
@@ -130,7 +138,7 @@ fn drift(out: &mut Text, plan: &Plan, schemas: &Schemas, style: Style) -> Result
             Some(paths) => Some(Paths::new(paths.iter().copied())),
             None => continue,
         };
-        change::write(&mut objects, change, Cause::Drift(limit), schemas, style.dialect)?;
+        change::write(&mut objects, change, Cause::Drift(limit), schemas, echoes, style.dialect)?;
     }
     let objects = objects.finish();
     if objects.is_empty() {
@@ -151,13 +159,14 @@ fn drift(out: &mut Text, plan: &Plan, schemas: &Schemas, style: Style) -> Result
     Ok(true)
 }
 
-fn output_changes(plan: &Plan, style: Style) -> String {
+fn output_changes(plan: &Plan, echoes: &Echoes, style: Style) -> String {
     let width =
         plan.outputs.keys().map(|name| attribute_name(name).len()).max().unwrap_or_default();
     let mut out = Text::new(style.color);
     let mut printer = Printer { out: &mut out, dialect: style.dialect, margin: true };
     for (name, output) in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
-        let diff = compare_output(Pair::new(&output.before, &output.after, style.dialect));
+        let [before, after] = [&output.before, &output.after].map(|value| echoes.hide(value));
+        let diff = compare_output(Pair::new(&before, &after, style.dialect));
         if diff.edit != Edit::Keep {
             printer.assignment(&attribute_name(name), width, &diff, Layout::default());
             printer.out.push("\n");

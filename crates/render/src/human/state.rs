@@ -6,7 +6,8 @@ use terrane_diag::Diagnostic;
 use terrane_state::State;
 use terrane_value::Marks;
 
-use super::change::{block_header, mask_echoed_input};
+use super::change::block_header;
+use super::echo::Echoes;
 use crate::Style;
 use crate::diff::{Diff, Layout, Pair, Printer, compare_block, compare_typed};
 use crate::stored::{ModuleTree, Stored};
@@ -19,13 +20,14 @@ pub fn state(state: &State, schemas: &Schemas, style: Style) -> Result<String, D
         return Ok("The state file is empty. No resources are represented.\n".to_owned());
     }
     let mut out = Text::new(style.color);
-    module(&mut out, &ModuleTree::of(objects, |object| &object.addr.module), style);
+    let echoes = Echoes::of_state(state);
+    module(&mut out, &ModuleTree::of(objects, |object| &object.addr.module), &echoes, style);
     if !state.outputs.is_empty() {
         out.push("\n\nOutputs:\n\n");
     }
     for (name, output) in &state.outputs {
         let marks = if output.sensitive { Marks::SENSITIVE } else { Marks::empty() };
-        let (value, ty) = (output.value.with_marks(marks), output.value.ty());
+        let (value, ty) = (echoes.hide(&output.value).with_marks(marks), output.value.ty());
         let diff = compare_typed(Pair::new(&value, &value, style.dialect), &ty);
         listing(out.foreign(name).push(" = "), &diff, style);
     }
@@ -45,21 +47,22 @@ pub fn instance(
         return Ok(None);
     };
     let mut out = Text::new(style.color);
-    object(&mut out, &Stored::decode(addr.clone(), None, resource, current, schemas)?, style);
+    let stored = Stored::decode(addr.clone(), None, resource, current, schemas)?;
+    object(&mut out, &stored, &Echoes::of_state(state), style);
     Ok(Some(out.finish()))
 }
 
-fn module(out: &mut Text, tree: &ModuleTree<Stored>, style: Style) {
+fn module(out: &mut Text, tree: &ModuleTree<Stored>, echoes: &Echoes, style: Style) {
     for (index, stored) in tree.items.iter().enumerate() {
         if !out.is_empty() {
             out.push(if index == 0 { "\n\n" } else { "\n" });
         }
-        object(out, stored, style);
+        object(out, stored, echoes, style);
     }
-    tree.children.values().for_each(|child| module(out, child, style));
+    tree.children.values().for_each(|child| module(out, child, echoes, style));
 }
 
-fn object(out: &mut Text, stored: &Stored, style: Style) {
+fn object(out: &mut Text, stored: &Stored, echoes: &Echoes, style: Style) {
     out.foreign(format_args!("# {}:", stored.addr));
     if let Some(key) = stored.deposed {
         out.foreign(format_args!(" (deposed object {key})"));
@@ -67,7 +70,9 @@ fn object(out: &mut Text, stored: &Stored, style: Style) {
         out.push(" (tainted)");
     }
     block_header(out.push("\n"), &stored.addr.resource);
-    let [value] = mask_echoed_input(&stored.addr.resource, [&stored.value]);
+    let unrelated = Echoes::default();
+    let echoes = if Echoes::may_reach(stored.object) { echoes } else { &unrelated };
+    let [value] = echoes.hide_in_object(&stored.addr.resource, [&stored.value]);
     listing(
         out,
         &compare_block(Pair::new(&value, &value, style.dialect), &stored.schema.block),

@@ -1,10 +1,11 @@
 //! Values as `output` and `console` print them.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
-use terrane_state::OutputValue;
-use terrane_value::{Data, Fields, Marks, Str, Type, Value};
+use terrane_state::State;
+use terrane_value::{Data, Fields, Marks, Type, Value};
 
+use super::echo::Echoes;
 use crate::text::Text;
 
 /// A value as an expression that would give it, with no final line end.
@@ -15,14 +16,15 @@ pub fn value(value: &Value) -> String {
 }
 
 /// A `name = value` line for each output.
-pub fn outputs(outputs: &BTreeMap<Str, OutputValue>) -> String {
+pub fn outputs(state: &State) -> String {
     let mut out = Text::new(false);
-    for (name, output) in outputs {
+    let echoes = if state.outputs.is_empty() { Echoes::default() } else { Echoes::of_state(state) };
+    for (name, output) in &state.outputs {
         out.foreign(name).push(" = ");
         if output.sensitive {
             out.push("<sensitive>");
         } else {
-            write(&mut out, &output.value, 0);
+            write(&mut out, &echoes.hide(&output.value), 0);
         }
         out.push("\n");
     }

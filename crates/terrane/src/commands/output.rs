@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_render::{human, json};
-use terrane_state::OutputValue;
+use terrane_state::{OutputValue, State};
 use terrane_value::{Str, Type, Value, convert};
 
 use crate::args::{Args, Flag};
@@ -21,29 +21,31 @@ pub fn run(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
         let detail = "-raw writes one value, so it needs a name: terrane output -raw NAME.";
         return Err(diags.fail(Diagnostic::error("Output name required", detail)));
     }
-    let outputs = backend::read(context, diags)?.map(|it| it.state.outputs).unwrap_or_default();
+    let state = backend::read(context, diags)?.map(|it| it.state).unwrap_or_default();
     // The peers succeed here even when a name is given, and scripts depend on that.
-    if outputs.is_empty() && !args.is_on(Flag::Json) {
+    if state.outputs.is_empty() && !args.is_on(Flag::Json) {
         let detail =
             "The state has no outputs. Those of a new configuration appear after an apply.";
         diags.push(Diagnostic::warning("No outputs found", detail));
         return Ok(());
     }
     terminal::print(match name {
-        Some(name) => one(args, &outputs, name).or_report(diags)?,
-        None => all(args, outputs),
+        Some(name) => one(args, &state.outputs, name).or_report(diags)?,
+        None => all(args, state),
     });
     Ok(())
 }
 
-fn all(args: &Args, mut outputs: Outputs) -> String {
+fn all(args: &Args, mut state: State) -> String {
     if args.is_on(Flag::Json) {
-        return json::outputs(&outputs);
+        return json::outputs(&state.outputs);
     }
     if args.is_on(Flag::ShowSensitive) {
-        outputs.values_mut().for_each(|output| output.sensitive = false);
+        state.outputs.values_mut().for_each(|output| output.sensitive = false);
+        // Their secrets would be hidden wherever they recur.
+        state.resources.clear();
     }
-    human::outputs(&outputs)
+    human::outputs(&state)
 }
 
 /// Asking for a sensitive output by name shows it.
