@@ -18,6 +18,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
     }
     if let Ok(value) = json::decode_implied(&text) {
+        json::Reader::whole(&text, json::Reader::skip).unwrap();
         assert_eq!(json::decode_implied(&json::encode_plain(&value).unwrap()).unwrap(), value);
     }
     if let Ok(ty) = json::decode_type(&text) {

@@ -1,11 +1,14 @@
 //! State files in format 4, written byte for byte as the peers write them.
 
+use std::sync::Arc;
+
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use terrane_syntax::Dialect;
+use terrane_value::json::{Reader, position_after};
 
-use crate::raw::tokens;
-use crate::{Snapshot, wire};
+use crate::wire::{Field, Layout};
+use crate::{Object, Snapshot, wire};
 
 pub(crate) const FORMAT: u64 = 4;
 
@@ -40,17 +43,29 @@ pub enum StateError {
     Invalid(String),
 }
 
-pub fn decode(bytes: impl AsRef<[u8]>) -> Result<Snapshot, StateError> {
-    let bytes = bytes.as_ref();
-    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = json {
+/// The snapshot's objects share the bytes.
+pub fn decode(bytes: impl Into<Vec<u8>>) -> Result<Snapshot, StateError> {
+    const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+    let mut bytes = bytes.into();
+    if bytes.starts_with(BYTE_ORDER_MARK) {
+        bytes.drain(..BYTE_ORDER_MARK.len());
+    }
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes[..] {
         return Err(StateError::Utf16);
     }
-    match serde_json::from_slice::<wire::File>(json) {
+    let text = Arc::new(String::from_utf8(bytes).map_err(|error| {
+        let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
+        let (line, column) = position_after(&valid);
+        wrong_format(error.as_bytes()).unwrap_or(StateError::Syntax { line, column })
+    })?);
+    let mut reader = Reader::new(&text);
+    match wire::File::read(&mut reader, &text).and_then(|file| reader.end().map(|()| file)) {
         Ok(file) if file.is_current() => file.into_model().map_err(StateError::Invalid),
-        Ok(_) => Err(wrong_format(json).unwrap_or(StateError::Foreign)),
-        Err(error) => Err(wrong_format(json)
-            .unwrap_or(StateError::Shape { line: error.line(), column: error.column() })),
+        Ok(_) => Err(wrong_format(text.as_bytes()).unwrap_or(StateError::Foreign)),
+        Err(_) => {
+            let (line, column) = reader.position();
+            Err(wrong_format(text.as_bytes()).unwrap_or(StateError::Shape { line, column }))
+        }
     }
 }
 
@@ -76,46 +91,12 @@ fn wrong_format(json: &[u8]) -> Option<StateError> {
 
 /// Terraform indents its states; OpenTofu writes one line.
 pub fn encode(snapshot: &Snapshot, dialect: Dialect) -> Vec<u8> {
-    let json = serde_json::to_string(&wire::File::from_model(snapshot, dialect));
-    let json = json.expect("the wire structs have only string keys");
-    lay_out(&json, dialect == Dialect::Terraform).into_bytes()
-}
-
-/// Rewrites JSON with Go's white space and escapes. Raw attributes rule out a serde formatter.
-fn lay_out(json: &str, indented: bool) -> String {
-    let mut out = String::with_capacity(json.len() + json.len() / 2);
-    let mut depth = 0;
-    let mut previous = 0;
-    for token in tokens(json) {
-        let first = token.as_bytes()[0];
-        let (opened, closing) = (matches!(previous, b'{' | b'['), matches!(first, b'}' | b']'));
-        depth = depth + usize::from(opened) - usize::from(closing);
-        if indented && (previous == b',' || opened != closing) {
-            out.push('\n');
-            (0..depth).for_each(|_| out.push_str("  "));
-        } else if indented && previous == b':' {
-            out.push(' ');
-        }
-        push_escaped(&mut out, token);
-        previous = first;
-    }
-    out.push('\n');
-    out
-}
-
-fn push_escaped(out: &mut String, token: &str) {
-    // 0xe2 starts both of the line separators.
-    if !token.bytes().any(|byte| matches!(byte, b'<' | b'>' | b'&' | 0xe2)) {
-        return out.push_str(token);
-    }
-    for c in token.chars() {
-        match c {
-            '<' => out.push_str("\\u003c"),
-            '>' => out.push_str("\\u003e"),
-            '&' => out.push_str("\\u0026"),
-            '\u{2028}' => out.push_str("\\u2028"),
-            '\u{2029}' => out.push_str("\\u2029"),
-            _ => out.push(c),
-        }
-    }
+    // Room that is never written to costs nothing, whereas growing would copy.
+    let room = |(.., object): (_, _, _, &Arc<Object>)| {
+        object.attributes.length() * 2 + object.dependencies.len() * 64 + 1024
+    };
+    let capacity = snapshot.state.objects().map(room).sum();
+    let mut out = Layout::new(dialect == Dialect::Terraform, capacity);
+    wire::File::from_model(snapshot, dialect).write(&mut out);
+    (out.finish() + "\n").into_bytes()
 }

@@ -17,6 +17,16 @@ pub enum Attributes {
     Flat(BTreeMap<String, String>),
 }
 
+impl Attributes {
+    /// The size of their JSON, as a guide to the room that a view of them needs.
+    pub fn length(&self) -> usize {
+        match self {
+            Self::Json(raw) => raw.as_str().len(),
+            Self::Flat(_) => 0,
+        }
+    }
+}
+
 impl Default for Attributes {
     fn default() -> Self {
         Self::Flat(BTreeMap::new())

@@ -1,26 +1,39 @@
 //! JSON that is carried along without being decoded.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use terrane_value::json::{Reader, write_string};
 
 /// Valid JSON text that is cheap to clone. White space plays no part in equality.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct RawJson(Arc<Box<RawValue>>);
+#[derive(Clone)]
+pub struct RawJson {
+    /// Often a whole state file, which its parts share.
+    source: Arc<String>,
+    range: Range<usize>,
+}
 
 impl RawJson {
+    /// `range` must hold one valid value.
+    pub(crate) fn within(source: &Arc<String>, range: Range<usize>) -> Self {
+        Self { source: source.clone(), range }
+    }
+
     pub fn as_str(&self) -> &str {
-        self.0.get()
+        &self.source[self.range.clone()]
     }
 }
 
 /// Text that is not JSON is kept as a JSON string, so that it cannot corrupt a state file.
 impl From<String> for RawJson {
-    fn from(text: String) -> Self {
-        let raw = serde_json::from_str(&text).or_else(|_| to_raw_value(&text));
-        Self(Arc::new(raw.expect("any string can be written as JSON")))
+    fn from(mut text: String) -> Self {
+        let range = Reader::whole(&text, Reader::skip).unwrap_or_else(|_| {
+            let unquoted = std::mem::take(&mut text);
+            write_string(&mut text, &unquoted);
+            0..text.len()
+        });
+        Self { source: Arc::new(text), range }
     }
 }
 
@@ -52,7 +65,7 @@ pub(crate) fn tokens(json: &str) -> impl Iterator<Item = &str> {
         let bytes = rest.as_bytes();
         let length = match bytes.first()? {
             b'{' | b'}' | b'[' | b']' | b',' | b':' => 1,
-            b'"' => string_length(bytes),
+            b'"' => Reader::new(rest).skip().ok()?.end,
             _ => {
                 let ends =
                     |byte: &u8| matches!(byte, b',' | b'}' | b']') || byte.is_ascii_whitespace();
@@ -63,12 +76,4 @@ pub(crate) fn tokens(json: &str) -> impl Iterator<Item = &str> {
         (token, rest) = rest.split_at(length);
         Some(token)
     })
-}
-
-fn string_length(bytes: &[u8]) -> usize {
-    let mut end = 1;
-    while bytes[end] != b'"' {
-        end += if bytes[end] == b'\\' { 2 } else { 1 };
-    }
-    end + 1
 }

@@ -24,6 +24,13 @@ pub fn print(text: impl AsRef<[u8]>) {
     lock(&PENDING).extend_from_slice(text.as_ref());
 }
 
+/// Like [`print`], without copying a text that may be very long.
+pub fn print_document(text: impl Into<Vec<u8>>) {
+    flush();
+    let (mut pending, text) = (lock(&PENDING), text.into());
+    if pending.is_empty() { *pending = text } else { pending.extend(text) }
+}
+
 pub fn print_line(text: impl AsRef<[u8]>) {
     let mut pending = lock(&PENDING);
     pending.extend_from_slice(text.as_ref());

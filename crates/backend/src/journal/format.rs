@@ -45,9 +45,7 @@ pub(super) enum Record<'a> {
 
 impl Record<'_> {
     pub fn write(&self, out: &mut Vec<u8>) {
-        let mut json = serde_json::to_vec(self).expect("records have only string keys");
-        // Raw attributes may span lines, and in JSON a line break can only be white space.
-        json.retain(|byte| *byte != b'\n');
+        let json = serde_json::to_vec(self).expect("records have only string keys");
         out.extend([Digest::of(&json).checksum(), b" ", &json, b"\n"].concat());
     }
 }

@@ -24,7 +24,14 @@ use serde::Serialize;
 
 /// A document on one line.
 fn compact(document: &impl Serialize) -> String {
-    finish(serde_json::to_string(document))
+    compact_with_room(document, 128)
+}
+
+/// Room that is never written to costs nothing, whereas growing would copy.
+fn compact_with_room(document: &impl Serialize, room: usize) -> String {
+    let mut json = Vec::with_capacity(room);
+    let written = serde_json::to_writer(&mut json, document);
+    finish(written.map(|()| String::from_utf8(json).expect("JSON is text")))
 }
 
 fn indented(document: &impl Serialize) -> String {
@@ -34,6 +41,10 @@ fn indented(document: &impl Serialize) -> String {
 /// Escapes what Go escapes, and the controls that JSON would allow. None can stand outside a string.
 fn finish(json: serde_json::Result<String>) -> String {
     let json = json.expect("the wire types have only string keys and cannot fail to serialize");
+    let may_be_special = |byte| matches!(byte, b'<' | b'>' | b'&' | 0xc2 | 0xe2);
+    if terrane_value::json::find_byte(json.as_bytes(), may_be_special).is_none() {
+        return json + "\n";
+    }
     let is_special =
         |c| matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}' | '\u{80}'..='\u{9f}');
     let mut escaped = String::with_capacity(json.len() + 1);

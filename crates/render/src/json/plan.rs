@@ -15,19 +15,19 @@ use super::checks::{self, Check};
 use super::config::Configuration;
 use super::state::{self, Identity, Module, Object, Output, Values};
 use super::value::{self, Known, Naming, Quality, Shadow};
-use crate::stored::{ModuleTree, Stored, schema_of};
+use crate::stored::{ModuleTree, schema_of};
 
 /// Fails if `schemas` lacks a type that the plan uses.
 pub fn plan(plan: &Plan, config: &Config, schemas: &Schemas) -> Result<String, Diagnostic> {
     let dialect = config.dialect();
-    let stored = Stored::all(&plan.prior_state, schemas)?;
-    let prior_state = state::Document::new(&plan.prior_state, &stored, dialect);
+    let decoder = state::Decoder::new(schemas, dialect);
+    let prior_state = state::Document::new(&plan.prior_state, &decoder);
     let changes = |changes| ResourceChange::all(changes, dialect);
     let relevant = plan.relevant_attributes.iter().map(|relevant| RelevantAttribute {
         resource: relevant.resource.to_string(),
         attribute: value::path(&relevant.path),
     });
-    Ok(super::compact(&Document {
+    decoder.check(super::compact(&Document {
         format_version: "1.2",
         terraform_version: dialect.version(),
         variables: variables(plan, config),
@@ -57,7 +57,7 @@ struct Document<'a> {
     terraform_version: &'static str,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     variables: BTreeMap<&'a str, Variable<'a>>,
-    planned_values: Values<'a>,
+    planned_values: Values<'a, Object<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     resource_drift: Vec<ResourceChange<'a>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -112,7 +112,7 @@ fn planned_values<'a>(
     plan: &'a Plan,
     schemas: &Schemas,
     dialect: Dialect,
-) -> Result<Values<'a>, Diagnostic> {
+) -> Result<Values<'a, Object<'a>>, Diagnostic> {
     let mut remaining: Vec<&Change> = plan
         .changes
         .iter()

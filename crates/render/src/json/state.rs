@@ -1,27 +1,31 @@
 //! `show -json` of a state, and `output -json`.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use terrane_addr::{DeposedKey, ResourceInstance};
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
-use terrane_state::{OutputValue, State};
+use terrane_state::{OutputValue, ResourceState, State};
 use terrane_syntax::Dialect;
 use terrane_value::{Str, Type, Value};
 
 use super::checks::{self, Check};
 use super::value::{Known, Naming, Quality, Shadow};
-use super::{compact, indented, is_default};
+use super::{compact_with_room, indented, is_default};
 use crate::stored::{ModuleTree, Stored};
 
 /// Fails if an object does not fit its provider's schema.
 pub fn state(state: &State, schemas: &Schemas, dialect: Dialect) -> Result<String, Diagnostic> {
-    let objects = Stored::all(state, schemas)?;
-    let mut document = Document::new(state, &objects, dialect);
+    let decoder = Decoder::new(schemas, dialect);
+    let mut document = Document::new(state, &decoder);
     if document.values.is_some() {
         document.checks = checks::all(state.checks.as_deref().unwrap_or_default());
     }
-    Ok(compact(&document))
+    let room = state.objects().map(|(.., object)| object.attributes.length() + 512).sum();
+    decoder.check(compact_with_room(&document, room))
 }
 
 /// All outputs, the sensitive ones too.
@@ -35,28 +39,66 @@ pub(super) struct Document<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     terraform_version: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub values: Option<Values<'a>>,
+    pub values: Option<Values<'a, Undecoded<'a>>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     checks: Vec<Check<'a>>,
 }
 
 impl<'a> Document<'a> {
-    pub fn new(state: &'a State, objects: &'a [Stored], dialect: Dialect) -> Self {
+    pub fn new(state: &'a State, decoder: &'a Decoder) -> Self {
+        let objects: Vec<_> = state.objects().map(|found| Undecoded { found, decoder }).collect();
         let values = (!objects.is_empty() || !state.outputs.is_empty()).then(|| {
-            let tree = ModuleTree::of(objects.iter().collect(), |object| &object.addr.module);
-            let root_module = Module::new(None, tree, &|stored| Object::stored(stored, dialect));
+            let tree = ModuleTree::of(objects, |object| &object.found.0.module);
+            let root_module = Module::new(None, tree, &|object| object);
             Values { outputs: Output::all(&state.outputs), root_module }
         });
-        let terraform_version = values.as_ref().map(|_| dialect.version());
+        let terraform_version = values.as_ref().map(|_| decoder.dialect.version());
         Self { format_version: "1.0", terraform_version, values, checks: Vec::new() }
     }
 }
 
+/// Decodes stored objects one at a time, as they are written, and keeps the first failure.
+pub(super) struct Decoder<'a> {
+    schemas: &'a Schemas,
+    dialect: Dialect,
+    failure: OnceCell<Diagnostic>,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(schemas: &'a Schemas, dialect: Dialect) -> Self {
+        Self { schemas, dialect, failure: OnceCell::new() }
+    }
+
+    pub fn check(&self, written: String) -> Result<String, Diagnostic> {
+        self.failure.get().cloned().map_or(Ok(written), Err)
+    }
+}
+
+pub(super) struct Undecoded<'a> {
+    found:
+        (ResourceInstance, Option<DeposedKey>, &'a ResourceState, &'a Arc<terrane_state::Object>),
+    decoder: &'a Decoder<'a>,
+}
+
+impl Serialize for Undecoded<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (Decoder { schemas, dialect, failure }, (addr, deposed, resource, object)) =
+            (self.decoder, &self.found);
+        match Stored::decode(addr.clone(), *deposed, resource, object, schemas) {
+            Ok(stored) => Object::stored(&stored, *dialect).serialize(serializer),
+            Err(error) => {
+                failure.get_or_init(|| error);
+                serializer.serialize_unit()
+            }
+        }
+    }
+}
+
 #[derive(Serialize)]
-pub(super) struct Values<'a> {
+pub(super) struct Values<'a, O> {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub outputs: BTreeMap<&'a str, Output<'a>>,
-    pub root_module: Module<'a>,
+    pub root_module: Module<O>,
 }
 
 #[derive(Serialize)]
@@ -83,21 +125,17 @@ impl<'a> Output<'a> {
 }
 
 #[derive(Serialize)]
-pub(super) struct Module<'a> {
+pub(super) struct Module<O> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    resources: Vec<Object<'a>>,
+    resources: Vec<O>,
     #[serde(skip_serializing_if = "Option::is_none")]
     address: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    child_modules: Vec<Module<'a>>,
+    child_modules: Vec<Module<O>>,
 }
 
-impl<'a> Module<'a> {
-    pub fn new<T>(
-        address: Option<String>,
-        tree: ModuleTree<T>,
-        object: &impl Fn(T) -> Object<'a>,
-    ) -> Self {
+impl<O> Module<O> {
+    pub fn new<T>(address: Option<String>, tree: ModuleTree<T>, object: &impl Fn(T) -> O) -> Self {
         let children = tree.children.into_iter();
         Self {
             resources: tree.items.into_iter().map(object).collect(),

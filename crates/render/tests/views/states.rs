@@ -6,7 +6,7 @@ use terrane_syntax::Dialect;
 use crate::recording::builtin_schemas;
 
 fn state() -> State {
-    terrane_state::file::decode(include_bytes!("state/state.json")).unwrap().state
+    terrane_state::file::decode(*include_bytes!("state/state.json")).unwrap().state
 }
 
 #[test]

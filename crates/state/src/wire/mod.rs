@@ -1,78 +1,38 @@
 //! The JSON of state files and journal entries, field for field, and its conversions.
 
 mod entry;
+mod field;
+mod layout;
 mod read;
 mod write;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::sync::Arc;
 
-use serde::de::{Error, MapAccess, Visitor};
-use serde::ser::SerializeMap;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 use terrane_addr::{DeposedKey, InstanceKey};
-use terrane_value::{Str, Type};
+use terrane_value::{Str, Type, json};
 
 pub(crate) use entry::Entry;
+pub(crate) use field::Field;
+use field::{Small, open_struct};
+pub(crate) use layout::Layout;
 
 use crate::{Extra, RawJson};
 
-/// A JSON object whose fields are optional and written in order, followed by the unknown ones.
-/// `serde(flatten)` would decode the raw attributes on its way.
-macro_rules! open_struct {
-    ($name:ident { $($field:ident: $ty:ty),* $(,)? }) => {
-        #[derive(Default)]
-        pub(crate) struct $name {
-            $($field: Option<$ty>,)*
-            extra: Extra,
-        }
-
-        impl Serialize for $name {
-            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                let mut map = serializer.serialize_map(None)?;
-                $(if let Some(value) = &self.$field {
-                    map.serialize_entry(key(stringify!($field)), value)?;
-                })*
-                for (name, value) in &self.extra.0 {
-                    map.serialize_entry(name, value)?;
-                }
-                map.end()
-            }
-        }
-
-        impl<'de> Deserialize<'de> for $name {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_map(Self::default())
-            }
-        }
-
-        impl<'de> Visitor<'de> for $name {
-            type Value = Self;
-
-            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str("an object")
-            }
-
-            fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-                while let Some(name) = map.next_key::<String>()? {
-                    $(if name == key(stringify!($field)) {
-                        if std::mem::replace(&mut self.$field, map.next_value()?).is_some() {
-                            return Err(A::Error::duplicate_field(stringify!($field)));
-                        }
-                        continue;
-                    })*
-                    self.extra.0.push((name, map.next_value()?));
-                }
-                Ok(self)
-            }
-        }
-    };
-}
-
-fn key(field: &'static str) -> &'static str {
-    field.strip_prefix("r#").unwrap_or(field)
-}
+impl Small for bool {}
+impl Small for u64 {}
+impl Small for String {}
+impl Small for Str {}
+impl Small for Arc<Vec<String>> {}
+impl Small for BTreeMap<String, String> {}
+impl Small for Option<Vec<Check>> {}
+impl Small for DeposedKey {}
+impl Small for InstanceKey {}
+impl Small for Mode {}
+impl Small for Status {}
+impl Small for StepKind {}
+impl Small for Type {}
 
 open_struct!(File {
     version: u64,
@@ -84,12 +44,12 @@ open_struct!(File {
     check_results: Option<Vec<Check>>,
 });
 
-open_struct!(Output { value: RawJson, r#type: Type, sensitive: bool });
+open_struct!(Output { value: RawJson, r#type as "type": Type, sensitive: bool });
 
 open_struct!(Resource {
     module: String,
     mode: Mode,
-    r#type: Str,
+    r#type as "type": Str,
     name: Str,
     each: String,
     provider: String,
@@ -128,13 +88,9 @@ enum Status {
     Tainted,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Step {
-    r#type: StepKind,
-    value: RawJson,
-}
+open_struct!(Step { r#type as "type": StepKind, value: RawJson });
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum StepKind {
     GetAttr,

@@ -178,10 +178,11 @@ fn not_an_address(text: &str, error: AddrError) -> String {
 }
 
 fn step(step: &Step) -> Option<value::Step> {
-    if let StepKind::GetAttr = step.r#type {
-        return serde_json::from_str(step.value.as_str()).ok().map(value::Step::Attribute);
+    let text = step.value.as_ref()?.as_str();
+    if let StepKind::GetAttr = step.r#type? {
+        return serde_json::from_str(text).ok().map(value::Step::Attribute);
     }
-    let key: Value = json::decode(step.value.as_str(), &Type::Dynamic).ok()?;
+    let key: Value = json::decode(text, &Type::Dynamic).ok()?;
     let index = key.as_number().and_then(Number::to_i64).and_then(|index| index.try_into().ok());
     Some(match (key.as_str(), index) {
         (Some(text), _) => value::Step::Key(text.clone()),

@@ -143,12 +143,12 @@ impl Writer {
 }
 
 fn step(step: &value::Step) -> Step {
-    let index = |key: Value| Step { r#type: StepKind::Index, value: encode(&key, &Type::Dynamic) };
+    let step_of = |kind, value| Step { r#type: Some(kind), value: Some(value), ..Step::default() };
+    let index = |key: Value| step_of(StepKind::Index, encode(&key, &Type::Dynamic));
     match step {
-        value::Step::Attribute(name) => Step {
-            r#type: StepKind::GetAttr,
-            value: encode(&Value::string(name.clone()), &Type::String),
-        },
+        value::Step::Attribute(name) => {
+            step_of(StepKind::GetAttr, encode(&Value::string(name.clone()), &Type::String))
+        }
         value::Step::Key(key) => index(Value::string(key.clone())),
         value::Step::Index(position) => index(Value::number(*position)),
         value::Step::Element(element) => index(element.unknown_as_null()),

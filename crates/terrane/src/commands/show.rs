@@ -52,7 +52,7 @@ async fn show_plan(
         true => json::plan(&saved.plan, &setup.config, &setup.schemas),
         false => human::plan(&saved.plan, &setup.schemas, context.view.style),
     };
-    text.map(terminal::print).or_report(diags)
+    text.map(terminal::print_document).or_report(diags)
 }
 
 async fn show_state(
@@ -73,7 +73,7 @@ async fn show_state(
         true => json::state(state, &schemas, context.dialect()),
         false => human::state(state, &schemas, context.view.style),
     };
-    text.map(terminal::print).or_report(diags)
+    text.map(terminal::print_document).or_report(diags)
 }
 
 pub async fn schemas(

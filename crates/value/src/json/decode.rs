@@ -65,7 +65,7 @@ fn read_dynamic(reader: &mut Reader, depth: usize) -> Result<Value, PathError> {
     reader.members(|reader, key| match key {
         "value" if value.is_none() => {
             value = Some(*reader);
-            reader.skip()
+            reader.skip().map(drop)
         }
         "type" => read_type(reader, 0).map(|found| ty = Some(found)),
         _ => Err(malformed_dynamic()),

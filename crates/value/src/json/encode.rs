@@ -78,24 +78,45 @@ fn write_container(
 
 /// Appends a JSON string with Go's escapes, which include `<`, `>` and `&`.
 pub fn write_string(out: &mut String, text: &str) {
-    let needs_escape =
-        |c| matches!(c, '\0'..='\x1f' | '"' | '\\' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}');
     out.reserve(text.len() + 2);
     out.push('"');
-    let mut written = 0;
-    for (offset, c) in text.char_indices().filter(|(_, c)| needs_escape(*c)) {
-        out.push_str(&text[written..offset]);
-        written = offset + c.len_utf8();
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
+    write_escaping(out, text, |byte| (byte < b' ') | (byte == b'"') | (byte == b'\\'));
+    out.push('"');
+}
+
+/// Appends JSON, escaping what Go would have escaped in its strings.
+pub fn write_safe_for_html(out: &mut String, json: &str) {
+    write_escaping(out, json, |_| false);
+}
+
+fn write_escaping(out: &mut String, mut text: &str, also: impl Fn(u8) -> bool) {
+    const STARTS_SEPARATOR: u8 = 0xe2;
+    let is_suspect = |byte| matches!(byte, b'<' | b'>' | b'&' | STARTS_SEPARATOR) | also(byte);
+    while let Some(offset) = find_byte(text.as_bytes(), is_suspect) {
+        out.push_str(&text[..offset]);
+        let mut rest = text[offset..].chars();
+        match rest.next().unwrap_or_default() {
+            c @ ('"' | '\\') => out.extend(['\\', c]),
             '\x08' => out.push_str("\\b"),
             '\x0c' => out.push_str("\\f"),
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            _ => write!(out, "\\u{:04x}", u32::from(c)).unwrap_or_default(),
+            c @ ('\0'..='\x7f' | '\u{2028}' | '\u{2029}') => {
+                write!(out, "\\u{:04x}", u32::from(c)).unwrap_or_default();
+            }
+            c => out.push(c),
         }
+        text = rest.as_str();
     }
-    out.push_str(&text[written..]);
-    out.push('"');
+    out.push_str(text);
+}
+
+/// Like `position`, but tests whole chunks first, which the compiler turns into vector instructions.
+pub fn find_byte(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    const CHUNK: usize = 32;
+    let is_clean =
+        |chunk: &&[u8; CHUNK]| !chunk.iter().fold(false, |any, &byte| any | wanted(byte));
+    let clean = bytes.as_chunks().0.iter().take_while(is_clean).count() * CHUNK;
+    bytes[clean..].iter().position(|&byte| wanted(byte)).map(|offset| clean + offset)
 }

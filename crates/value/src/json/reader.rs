@@ -3,10 +3,11 @@
 //! serde_json would round numbers to floats, and refuses the lone surrogates that Go's decoder replaces.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::PathError;
 
-pub(super) enum Token<'a> {
+pub enum Token<'a> {
     Null,
     Bool(bool),
     Number(&'a str),
@@ -16,30 +17,48 @@ pub(super) enum Token<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Reader<'a> {
+pub struct Reader<'a> {
     text: &'a str,
     offset: usize,
 }
 
 type Read<T> = Result<T, PathError>;
 
+/// The line and column of what follows this text.
+pub fn position_after(before: &str) -> (usize, usize) {
+    let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+    (before.matches('\n').count() + 1, column)
+}
+
+/// A word with this byte in each of its eight places.
+const fn repeated(byte: u8) -> u64 {
+    u64::from_le_bytes([byte; 8])
+}
+
 impl<'a> Reader<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Reader { text, offset: 0 }
+    }
+
     /// Reads the one value that `text` must hold.
     pub fn whole<T>(text: &'a str, read: impl FnOnce(&mut Reader<'a>) -> Read<T>) -> Read<T> {
-        let mut reader = Reader { text, offset: 0 };
+        let mut reader = Reader::new(text);
         let result = read(&mut reader)?;
-        if reader.peek().is_some() {
-            Err(reader.expected("the end of the text"))
-        } else {
-            Ok(result)
-        }
+        reader.end().map(|()| result)
+    }
+
+    pub fn end(&mut self) -> Read<()> {
+        self.peek().map_or(Ok(()), |_| Err(self.expected("the end of the text")))
+    }
+
+    pub fn position(&self) -> (usize, usize) {
+        position_after(&self.text[..self.text.floor_char_boundary(self.offset)])
     }
 
     /// Gives a position and never quotes the text, which may be secret.
+    #[cold]
     pub fn expected(&self, what: &str) -> PathError {
-        let before = &self.text[..self.text.floor_char_boundary(self.offset)];
-        let line = before.matches('\n').count() + 1;
-        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+        let (line, column) = self.position();
         PathError::new(format!("invalid JSON at line {line}, column {column}: expected {what}"))
     }
 
@@ -55,24 +74,53 @@ impl<'a> Reader<'a> {
     }
 
     /// The next byte after any white space.
+    #[inline]
     fn peek(&mut self) -> Option<u8> {
-        self.skip_while(|byte| matches!(byte, b' ' | b'\n' | b'\r' | b'\t'));
-        self.rest().first().copied()
+        loop {
+            match *self.text.as_bytes().get(self.offset)? {
+                b' ' | b'\r' | b'\t' => self.offset += 1,
+                b'\n' => {
+                    self.offset += 1;
+                    self.skip_words(|word| word ^ repeated(b' '));
+                }
+                byte => return Some(byte),
+            }
+        }
+    }
+
+    /// Goes eight bytes at a time, up to the first for which `stops` sets a bit or to the last few.
+    #[inline]
+    fn skip_words(&mut self, stops: impl Fn(u64) -> u64) {
+        for word in self.rest().as_chunks().0 {
+            let found = stops(u64::from_le_bytes(*word));
+            if found != 0 {
+                self.offset += found.trailing_zeros() as usize / 8;
+                return;
+            }
+            self.offset += 8;
+        }
+    }
+
+    pub fn take_null(&mut self) -> bool {
+        self.peek() == Some(b'n') && self.take("null")
     }
 
     /// Takes `word` if it comes next, with no white space before it.
+    #[inline]
     fn take(&mut self, word: &str) -> bool {
         let found = self.rest().starts_with(word.as_bytes());
         self.offset += if found { word.len() } else { 0 };
         found
     }
 
+    #[inline]
     pub fn take_symbol(&mut self, symbol: u8) -> bool {
         let found = self.peek() == Some(symbol);
         self.offset += usize::from(found);
         found
     }
 
+    #[inline]
     pub fn require(&mut self, symbol: u8) -> Read<()> {
         if self.take_symbol(symbol) {
             Ok(())
@@ -120,23 +168,56 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
+    #[inline]
     fn continues(&mut self, close: u8) -> Read<bool> {
         if self.take_symbol(b',') { Ok(true) } else { self.require(close).map(|()| false) }
     }
 
-    /// Moves past a value that will be read later, when its punctuation is checked.
-    pub fn skip(&mut self) -> Read<()> {
-        let mut depth = 0usize;
+    /// Checks a value without building it, and says where its text is.
+    pub fn skip(&mut self) -> Read<Range<usize>> {
+        self.peek();
+        let start = self.offset;
+        let mut closers = Vec::new();
         loop {
-            if depth > 0 && (self.take_symbol(b']') || self.take_symbol(b'}')) {
-                depth -= 1;
-            } else if !(depth > 0 && (self.take_symbol(b',') || self.take_symbol(b':'))) {
-                depth += usize::from(matches!(self.token()?, Token::Array | Token::Object));
+            let opened = match self.peek() {
+                Some(b'"') => self.skip_string().map(|()| None)?,
+                _ => match self.token()? {
+                    Token::Array => Some(b']'),
+                    Token::Object => Some(b'}'),
+                    _ => None,
+                },
+            };
+            match opened {
+                Some(closer) if !self.take_symbol(closer) => closers.push(closer),
+                _ => loop {
+                    let Some(&closer) = closers.last() else { return Ok(start..self.offset) };
+                    if self.continues(closer)? {
+                        break;
+                    }
+                    closers.pop();
+                },
             }
-            if depth == 0 {
-                return Ok(());
+            if closers.last() == Some(&b'}') {
+                self.skip_string()?;
+                self.require(b':')?;
             }
         }
+    }
+
+    #[inline]
+    fn skip_string(&mut self) -> Read<()> {
+        self.require(b'"')?;
+        self.skip_plain();
+        while self.take("\\") {
+            self.escape()?;
+            self.skip_plain();
+        }
+        self.end_string()
+    }
+
+    #[inline]
+    fn end_string(&mut self) -> Read<()> {
+        if self.take("\"") { Ok(()) } else { Err(self.expected("the end of the string")) }
     }
 
     fn number(&mut self) -> Read<&'a str> {
@@ -171,12 +252,22 @@ impl<'a> Reader<'a> {
             text.push(self.escape()?);
             text.push_str(self.plain_run());
         }
-        if self.take("\"") { Ok(text) } else { Err(self.expected("the end of the string")) }
+        self.end_string().map(|()| text)
     }
 
     fn plain_run(&mut self) -> &'a str {
-        let length = self.skip_while(|byte| byte >= b' ' && byte != b'"' && byte != b'\\');
-        &self.text[self.offset - length..self.offset]
+        let start = self.offset;
+        self.skip_plain();
+        &self.text[start..self.offset]
+    }
+
+    /// Goes up to a quote, a backslash or a control character.
+    #[inline]
+    fn skip_plain(&mut self) {
+        let below = |word: u64, limit| word.wrapping_sub(repeated(limit)) & !word & repeated(0x80);
+        let equal = |word: u64, byte| below(word ^ repeated(byte), 1);
+        self.skip_words(|word| below(word, b' ') | equal(word, b'"') | equal(word, b'\\'));
+        self.skip_while(|byte| byte >= b' ' && byte != b'"' && byte != b'\\');
     }
 
     fn escape(&mut self) -> Read<char> {

@@ -88,6 +88,17 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
+    fn skipping_accepts_exactly_what_is_json(value in value(0), at: usize, noise in r#"[]\[{}",:\\\n 0e.-]{0,2}"#, cut in 0..3_usize) {
+        let pretty = serde_json::from_str::<serde_json::Value>(&json::encode(&value, &Type::Dynamic)?)?;
+        let mut text: Vec<char> = format!("{pretty:#}").chars().collect();
+        let at = at % text.len();
+        text.splice(at..text.len().min(at + cut), noise.chars());
+        let text = String::from_iter(text);
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        prop_assert_eq!(json::Reader::whole(&text, json::Reader::skip).is_ok(), is_json, "{}", text);
+    }
+
+    #[test]
     fn json_gives_the_value_back(value in value(0)) {
         let hasher = RandomState::new();
         for ty in [value.ty(), Type::Dynamic] {
