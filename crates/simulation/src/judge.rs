@@ -118,6 +118,9 @@ impl Judge {
     ) -> Result<bool, String> {
         let stored = self.bench.state();
         give_way(&mut self.bench.world.lock().cloud, plan, &stored, &round.model, tally);
+        // What is excluded is not refreshed, so a provider can be pointed at one that has vanished.
+        self.bench.world.lock().cloud.ignores_endpoints |=
+            self.drifted && round.mode == PlanMode::Destroy && round.is_partial();
         let diags = session.apply(plan);
         let mut world = self.bench.world.lock();
         tally.applies += 1;

@@ -35,7 +35,11 @@ impl Coverage {
         let selected = select(blueprint, &selection, groups);
         let is_selected = |group: &Group| match (group.vertex, &selection) {
             (Some(vertex), _) => selected[vertex.index()],
-            (None, _) => group.objects.iter().any(|object| selection.names(&object.addr)),
+            (None, _) => {
+                let provider = blueprint.find_provider(&group.provider);
+                provider.is_none_or(|provider| selected[provider.index()])
+                    && group.objects.iter().any(|object| selection.names(&object.addr))
+            }
         };
         let refreshed: Vec<_> = groups.iter().map(is_selected).collect();
         let (evaluated, loaded) = (selected.clone(), refreshed.clone());
@@ -225,6 +229,7 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
         Selection::Only(targets) => {
             let mut wanted = matching(targets);
             blueprint.add_trigger_needs(&mut wanted);
+            wanted.extend(orphans_providers);
             wanted
         }
         Selection::Except(targets) => {
@@ -244,11 +249,11 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
             let mut wanted =
                 blueprint.resources().map(|(vertex, _)| vertex).filter(is_kept).collect();
             blueprint.add_trigger_needs(&mut wanted);
+            wanted.extend(orphans_providers);
             wanted.retain(is_kept);
             wanted
         }
     };
-    wanted.extend(orphans_providers);
     let reached = graph.reach(wanted.iter().copied());
     // An output is updated when all the resources behind it are.
     wanted.extend(blueprint.root_outputs().map(|(vertex, _)| vertex).filter(|&output| {

@@ -120,3 +120,9 @@ fn a_destroy_shows_moves_only_if_it_does_not_refresh() {
         last_plan(&FAMILY, &[Move(1, 0), SkipRefresh, Run(Destroy, 0)])[0].moved_from.is_some()
     );
 }
+
+#[test]
+fn an_orphan_whose_provider_needs_something_excluded_is_excluded_too() {
+    let hosted = [Add(1, Plain, 0), Add(2, Hosted, 0), Refer(0, 1, Link, Direct), Run(Normal, 0)];
+    assert_eq!(last_plan(&hosted, &[Remove(2), Revise(1), Exclude(1), Run(Normal, 0)]), []);
+}
