@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use rcgen::{CertifiedKey, KeyPair};
+use rcgen::{CertificateParams, CertifiedKey, KeyPair};
 use rustls::client::Resumption;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{
@@ -21,7 +21,12 @@ const HOST: &str = "localhost";
 /// One key serves every plugin of a run, and never leaves memory.
 fn credentials() -> Result<&'static CertifiedKey<KeyPair>, AnyError> {
     static CREDENTIALS: LazyLock<Result<CertifiedKey<KeyPair>, rcgen::Error>> =
-        LazyLock::new(|| rcgen::generate_simple_self_signed([HOST.to_owned()]));
+        LazyLock::new(|| {
+            // Go checks this curve's signatures in assembly, and the larger ones' ten times slower.
+            let signing_key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+            let cert = CertificateParams::new([HOST.to_owned()])?.self_signed(&signing_key)?;
+            Ok(CertifiedKey { cert, signing_key })
+        });
     Ok(CREDENTIALS.as_ref()?)
 }
 
