@@ -88,6 +88,13 @@ impl Loader<'_> {
         folder.module
     }
 
+    /// One module, which may be meant to be called, without the modules that it calls.
+    pub fn load_alone(&self, dir: &Path, diags: &mut Diagnostics) -> Config {
+        let (dir, module) = (clean(dir).into(), self.load_root(dir, diags));
+        let (path, children) = (ModulePath::root(), BTreeMap::new());
+        Config { nodes: vec![ModuleNode { path, parent: None, dir, module, children }] }
+    }
+
     /// Evaluates an expression of the root module that is needed before any plan.
     pub fn evaluate_early(
         &self,

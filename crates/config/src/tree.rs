@@ -87,23 +87,9 @@ impl Config {
     pub fn requirements(&self) -> BTreeMap<ProviderAddr, Constraints> {
         let mut all = BTreeMap::<ProviderAddr, Constraints>::new();
         for ModuleNode { module, .. } in &self.nodes {
-            let declared = module.required_providers.iter().map(|(name, it)| (name, &it.version));
-            let blocks = module.providers.values().map(|it| (&it.reference.name, &it.version));
-            let blockless = module.imports.iter().filter(|import| module.lacks_target(import));
-            let imported: Vec<_> = blockless.map(|import| import.provider_or_implied()).collect();
-            let used = (module.resources.values().map(|resource| &resource.provider))
-                .chain(module.actions.values().map(|action| &action.provider))
-                .chain(module.lists.values().map(|list| &list.block.provider))
-                .chain(&imported);
-            let mut names = BTreeMap::<&Str, Vec<&Constraints>>::new();
-            for (name, version) in declared.chain(blocks).chain(used.map(|it| (&it.name, &None))) {
-                names.entry(name).or_default().extend(version);
-            }
-            for (name, versions) in names {
-                let allowed = all.entry(module.provider_for(name)).or_default();
-                for version in versions {
-                    *allowed = allowed.clone().and(version);
-                }
+            for (provider, versions) in module.requirements() {
+                let allowed = all.entry(provider).or_default();
+                *allowed = allowed.clone().and(&versions);
             }
         }
         all
@@ -169,6 +155,32 @@ impl Config {
             );
             diags.error(span, "Ambiguous removed block", detail);
         }
+    }
+}
+
+impl Module {
+    /// The providers that this module alone declares or uses, and their allowed versions.
+    pub fn requirements(&self) -> BTreeMap<ProviderAddr, Constraints> {
+        let mut all = BTreeMap::<ProviderAddr, Constraints>::new();
+        let declared = self.required_providers.iter().map(|(name, it)| (name, &it.version));
+        let blocks = self.providers.values().map(|it| (&it.reference.name, &it.version));
+        let blockless = self.imports.iter().filter(|import| self.lacks_target(import));
+        let imported: Vec<_> = blockless.map(|import| import.provider_or_implied()).collect();
+        let used = (self.resources.values().map(|resource| &resource.provider))
+            .chain(self.actions.values().map(|action| &action.provider))
+            .chain(self.lists.values().map(|list| &list.block.provider))
+            .chain(&imported);
+        let mut names = BTreeMap::<&Str, Vec<&Constraints>>::new();
+        for (name, version) in declared.chain(blocks).chain(used.map(|it| (&it.name, &None))) {
+            names.entry(name).or_default().extend(version);
+        }
+        for (name, versions) in names {
+            let allowed = all.entry(self.provider_for(name)).or_default();
+            for version in versions {
+                *allowed = allowed.clone().and(version);
+            }
+        }
+        all
     }
 }
 

@@ -8,6 +8,16 @@ pub enum Severity {
     Error,
 }
 
+/// What a diagnostic is about, where users can ask not to be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    General,
+    /// A deprecated variable or output of a module in the project's own folders.
+    LocalDeprecation,
+    /// The same, of a module that was downloaded.
+    RemoteDeprecation,
+}
+
 /// What a reference in a failed expression held, such as `var.size` and `is -1`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ValueNote {
@@ -18,6 +28,7 @@ pub struct ValueNote {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Diagnostic {
     pub severity: Severity,
+    pub topic: Topic,
     pub summary: String,
     pub detail: String,
     pub span: Option<Span>,
@@ -29,7 +40,15 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn new(severity: Severity, summary: impl Into<String>, detail: impl Into<String>) -> Self {
         let (summary, detail) = (summary.into(), detail.into());
-        Self { severity, summary, detail, span: None, address: None, values: Box::default() }
+        Self {
+            severity,
+            topic: Topic::General,
+            summary,
+            detail,
+            span: None,
+            address: None,
+            values: Box::default(),
+        }
     }
 
     pub fn error(summary: impl Into<String>, detail: impl Into<String>) -> Self {

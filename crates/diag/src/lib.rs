@@ -4,6 +4,6 @@ mod diagnostic;
 mod source;
 mod suggest;
 
-pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, ValueNote};
+pub use diagnostic::{Diagnostic, Diagnostics, Reported, Severity, Topic, ValueNote};
 pub use source::{FileId, Position, Secrecy, SourceFile, Sources, Span};
 pub use suggest::{closest, did_you_mean};

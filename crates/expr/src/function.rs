@@ -5,6 +5,8 @@
 
 use std::fmt::{self, Display};
 
+use terrane_diag::Sources;
+use terrane_syntax::Dialect;
 use terrane_value::{Data, Marks, Number, PathError, Refinement, Str, Type, Value, convert};
 
 use crate::{Constant, Environment, Phase, Scope};
@@ -224,6 +226,19 @@ impl Function {
 
     pub fn variadic(&self) -> Option<&Parameter> {
         self.variadic.as_ref()
+    }
+
+    /// As far as it is known without the arguments.
+    pub fn return_type(&self) -> Type {
+        let unknown = |parameter: &Parameter| Value::unknown(parameter.ty.clone());
+        let args = self.parameters.iter().chain(&self.variadic).map(unknown).collect();
+        let environment = Environment::new(Dialect::default(), Phase::Validate, Sources::default());
+        match &self.returns {
+            Returns::Fixed(ty) => ty.clone(),
+            Returns::Computed(_) => {
+                self.call(&environment, args).map_or(Type::Dynamic, |it| it.ty())
+            }
+        }
     }
 
     pub fn call(&self, environment: &Environment, args: Vec<Value>) -> Result<Value, CallError> {

@@ -155,9 +155,11 @@ impl Client {
         if let Some(timeout) = request.timeout {
             builder = builder.timeout(timeout);
         }
+        log::trace!("{name}");
         let mut answer = builder.send().await.map_err(failed)?;
 
         let status = answer.status();
+        log::debug!("{name}: {status}");
         let file = file.filter(|_| status.is_success());
         let unsaved = |error: std::io::Error| Error::Save {
             request: name.to_owned(),

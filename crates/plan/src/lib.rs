@@ -7,6 +7,7 @@ mod graph;
 mod invocation;
 mod listing;
 mod operations;
+mod outline;
 mod plan;
 
 pub use change::{Action, Change, Importing, OutputChange, Reason};
@@ -15,4 +16,5 @@ pub use graph::{Graph, Vertex};
 pub use invocation::{Invocation, Timing, Trigger};
 pub use listing::{Adoption, Found, Listing, QueryEvent};
 pub use operations::{Item, Operation, Operations};
+pub use outline::{Role, Step};
 pub use plan::{Plan, PlanMode, RelevantAttribute, Selection, Totals};

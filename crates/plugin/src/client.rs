@@ -14,6 +14,7 @@ use terrane_provider::{
 };
 use terrane_value::{Type, Value};
 
+use crate::logs::withhold;
 use crate::process::Process;
 use crate::values::{
     decode, decode_identity, decode_remote, encode, encode_identity, invalid_reply, lease, path,
@@ -93,12 +94,14 @@ fn answer<T>(
 }
 
 fn object(value: &Value, schema: &ResourceSchema) -> Result<Option<Encoded>, Problem> {
+    withhold(value, Some(&schema.block));
     encode(value, schema.block.ty()).map(Some)
 }
 
 #[async_trait]
 impl Provider for Client {
     async fn validate_config(&self, config: &Value) -> Reply<()> {
+        withhold(config, Some(&self.schema.config()));
         attempt(async {
             let request = wire::ValidateConfigRequest {
                 config: Some(encode(config, self.schema.config().ty())?),
@@ -121,6 +124,7 @@ impl Provider for Client {
     }
 
     async fn configure(&self, config: &Value, tool_version: &str) -> Reply<()> {
+        withhold(config, Some(&self.schema.config()));
         attempt(async {
             let config = Some(encode(config, self.schema.config().ty())?);
             let request = wire::ConfigureRequest {

@@ -5,6 +5,7 @@ mod client;
 mod error;
 mod grpc;
 mod handshake;
+mod logs;
 mod os;
 mod output;
 mod plugin;
@@ -19,4 +20,5 @@ mod verdicts;
 mod wire;
 
 pub use error::PluginError;
+pub use logs::LOG_TARGET;
 pub use plugin::{Package, Plugin};

@@ -1,12 +1,12 @@
 //! What a plugin prints: kept in bounded memory for an error message, and passed on when the user asked for logs.
 
 use std::collections::VecDeque;
-use std::env;
-use std::fs::File;
-use std::io::{self, Write};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
+use log::Level;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
+
+use crate::logs::{forward, level_of};
 
 const KEPT_LINES: usize = 40;
 const KEPT_LINE_BYTES: usize = 500;
@@ -26,19 +26,19 @@ struct Lines {
 
 impl Tail {
     /// Reads a stream to its end.
-    pub async fn follow(&self, mut stream: impl AsyncBufRead + Unpin) {
-        let (mut piece, mut starts_line, mut logged) = (Vec::new(), true, false);
+    pub async fn follow(&self, plugin: &str, mut stream: impl AsyncBufRead + Unpin) {
+        let (mut piece, mut starts_line) = (Vec::new(), true);
         while read_line(&mut stream, &mut piece).await {
+            // A very long line is not logged: a secret may lie across the cut.
             if starts_line {
-                let level = Level::of(&piece);
-                logged = LOG.as_ref().is_some_and(|log| level.unwrap_or(Level::Debug) >= log.level);
+                let level = level_of(&piece);
                 // Lesser log records quote requests and responses, secrets and all, so they stay out of messages.
                 if level.is_none_or(|level| level == Level::Error) {
                     self.keep(&piece);
                 }
-            }
-            if logged && let Some(log) = &*LOG {
-                log.write(&piece);
+                let is_cut = piece.len() as u64 == PIECE_BYTES;
+                let record = if is_cut { b"(a line of over 64 KiB)".as_slice() } else { &piece };
+                forward(plugin, level.unwrap_or(Level::Debug), record);
             }
             starts_line = piece.ends_with(b"\n");
         }
@@ -73,77 +73,13 @@ pub async fn read_line(stream: impl AsyncBufRead + Unpin, line: &mut Vec<u8>) ->
     matches!(stream.take(PIECE_BYTES).read_until(b'\n', line).await, Ok(1..))
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-enum Level {
-    Trace,
-    Debug,
-    Info,
-    Warn,
-    Error,
-}
-
-impl Level {
-    fn named(name: &[u8]) -> Option<Self> {
-        let levels = [
-            ("trace", Self::Trace),
-            ("debug", Self::Debug),
-            ("info", Self::Info),
-            ("warn", Self::Warn),
-            ("error", Self::Error),
-        ];
-        levels
-            .into_iter()
-            .find_map(|(known, level)| name.eq_ignore_ascii_case(known.as_bytes()).then_some(level))
-    }
-
-    /// The level of a log record, which is JSON with an `@level` or text with a `[LEVEL]`. `None` for other output.
-    fn of(line: &[u8]) -> Option<Self> {
-        if line.starts_with(b"{\"@") {
-            let value =
-                line.split(|&byte| byte == b'"').skip_while(|word| *word != b"@level").nth(2);
-            return Some(value.and_then(Self::named).unwrap_or(Self::Debug));
-        }
-        Self::named(line.split(|byte| b"[]".contains(byte)).nth(1)?)
-    }
-}
-
-struct Log {
-    level: Level,
-    /// Standard error when there is none.
-    file: Option<File>,
-}
-
-static LOG: LazyLock<Option<Log>> = LazyLock::new(|| {
-    let asked = ["TF_LOG_PROVIDER", "TF_LOG"]
-        .into_iter()
-        .filter_map(env::var_os)
-        .find(|name| !name.is_empty());
-    let asked = asked.filter(|name| !name.eq_ignore_ascii_case("off"))?;
-    let file = env::var_os("TF_LOG_PATH")
-        .and_then(|path| File::options().create(true).append(true).open(path).ok());
-    Some(Log { level: Level::named(asked.as_encoded_bytes()).unwrap_or(Level::Trace), file })
-});
-
-impl Log {
-    fn write(&self, bytes: &[u8]) {
-        match self.file.as_ref() {
-            Some(mut file) => file.write_all(bytes).ok(),
-            None => io::stderr().write_all(bytes).ok(),
-        };
-    }
-}
-
-pub fn logs_wanted() -> bool {
-    LOG.is_some()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     async fn paragraph(output: String) -> String {
         let tail = Tail::default();
-        tail.follow(output.as_bytes()).await;
+        tail.follow("plugin", output.as_bytes()).await;
         tail.paragraph()
     }
 
@@ -168,7 +104,7 @@ mod tests {
             r#"{{"@caller":"x","@level":"debug","@message":"{}"}}"#,
             "secret".repeat(50_000)
         );
-        assert_eq!(Level::of(json.as_bytes()), Some(Level::Debug));
+        assert_eq!(level_of(json.as_bytes()), Some(Level::Debug));
         assert_eq!(paragraph(format!("{json}\n2026/01/02 03:04:05 [INFO] secret\n")).await, "");
     }
 }

@@ -21,7 +21,8 @@ use tokio::time::timeout;
 use crate::error::AnyError;
 use crate::grpc::{CallError, Channel};
 use crate::handshake::Handshake;
-use crate::output::{Tail, logs_wanted, read_line};
+use crate::logs::logs_wanted;
+use crate::output::{Tail, read_line};
 use crate::socket_dir::{SocketDir, short_temp_dir};
 use crate::tls;
 use crate::wire::{Method, Protocol};
@@ -194,6 +195,7 @@ impl Shared {
     }
 
     fn spawn(&self, executable: &Path) -> Result<Child, AnyError> {
+        log::debug!("starting {}: {}", self.name, executable.display());
         let mut command = Command::new(executable);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
@@ -219,7 +221,7 @@ impl Shared {
     async fn watch(self: &Arc<Self>, child: &mut Child) {
         let (shared, stderr) =
             (self.clone(), BufReader::new(child.stderr.take().expect("it is piped")));
-        let reading = tokio::spawn(async move { shared.output.follow(stderr).await });
+        let reading = tokio::spawn(async move { shared.output.follow(&shared.name, stderr).await });
         if let Ok(status) = child.wait().await {
             // A process that the plugin started may keep the stream open.
             timeout(LAST_WORDS / 2, reading).await.ok();
@@ -236,7 +238,7 @@ impl Shared {
             }
             self.settle(link);
         };
-        tokio::join!(self.output.follow(stdout), report);
+        tokio::join!(self.output.follow(&self.name, stdout), report);
     }
 
     async fn connect(&self, stdout: &mut BufReader<ChildStdout>) -> Result<Link, AnyError> {
@@ -282,7 +284,9 @@ impl Shared {
         request: &impl Message,
     ) -> Result<Bytes, Failure> {
         let link = self.link().await.map_err(Failure::Other)?;
+        log::trace!("{}: calling {}", self.name, method.name);
         let outcome = link.channel.call(method.path(link.protocol), request).await;
+        log::trace!("{}: {} has returned", self.name, method.name);
         self.explain(link, method, outcome).await
     }
 

@@ -120,6 +120,7 @@ fn block(protocol: Protocol, message: Bytes, depth: usize) -> Result<Block, AnyE
     let wire = wire::Block::decode(message)?;
     let mut block = members(protocol, wire.attributes, wire.blocks, depth)?;
     block.description = wire.description.into();
+    block.markdown = wire.description_kind == wire::MARKDOWN;
     block.deprecated = wire.deprecated;
     block.deprecation_message = wire.deprecation_message.into();
     Ok(block)
@@ -189,6 +190,7 @@ fn attribute(
         deprecated: wire.deprecated,
         deprecation_message: rest.deprecation_message.into(),
         description: wire.description.into(),
+        markdown: wire.description_kind == wire::MARKDOWN,
         ..typed
     };
     Ok((wire.name.into(), attribute))
@@ -225,12 +227,16 @@ fn identity(message: Bytes) -> Result<IdentitySchema, AnyError> {
 
 fn function(message: Bytes) -> Result<FunctionSignature, AnyError> {
     let wire = wire::Function::decode(message)?;
-    let parameter = |wire::Parameter { name, ty: json, allow_null, allow_unknown }| {
-        ty(&json).map(|ty| FunctionParameter { name: name.into(), ty, allow_null, allow_unknown })
+    let parameter = |wire::Parameter { name, ty: json, allow_null, allow_unknown, description }| {
+        let (name, description) = (name.into(), description.into());
+        ty(&json).map(|ty| FunctionParameter { name, ty, allow_null, allow_unknown, description })
     };
     Ok(FunctionSignature {
         parameters: wire.parameters.into_iter().map(parameter).collect::<Result<_, _>>()?,
         variadic: wire.variadic.map(parameter).transpose()?,
         returns: ty(&wire.returns.unwrap_or_default().ty)?,
+        summary: wire.summary.into(),
+        description: wire.description.into(),
+        deprecation_message: wire.deprecation_message.into(),
     })
 }

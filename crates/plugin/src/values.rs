@@ -6,9 +6,11 @@ use terrane_diag::Severity;
 use terrane_provider::{Lease, Problem, Remote, ResourceSchema, Stored};
 use terrane_value::{Path, Step, Type, Value, json, msgpack};
 
+use crate::logs::withhold;
 use crate::wire::{self, Encoded};
 
 pub fn encode(value: &Value, ty: &Type) -> Result<Encoded, Problem> {
+    withhold(value, None);
     match msgpack::encode(value, ty) {
         Ok(bytes) => Ok(Encoded { msgpack: bytes.into(), ..Encoded::default() }),
         Err(error) => {

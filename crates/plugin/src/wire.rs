@@ -123,6 +123,7 @@ messages! {
 }
 
 pub const SEVERITY_WARNING: i32 = 2;
+pub const MARKDOWN: i32 = 1;
 
 // Calls.
 messages! {
@@ -352,6 +353,7 @@ messages! {
         2 => attributes: Vec<Bytes> as [bytes = "bytes", repeated],
         3 => blocks: Vec<NestedBlock> as [message, repeated],
         4 => description: String as [string],
+        5 => description_kind: i32 as [int32],
         6 => deprecated: bool as [bool],
         7 => deprecation_message: String as [string],
     }
@@ -371,6 +373,7 @@ messages! {
         5 => optional: bool as [bool],
         6 => computed: bool as [bool],
         7 => sensitive: bool as [bool],
+        8 => description_kind: i32 as [int32],
         9 => deprecated: bool as [bool],
     }
     AttributeRest5 {
@@ -400,12 +403,16 @@ messages! {
         1 => parameters: Vec<Parameter> as [message, repeated],
         2 => variadic: Option<Parameter> as [message, optional],
         3 => returns: Option<Returns> as [message, optional],
+        4 => summary: String as [string],
+        5 => description: String as [string],
+        7 => deprecation_message: String as [string],
     }
     Parameter {
         1 => name: String as [string],
         2 => ty: Bytes as [bytes = "bytes"],
         3 => allow_null: bool as [bool],
         4 => allow_unknown: bool as [bool],
+        5 => description: String as [string],
     }
     Returns {
         1 => ty: Bytes as [bytes = "bytes"],

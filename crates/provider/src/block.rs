@@ -11,6 +11,8 @@ pub struct Block {
     pub attributes: BTreeMap<Str, Attribute>,
     pub blocks: BTreeMap<Str, NestedBlock>,
     pub description: Str,
+    /// Whether the description is Markdown.
+    pub markdown: bool,
     pub deprecated: bool,
     pub deprecation_message: Str,
     ty: Type,
@@ -34,6 +36,7 @@ pub struct Attribute {
     pub deprecated: bool,
     pub deprecation_message: Str,
     pub description: Str,
+    pub markdown: bool,
 }
 
 /// The inside of an attribute whose own attributes have flags. The block has no nested blocks.
@@ -93,6 +96,7 @@ impl Block {
             attributes,
             blocks,
             description: Str::new(),
+            markdown: false,
             deprecated: false,
             deprecation_message: Str::new(),
         }
@@ -193,6 +197,7 @@ impl Attribute {
             deprecated: false,
             deprecation_message: Str::new(),
             description: Str::new(),
+            markdown: false,
         }
     }
 

@@ -36,6 +36,9 @@ pub struct FunctionSignature {
     pub parameters: Vec<FunctionParameter>,
     pub variadic: Option<FunctionParameter>,
     pub returns: Type,
+    pub summary: Str,
+    pub description: Str,
+    pub deprecation_message: Str,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +47,7 @@ pub struct FunctionParameter {
     pub ty: Type,
     pub allow_null: bool,
     pub allow_unknown: bool,
+    pub description: Str,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

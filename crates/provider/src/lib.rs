@@ -11,6 +11,7 @@ mod operations;
 mod provider;
 mod provisioner;
 mod reply;
+mod secrets;
 
 pub use block::{Attribute, Block, Member, NestedBlock, NestedType, Nesting};
 pub use catalog::{
@@ -24,3 +25,4 @@ pub use provider::{
 };
 pub use provisioner::{CONNECTION_SCHEMA, Provisioner};
 pub use reply::{Problem, Reply};
+pub use secrets::Secrets;

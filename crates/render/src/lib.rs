@@ -4,6 +4,7 @@
 //! empty or ends in a line end, unless its function says otherwise.
 
 mod diff;
+pub mod dot;
 mod excerpt;
 pub mod human;
 pub mod json;
@@ -22,11 +23,23 @@ pub struct Style {
     /// The terminal's columns. Prose wraps; plans and values do not.
     pub width: usize,
     pub dialect: Dialect,
+    /// Plans and states show their sensitive values.
+    pub show_sensitive: bool,
+    /// Whether warnings, or errors, with one summary are shown once.
+    pub merge_warnings: bool,
+    pub merge_errors: bool,
 }
 
 impl Default for Style {
     /// The style for output that goes to a file or a pipe.
     fn default() -> Self {
-        Self { color: false, width: 78, dialect: Dialect::Terraform }
+        Self {
+            color: false,
+            width: 78,
+            dialect: Dialect::Terraform,
+            show_sensitive: false,
+            merge_warnings: true,
+            merge_errors: false,
+        }
     }
 }

@@ -50,6 +50,7 @@ impl<'a> Context<'a> {
         let evidence = Evidence::gather(program, locked)?;
         let workspace = backend::selected_workspace()?;
         let dialect = evidence.dialect(|| backend::peek(args, &workspace));
+        log::info!("dialect {}, workspace {workspace:?}", dialect.name());
         Ok(Self {
             args,
             sources,
@@ -65,6 +66,13 @@ impl<'a> Context<'a> {
 
     pub fn dialect(&self) -> Dialect {
         self.view.style.dialect
+    }
+
+    /// The folder of the root module. The state and variable files stay in the working folder.
+    fn root(&self) -> &Path {
+        let operand =
+            self.args.operands.first().filter(|_| self.args.command == Command::Providers);
+        Path::new(self.args.text(Flag::ConfigDir).or(operand.map(String::as_str)).unwrap_or(ROOT))
     }
 
     pub fn lock_file(&self, diags: &mut Diagnostics) -> Result<&LockFile, Reported> {
@@ -94,6 +102,22 @@ impl<'a> Context<'a> {
         self.load_config_with(&Modules::read(&environment::data_dir()), Purpose::Evaluate, diags)
     }
 
+    /// For commands that describe a configuration, where none is a sign of the wrong folder.
+    pub fn load_nonempty_config(&self, diags: &mut Diagnostics) -> Result<Config, Reported> {
+        let config = self.load_config(diags)?;
+        if config.is_empty() {
+            let detail = format!("The folder {:?} has no .tf files.", self.root());
+            return Err(diags.fail(Diagnostic::error("No configuration files", detail)));
+        }
+        Ok(config)
+    }
+
+    /// The module in any folder, without those that it calls.
+    pub fn load_alone(&self, dir: &Path, diags: &mut Diagnostics) -> Result<Config, Reported> {
+        let config = self.loader(&Snapshot::default()).load_alone(dir, diags);
+        diags.check().map(|()| config)
+    }
+
     pub fn load_config_with(
         &self,
         modules: &dyn ModuleLocator,
@@ -103,7 +127,8 @@ impl<'a> Context<'a> {
         let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
         let queries = self.args.command == Command::Query || self.args.is_on(Flag::Query);
         let options = LoadOptions { purpose, queries, workspace: &self.workspace, values: &values };
-        let config = self.loader(modules).load_with(Path::new(ROOT), options, diags);
+        let config = self.loader(modules).load_with(self.root(), options, diags);
+        log::debug!("loaded {} module(s) from {:?}", config.iter().len(), self.root());
         diags.check().map(|()| config)
     }
 
@@ -114,14 +139,14 @@ impl<'a> Context<'a> {
             LoadOptions { workspace: &self.workspace, values: &values, ..LoadOptions::default() };
         let mut found = Diagnostics::default();
         let config =
-            Loader { files, ..self.loader(files) }.load_with(Path::new(ROOT), options, &mut found);
+            Loader { files, ..self.loader(files) }.load_with(self.root(), options, &mut found);
         diags.extend(found.into_iter().filter(Diagnostic::is_error));
         diags.check().map(|()| config)
     }
 
     /// The root module alone, which is enough to find the state.
     pub fn load_root(&self, diags: &mut Diagnostics) -> Result<Arc<Module>, Reported> {
-        let root = self.loader(&Snapshot::default()).load_root(Path::new(ROOT), diags);
+        let root = self.loader(&Snapshot::default()).load_root(self.root(), diags);
         diags.check().map(|()| root)
     }
 
@@ -130,12 +155,7 @@ impl<'a> Context<'a> {
         let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
         let options =
             LoadOptions { workspace: &self.workspace, values: &values, ..LoadOptions::default() };
-        self.loader(&Snapshot::default()).evaluate_early(
-            (Path::new(ROOT), root),
-            expr,
-            options,
-            diags,
-        )
+        self.loader(&Snapshot::default()).evaluate_early((self.root(), root), expr, options, diags)
     }
 
     fn early_values(&self, root: &Module, diags: &mut Diagnostics) -> BTreeMap<Str, Value> {

@@ -8,7 +8,7 @@ pub fn text(name: &str) -> Option<String> {
     Some(value.to_string_lossy().into_owned())
 }
 
-fn path(name: &str) -> Option<PathBuf> {
+pub fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
@@ -41,4 +41,10 @@ pub fn allows_input() -> bool {
 /// Whether a wrapper runs us, so that advice on which command to type next would mislead.
 pub fn in_automation() -> bool {
     text("TF_IN_AUTOMATION").is_some()
+}
+
+/// The settings that are present and that ask for traces or profiles, which we do not make.
+pub fn unhonoured() -> impl Iterator<Item = &'static str> {
+    let traces = Some("OTEL_TRACES_EXPORTER").filter(|name| text(name).as_deref() == Some("otlp"));
+    traces.into_iter().chain(Some("TOFU_CPU_PROFILE").filter(|name| text(name).is_some()))
 }

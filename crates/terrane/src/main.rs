@@ -9,10 +9,12 @@ mod commands;
 mod context;
 mod dialect;
 mod environment;
+mod logging;
 mod prompt;
 mod providers;
 mod saved_plan;
 mod setup;
+mod shell;
 mod signals;
 mod terminal;
 mod view;
@@ -33,6 +35,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Parsing and evaluating recurse as deeply as the input nests, up to stated limits.
 const STACK_SIZE: usize = 256 << 20;
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 
@@ -48,6 +52,7 @@ fn main() {
 
 /// Ends the process without waiting for background threads or freeing memory.
 fn exit(status: u8) {
+    log::debug!("exit status {status}");
     let lost = terminal::finish().err();
     if let Some(error) = &lost {
         terminal::print_error(&format!("Error: cannot write to standard output: {error}\n"));
@@ -56,6 +61,10 @@ fn exit(status: u8) {
 }
 
 fn run() -> u8 {
+    if shell::complete().is_some() {
+        return SUCCESS;
+    }
+    logging::start();
     let sources = Sources::default();
     let mut words = std::env::args_os();
     let program = PathBuf::from(words.next().unwrap_or_default());
@@ -64,7 +73,15 @@ fn run() -> u8 {
         .collect::<Result<_, _>>()
         .map_err(|_| Diagnostic::error("Invalid argument", "Arguments must be UTF-8 text."))
         .and_then(|words| args::parse(words, environment::text));
+    let refuse = |error: Diagnostic| {
+        let color = !std::env::args_os().any(|word| word == "-no-color");
+        View::plain(color, &sources).report(&mut error.into());
+        FAILURE
+    };
     match request {
+        Ok(Request::SetUpShell { install }) => {
+            shell::set_up(&program, install).map_or_else(refuse, |()| SUCCESS)
+        }
         Ok(Request::Run(args)) => run_command(&args, program, &sources).unwrap_or_else(|error| {
             View::new(&args, Dialect::Terraform, &sources).report(&mut error.into());
             FAILURE
@@ -77,15 +94,20 @@ fn run() -> u8 {
             terminal::print_error(&text);
             status
         }
-        Err(error) => {
-            let color = !std::env::args_os().any(|word| word == "-no-color");
-            View::plain(color, &sources).report(&mut error.into());
-            FAILURE
-        }
+        Err(error) => refuse(error),
     }
 }
 
 fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, Diagnostic> {
+    log::info!("terrane {VERSION}: {}{}", args.name, args.flag_names());
+    if args.name.starts_with("env ") {
+        terminal::warn("\"env\" is the old name of \"workspace\".");
+    }
+    for name in environment::unhonoured() {
+        terminal::warn(&format!(
+            "{name} has no effect. TF_LOG=trace logs each step with its time."
+        ));
+    }
     let start_dir = enter_folder(args)?;
     let mut diags = Diagnostics::default();
     if args.command == Command::Fmt {

@@ -44,6 +44,11 @@ pub fn print_error(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
+/// For what concerns the invocation and not the project, and so stays out of JSON streams.
+pub fn warn(text: &str) {
+    print_error(&format!("Warning: {}\n", inert(text)));
+}
+
 pub fn flush() {
     let mut failure = lock(&WRITER);
     let batch = std::mem::take(&mut *lock(&PENDING));

@@ -5,9 +5,9 @@ use std::io;
 use std::time::Instant;
 
 use terrane_config::Schemas;
-use terrane_diag::{Diagnostic, Diagnostics, Sources};
+use terrane_diag::{Diagnostic, Diagnostics, Sources, Topic};
 use terrane_engine::Observer;
-use terrane_plan::{Event, Plan, QueryEvent, Stage, Totals};
+use terrane_plan::{Activity, Event, Plan, QueryEvent, Stage, Totals};
 use terrane_render::human::{self, Progress, Warnings};
 use terrane_render::json::Stream;
 use terrane_render::{Completed, Style};
@@ -24,6 +24,7 @@ pub struct View {
     error_color: bool,
     warnings: Warnings,
     concise: bool,
+    unwanted: &'static [Topic],
 }
 
 enum Form {
@@ -41,7 +42,7 @@ impl View {
         let style = Style {
             color: color && terminal::takes_color(io::stdout()),
             width: terminal::width(),
-            dialect: Dialect::Terraform,
+            ..Style::default()
         };
         Self {
             style,
@@ -50,6 +51,7 @@ impl View {
             error_color: color && terminal::takes_color(io::stderr()),
             warnings: Warnings::Full,
             concise: false,
+            unwanted: &[],
         }
     }
 
@@ -57,7 +59,13 @@ impl View {
     pub fn new(args: &Args, dialect: Dialect, sources: &Sources) -> Self {
         use Command::*;
         let plain = Self::plain(!args.is_on(Flag::NoColor), sources);
-        let style = Style { dialect, ..plain.style };
+        let style = Style {
+            dialect,
+            show_sensitive: args.is_on(Flag::ShowSensitive),
+            merge_warnings: args.is_on(Flag::ConsolidateWarnings),
+            merge_errors: args.is_on(Flag::ConsolidateErrors),
+            ..plain.style
+        };
         let form = match (args.command, args.is_on(Flag::Json)) {
             (Init | Plan | Apply | Destroy | Refresh | Query, true) => {
                 let stream = Stream::new(dialect);
@@ -71,7 +79,19 @@ impl View {
         };
         let compact = args.is_on(Flag::CompactWarnings);
         let warnings = if compact { Warnings::Compact } else { Warnings::Full };
-        Self { style, form: form.into(), warnings, concise: args.is_on(Flag::Concise), ..plain }
+        let unwanted: &[_] = match args.text(Flag::Deprecation) {
+            Some("module:none") => &[Topic::LocalDeprecation, Topic::RemoteDeprecation],
+            Some("module:local") => &[Topic::RemoteDeprecation],
+            _ => &[],
+        };
+        Self {
+            style,
+            form: form.into(),
+            warnings,
+            unwanted,
+            concise: args.is_on(Flag::Concise),
+            ..plain
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -80,7 +100,8 @@ impl View {
 
     /// Shows the diagnostics and empties the list.
     pub fn report(&self, diags: &mut Diagnostics) {
-        let diags = std::mem::take(diags);
+        let all = std::mem::take(diags).into_iter();
+        let diags = Diagnostics::from_iter(all.filter(|it| !self.unwanted.contains(&it.topic)));
         let render = |color| {
             human::diagnostics(&diags, &self.sources, self.warnings, Style { color, ..self.style })
         };
@@ -169,6 +190,7 @@ impl View {
 
 impl Observer for View {
     fn observe(&self, event: Event<'_>) {
+        log_event(&event);
         // A failing provisioner's output is the only account of what went wrong.
         if self.concise && !matches!(event.stage, Stage::Output(_)) {
             return;
@@ -178,5 +200,30 @@ impl Observer for View {
             Form::Events(stream) => terminal::print(stream.event(&event)),
             Form::Data => {}
         }
+    }
+}
+
+/// Leaves out what may be secret: IDs, objects and what provisioners print.
+fn log_event(event: &Event) {
+    let activity = match event.activity {
+        Activity::Refresh => "refresh",
+        Activity::Read => "read",
+        Activity::Create => "create",
+        Activity::Update => "update",
+        Activity::Delete => "delete",
+        Activity::PrepareImport { .. } | Activity::Import { .. } | Activity::Adopt { .. } => {
+            "import"
+        }
+        Activity::Invoke { .. } => "invoke",
+        Activity::Open => "open",
+        Activity::Renew => "renew",
+        Activity::Close => "close",
+        Activity::Provision { provisioner } => provisioner,
+    };
+    match event.stage {
+        Stage::Started => log::debug!("{}: {activity} started", event.addr),
+        Stage::Finished(time) => log::debug!("{}: {activity} took {time:.1?}", event.addr),
+        Stage::Failed(time) => log::error!("{}: {activity} failed after {time:.1?}", event.addr),
+        Stage::Output(_) => {}
     }
 }

@@ -8,7 +8,7 @@ use terrane_plan::{Item, Vertex};
 use super::Blueprint;
 
 impl Blueprint<'_> {
-    pub(super) fn report_cycles(&self, diags: &mut Diagnostics) {
+    pub fn report_cycles(&self, diags: &mut Diagnostics) {
         for knot in self.graph.knots() {
             let start = knot[0];
             let cycle = self.graph.chain(start, start).unwrap_or(knot);

@@ -2,7 +2,7 @@
 
 use terrane_addr::{Reference, Subject};
 use terrane_config::{BoundBody, ItemContent, ModuleId, Output};
-use terrane_diag::{Diagnostic, Diagnostics};
+use terrane_diag::{Diagnostic, Diagnostics, Topic};
 use terrane_plan::{Item, Vertex};
 use terrane_provider::Block;
 use terrane_syntax::{Expr, ExprKind, Traversal};
@@ -11,6 +11,15 @@ use terrane_value::Str;
 use super::{Blueprint, Kind, Referrer, paths, visit_references};
 
 impl Blueprint<'_> {
+    pub(super) fn deprecation_topic(&self, module: ModuleId) -> Topic {
+        let config = self.project.config;
+        let lineage = std::iter::successors(Some(module), |&module| config[module].parent);
+        match lineage.filter_map(|module| config.call(module)).all(|call| call.is_local()) {
+            true => Topic::LocalDeprecation,
+            false => Topic::RemoteDeprecation,
+        }
+    }
+
     /// The peers find uses of a resource with `count` or `for_each` only when they plan, so those
     /// warnings are kept apart, by the resource that must have instances.
     pub(super) fn find_deprecated_uses(&mut self, diags: &mut Diagnostics) {
@@ -109,6 +118,12 @@ impl Search<'_> {
                 output.deprecated.as_ref()?
             ))
         };
+        let topic = match &reference.subject {
+            Subject::ModuleOutput { call, .. } | Subject::ModuleCall(call) => {
+                blueprint.deprecation_topic(*config[self.module].children.get(call)?)
+            }
+            _ => Topic::General,
+        };
         let (repeated, detail) = match reference.subject {
             Subject::ModuleOutput { call, output, .. } => {
                 (None, advice(outputs(&call)?.get(&output)?)?)
@@ -137,10 +152,8 @@ impl Search<'_> {
             }
             _ => return None,
         };
-        self.uses.push((
-            repeated,
-            Diagnostic::warning("Deprecated value used", detail).at(traversal.span),
-        ));
+        let warning = Diagnostic::warning("Deprecated value used", detail).at(traversal.span);
+        self.uses.push((repeated, Diagnostic { topic, ..warning }));
         Some(())
     }
 }

@@ -75,10 +75,10 @@ impl Links<'_, '_> {
                     if let Some(advice) = &variable.deprecated {
                         let detail =
                             format!("The variable {:?} is deprecated: {advice}", variable.name);
-                        self.diags.push(
-                            Diagnostic::warning("Deprecated variable got a value", detail)
-                                .at(argument.expr.span()),
-                        );
+                        let warning =
+                            Diagnostic::warning("Deprecated variable got a value", detail);
+                        let topic = blueprint.deprecation_topic(node.module);
+                        self.diags.push(Diagnostic { topic, ..warning.at(argument.expr.span()) });
                     }
                 }
             }

@@ -283,23 +283,27 @@ impl Node<'_> {
 
     /// The node's address within a module or module instance, as messages and check results give it.
     pub fn address(&self, module: &impl ToString) -> String {
-        let name = match &self.item {
-            Item::Variable(name) => format!("var.{name}"),
-            Item::Local(name) => format!("local.{name}"),
-            Item::Output(name) => format!("output.{name}"),
-            Item::Resource(resource) => resource.to_string(),
-            Item::Provider { provider, alias: None } => format!("provider[\"{provider}\"]"),
-            Item::Provider { provider, alias: Some(alias) } => {
-                format!("provider[\"{provider}\"].{alias}")
-            }
-            Item::Check(name) => format!("check.{name}"),
-            Item::Call(name) | Item::CallResult(name) => format!("module.{name}"),
-            Item::Import(_) => "import".to_owned(),
-        };
-        match module.to_string() {
-            module if module.is_empty() => name,
-            module => format!("{module}.{name}"),
+        item_address(&self.item, module)
+    }
+}
+
+pub fn item_address(item: &Item, module: &impl ToString) -> String {
+    let name = match item {
+        Item::Variable(name) => format!("var.{name}"),
+        Item::Local(name) => format!("local.{name}"),
+        Item::Output(name) => format!("output.{name}"),
+        Item::Resource(resource) => resource.to_string(),
+        Item::Provider { provider, alias: None } => format!("provider[\"{provider}\"]"),
+        Item::Provider { provider, alias: Some(alias) } => {
+            format!("provider[\"{provider}\"].{alias}")
         }
+        Item::Check(name) => format!("check.{name}"),
+        Item::Call(name) | Item::CallResult(name) => format!("module.{name}"),
+        Item::Import(_) => "import".to_owned(),
+    };
+    match module.to_string() {
+        module if module.is_empty() => name,
+        module => format!("{module}.{name}"),
     }
 }
 

@@ -4,8 +4,8 @@ use std::fmt::Display;
 
 use terrane_config::BoundBody;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
-use terrane_provider::{Problem, Reply};
-use terrane_value::{Data, PathError, Value};
+use terrane_provider::{Problem, Reply, Secrets};
+use terrane_value::{PathError, Value};
 
 use crate::run::checked;
 
@@ -79,44 +79,10 @@ impl<'s> Site<'s> {
     }
 
     pub fn censor(&self, text: String) -> String {
-        let mut secrets = Vec::new();
-        self.hidden.iter().flatten().for_each(|value| collect_secrets(value, false, &mut secrets));
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-        secrets.iter().fold(text, |text, secret| cut_out(&text, secret))
+        let mut secrets = Secrets::default();
+        self.hidden.iter().flatten().for_each(|value| secrets.add(value));
+        secrets.censor(&text)
     }
-}
-
-fn collect_secrets(value: &Value, within_mark: bool, secrets: &mut Vec<String>) {
-    if !within_mark && value.deep_marks().is_empty() {
-        return;
-    }
-    let marked = within_mark || !value.marks().is_empty();
-    match value.data() {
-        Data::String(text) => {
-            let mut quoted = String::new();
-            terrane_value::write_quoted(&mut quoted, text);
-            secrets.extend([text.trim().to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
-        }
-        Data::Number(number) => secrets.push(number.to_string()),
-        _ => value.children().iter().for_each(|child| collect_secrets(child, marked, secrets)),
-    }
-}
-
-/// A short secret is cut out only where it is a word of its own, or it would shred the message.
-fn cut_out(text: &str, secret: &str) -> String {
-    const DISTINCTIVE_LENGTH: usize = 6;
-    let mut kept = String::new();
-    let mut copied = 0;
-    for (start, _) in text.match_indices(secret).filter(|_| !secret.is_empty()) {
-        let end = start + secret.len();
-        let in_word = text[..start].ends_with(char::is_alphanumeric)
-            || text[end..].starts_with(char::is_alphanumeric);
-        if secret.len() >= DISTINCTIVE_LENGTH || !in_word {
-            kept.extend([&text[copied..start], "(sensitive value)"]);
-            copied = end;
-        }
-    }
-    kept + &text[copied..]
 }
 
 #[cfg(test)]

@@ -143,6 +143,14 @@ impl<'a, T: Tree> Pair<'a, T> {
         }
     }
 
+    /// Heeds no marks, if asked.
+    pub fn revealed(mut self, asked: bool) -> Self {
+        if asked {
+            (self.before.sensitive, self.after.sensitive, self.heed_marks) = (false, false, false);
+        }
+        self
+    }
+
     pub fn replaced_for(self, replace: Paths<'a>) -> Self {
         Self { replace, ..self }
     }

@@ -7,6 +7,7 @@ use terrane_plan::{Action, Change, Importing, Reason};
 use terrane_syntax::Dialect;
 
 use super::echo::Echoes;
+use crate::Style;
 use crate::diff::{Edit, Layout, Pair, Paths, Printer, compare_block};
 use crate::progress::ObjectName;
 use crate::stored::schema_of;
@@ -26,8 +27,9 @@ pub(super) fn write(
     cause: Cause,
     schemas: &Schemas,
     echoes: &Echoes,
-    dialect: Dialect,
+    style: Style,
 ) -> Result<(), Diagnostic> {
+    let dialect = style.dialect;
     let schema = schema_of(schemas, &change.provider.provider, &change.addr.resource)?;
     let forgets = change.action == Action::Forget;
     let after =
@@ -39,7 +41,8 @@ pub(super) fn write(
     };
     let is_filtered = relevant.is_some();
     let pair = Pair::new(&before, &after, dialect).replaced_for(Paths::new(&change.replace_paths));
-    let diff = compare_block(pair.limited_to(relevant), &schema.block);
+    let diff =
+        compare_block(pair.revealed(style.show_sensitive).limited_to(relevant), &schema.block);
     if is_filtered && diff.edit == Edit::Keep {
         return Ok(());
     }

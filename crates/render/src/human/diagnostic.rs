@@ -29,7 +29,7 @@ pub fn diagnostic(diagnostic: &Diagnostic, sources: &Sources, style: Style) -> S
     full(&Group { first: diagnostic, similar: 0 }, &mut Excerpts::new(sources), style)
 }
 
-/// Diagnostics in source order. Repeats are dropped, and warnings with one summary are shown once.
+/// Diagnostics in source order. Repeats are dropped, and the style says which others are merged.
 pub fn diagnostics(
     all: &[Diagnostic],
     sources: &Sources,
@@ -37,7 +37,7 @@ pub fn diagnostics(
     style: Style,
 ) -> Report {
     let mut excerpts = Excerpts::new(sources);
-    let groups = consolidate(&in_source_order(all, sources), &mut excerpts);
+    let groups = consolidate(&in_source_order(all, sources), &mut excerpts, style);
     let mut report = Report::default();
     if warnings == Warnings::Compact && !all.is_empty() && !all.iter().any(Diagnostic::is_error) {
         report.warnings = compact(&groups, &mut excerpts, style);
@@ -55,17 +55,22 @@ struct Group<'a> {
     similar: usize,
 }
 
-fn consolidate<'a>(ordered: &[&'a Diagnostic], excerpts: &mut Excerpts) -> Vec<Group<'a>> {
+fn consolidate<'a>(
+    ordered: &[&'a Diagnostic],
+    excerpts: &mut Excerpts,
+    style: Style,
+) -> Vec<Group<'a>> {
     let mut groups: Vec<Group> = Vec::new();
-    let mut by_summary: HashMap<&str, usize> = HashMap::new();
+    let mut by_summary: HashMap<_, usize> = HashMap::new();
     for &diagnostic in ordered {
         // Each warning from a `check` block is a finding of its own.
-        let merges = !diagnostic.is_error()
+        let asked = if diagnostic.is_error() { style.merge_errors } else { style.merge_warnings };
+        let merges = asked
             && diagnostic.span.is_some_and(|span| {
                 !excerpts.block_around(span).is_some_and(|header| header.starts_with("check "))
             });
         let index = if merges {
-            *by_summary.entry(&diagnostic.summary).or_insert(groups.len())
+            *by_summary.entry((diagnostic.severity, &diagnostic.summary)).or_insert(groups.len())
         } else {
             groups.len()
         };
@@ -113,10 +118,11 @@ fn full(group: &Group, excerpts: &mut Excerpts, style: Style) -> String {
         let margin = if style.color { 2 } else { 0 };
         out.wrapped(diagnostic.detail.trim_end(), style.width.saturating_sub(margin)).push("\n\n");
     }
+    let noun = if diagnostic.is_error() { "error" } else { "warning" };
     match group.similar {
         0 => &mut out,
-        1 => out.push("(and one more similar warning elsewhere)"),
-        count => out.foreign(format_args!("(and {count} more similar warnings elsewhere)")),
+        1 => out.foreign(format_args!("(and one more similar {noun} elsewhere)")),
+        count => out.foreign(format_args!("(and {count} more similar {noun}s elsewhere)")),
     };
     let body = out.finish();
     if style.color { boxed(body.trim_end(), ink) } else { format!("\n{}\n", body.trim_end()) }

@@ -8,6 +8,7 @@ mod plan;
 mod progress;
 mod query;
 mod state;
+mod tree;
 mod value;
 
 pub use diagnostic::{Report, Warnings, diagnostic, diagnostics};
@@ -15,6 +16,7 @@ pub use plan::plan;
 pub use progress::Progress;
 pub use query::listing;
 pub use state::{instance, state};
+pub use tree::{Branch, tree};
 pub use value::{outputs, value};
 
 use terrane_plan::Totals;
@@ -37,7 +39,7 @@ pub fn completed(command: Completed, totals: Totals, style: Style) -> String {
 pub fn applied_outputs(state: &State, style: Style) -> String {
     let mut out = Text::new(style.color);
     if !state.outputs.is_empty() {
-        out.inked(SUCCESS, "\nOutputs:\n\n").push(&outputs(state));
+        out.inked(SUCCESS, "\nOutputs:\n\n").push(&outputs(state, style));
     }
     out.finish()
 }

@@ -50,7 +50,7 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
             false => "\nTerrane will perform the following actions:\n",
         });
         for change in changes {
-            change::write(&mut out, change, Cause::Plan, schemas, &echoes, style.dialect)?;
+            change::write(&mut out, change, Cause::Plan, schemas, &echoes, style)?;
             if change.deposed.is_none() {
                 actions::triggered(&mut out, plan, &change.addr, schemas)?;
             }
@@ -138,7 +138,7 @@ fn drift(
             Some(paths) => Some(Paths::new(paths.iter().copied())),
             None => continue,
         };
-        change::write(&mut objects, change, Cause::Drift(limit), schemas, echoes, style.dialect)?;
+        change::write(&mut objects, change, Cause::Drift(limit), schemas, echoes, style)?;
     }
     let objects = objects.finish();
     if objects.is_empty() {
@@ -166,7 +166,8 @@ fn output_changes(plan: &Plan, echoes: &Echoes, style: Style) -> String {
     let mut printer = Printer { out: &mut out, dialect: style.dialect, margin: true };
     for (name, output) in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
         let [before, after] = [&output.before, &output.after].map(|value| echoes.hide(value));
-        let diff = compare_output(Pair::new(&before, &after, style.dialect));
+        let pair = Pair::new(&before, &after, style.dialect);
+        let diff = compare_output(pair.revealed(style.show_sensitive));
         if diff.edit != Edit::Keep {
             printer.assignment(&attribute_name(name), width, &diff, Layout::default());
             printer.out.push("\n");

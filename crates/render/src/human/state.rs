@@ -4,7 +4,7 @@ use terrane_addr::ResourceInstance;
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
 use terrane_state::State;
-use terrane_value::Marks;
+use terrane_value::{Marks, Value};
 
 use super::change::block_header;
 use super::echo::Echoes;
@@ -28,7 +28,7 @@ pub fn state(state: &State, schemas: &Schemas, style: Style) -> Result<String, D
     for (name, output) in &state.outputs {
         let marks = if output.sensitive { Marks::SENSITIVE } else { Marks::empty() };
         let (value, ty) = (echoes.hide(&output.value).with_marks(marks), output.value.ty());
-        let diff = compare_typed(Pair::new(&value, &value, style.dialect), &ty);
+        let diff = compare_typed(unchanged(&value, style), &ty);
         listing(out.foreign(name).push(" = "), &diff, style);
     }
     Ok(out.finish())
@@ -73,11 +73,11 @@ fn object(out: &mut Text, stored: &Stored, echoes: &Echoes, style: Style) {
     let unrelated = Echoes::default();
     let echoes = if Echoes::may_reach(stored.object) { echoes } else { &unrelated };
     let [value] = echoes.hide_in_object(&stored.addr.resource, [&stored.value]);
-    listing(
-        out,
-        &compare_block(Pair::new(&value, &value, style.dialect), &stored.schema.block),
-        style,
-    );
+    listing(out, &compare_block(unchanged(&value, style), &stored.schema.block), style);
+}
+
+fn unchanged(value: &Value, style: Style) -> Pair<'_, Value> {
+    Pair::new(value, value, style.dialect).revealed(style.show_sensitive)
 }
 
 fn listing(out: &mut Text, diff: &Diff, style: Style) {

@@ -6,6 +6,7 @@ use terrane_state::State;
 use terrane_value::{Data, Fields, Marks, Type, Value};
 
 use super::echo::Echoes;
+use crate::Style;
 use crate::text::Text;
 
 /// A value as an expression that would give it, with no final line end.
@@ -16,12 +17,14 @@ pub fn value(value: &Value) -> String {
 }
 
 /// A `name = value` line for each output.
-pub fn outputs(state: &State) -> String {
+pub fn outputs(state: &State, style: Style) -> String {
     let mut out = Text::new(false);
     let echoes = if state.outputs.is_empty() { Echoes::default() } else { Echoes::of_state(state) };
     for (name, output) in &state.outputs {
         out.foreign(name).push(" = ");
-        if output.sensitive {
+        if style.show_sensitive {
+            write(&mut out, &output.value, 0);
+        } else if output.sensitive {
             out.push("<sensitive>");
         } else {
             write(&mut out, &echoes.hide(&output.value), 0);

@@ -10,10 +10,22 @@ use terrane_syntax::Dialect;
 use terrane_value::{Type, Value};
 
 use super::expression::{self, Expression, Expressions};
-use super::is_default;
 use super::providers::{self, Providers};
 use super::value::Known;
+use super::{compact, is_default};
 use crate::stored::schema_of;
+
+pub fn configuration(config: &Config, schemas: &Schemas) -> Result<String, Diagnostic> {
+    Ok(compact(&Configuration::new(config, schemas)?))
+}
+
+/// What the root module declares, without expressions, schemas or the modules that it calls.
+pub fn module_outline(config: &Config) -> Result<String, Diagnostic> {
+    let providers = Providers::new(config, &Schemas::default());
+    let describer = Describer { config, schemas: None, providers: &providers };
+    let root_module = describer.module(ModuleId::ROOT)?;
+    Ok(compact(&Configuration { provider_config: providers, root_module }))
+}
 
 #[derive(Serialize)]
 pub(super) struct Configuration<'a> {
@@ -25,8 +37,8 @@ pub(super) struct Configuration<'a> {
 impl<'a> Configuration<'a> {
     pub fn new(config: &'a Config, schemas: &Schemas) -> Result<Self, Diagnostic> {
         let providers = Providers::new(config, schemas);
-        let root_module =
-            Describer { config, schemas, providers: &providers }.module(ModuleId::ROOT)?;
+        let root_module = Describer { config, schemas: Some(schemas), providers: &providers }
+            .module(ModuleId::ROOT)?;
         Ok(Self { provider_config: providers, root_module })
     }
 }
@@ -60,7 +72,8 @@ struct Action<'a> {
 struct Output<'a> {
     #[serde(skip_serializing_if = "is_default")]
     sensitive: bool,
-    expression: Expression,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expression: Option<Expression>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     depends_on: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
@@ -103,7 +116,8 @@ struct Resource<'a> {
     provider_config_key: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     provisioners: Vec<Provisioner<'a>>,
-    schema_version: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    schema_version: Option<u64>,
     #[serde(flatten)]
     body: Body,
 }
@@ -119,7 +133,8 @@ struct Provisioner<'a> {
 #[derive(Serialize)]
 struct Call<'a> {
     source: &'a str,
-    module: Module<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    module: Option<Module<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     version_constraint: Option<&'a str>,
     #[serde(flatten)]
@@ -140,18 +155,20 @@ struct Body {
 }
 
 impl Body {
+    /// Without `expressions`, those of `count` and `for_each` are left out too.
     fn new(
-        expressions: Expressions,
+        expressions: Option<Expressions>,
         repetition: &Repetition,
         depends_on: &[config::Dependency],
     ) -> Self {
         let (count_expression, for_each_expression) = match repetition {
+            _ if expressions.is_none() => Default::default(),
             Repetition::Count(count) => (Expression::new(count), Expression::default()),
             Repetition::ForEach(items) => (Expression::default(), Expression::new(items)),
             Repetition::Single | Repetition::Enabled(_) => Default::default(),
         };
         Self {
-            expressions,
+            expressions: expressions.unwrap_or_default(),
             count_expression,
             for_each_expression,
             depends_on: expression::dependencies(depends_on),
@@ -161,13 +178,19 @@ impl Body {
 
 struct Describer<'a, 's> {
     config: &'a Config,
-    schemas: &'s Schemas,
+    /// Without them, expressions are left out.
+    schemas: Option<&'s Schemas>,
     providers: &'s Providers,
 }
 
 impl<'a> Describer<'a, '_> {
     fn is_opentofu(&self) -> bool {
-        self.config.dialect() == Dialect::OpenTofu
+        // Only OpenTofu describes a module alone.
+        self.config.dialect() == Dialect::OpenTofu || self.schemas.is_none()
+    }
+
+    fn detail<T>(&self, describe: impl FnOnce() -> T) -> Option<T> {
+        self.schemas.map(|_| describe())
     }
 
     fn module(&self, id: ModuleId) -> Result<Module<'a>, Diagnostic> {
@@ -182,10 +205,8 @@ impl<'a> Describer<'a, '_> {
         resources.sort_by(|a, b| {
             (a.mode != "managed", &a.address).cmp(&(b.mode != "managed", &b.address))
         });
-        let calls = module
-            .calls
-            .iter()
-            .filter_map(|(name, call)| Some((name, call, *node.children.get(name)?)));
+        let calls =
+            module.calls.iter().map(|(name, call)| (name, call, node.children.get(name).copied()));
         Ok(Module {
             outputs: module
                 .outputs
@@ -207,15 +228,20 @@ impl<'a> Describer<'a, '_> {
 
     fn resource(&self, id: ModuleId, block: &'a ResourceBlock) -> Result<Resource<'a>, Diagnostic> {
         let node = &self.config[id];
-        let schema =
-            schema_of(self.schemas, &node.module.provider_for(&block.provider.name), &block.addr)?;
+        let provider = node.module.provider_for(&block.provider.name);
+        let schema = self.schemas.map(|it| schema_of(it, &provider, &block.addr)).transpose()?;
         let provisioners = block.provisioners.iter().map(|provisioner| Provisioner {
             kind: &provisioner.kind,
-            expressions: expression::of_attributes(
-                &provisioner.arguments.attributes(&mut Diagnostics::default()),
-            ),
+            expressions: self
+                .detail(|| {
+                    expression::of_attributes(
+                        &provisioner.arguments.attributes(&mut Diagnostics::default()),
+                    )
+                })
+                .unwrap_or_default(),
         });
-        let expressions = expression::of_arguments(&block.arguments, &schema.block);
+        let expressions =
+            schema.as_ref().map(|it| expression::of_arguments(&block.arguments, &it.block));
         Ok(Resource {
             address: block.addr.to_string(),
             mode: block.addr.mode.name(),
@@ -223,14 +249,14 @@ impl<'a> Describer<'a, '_> {
             name: &block.addr.name,
             provider_config_key: self.providers.key_for(&node.path, &block.provider),
             provisioners: provisioners.collect(),
-            schema_version: schema.version,
+            schema_version: schema.map(|it| it.version),
             body: Body::new(expressions, &block.repetition, &block.depends_on),
         })
     }
 
     /// Terraform leaves out an action's arguments, and does not follow its provider to the caller.
     fn action(&self, id: ModuleId, block: &'a ResourceBlock) -> Action<'a> {
-        let body = Body::new(Expressions::new(), &block.repetition, &[]);
+        let body = Body::new(self.detail(Expressions::new), &block.repetition, &[]);
         Action {
             address: block.addr.to_string(),
             type_name: &block.addr.type_name,
@@ -240,13 +266,17 @@ impl<'a> Describer<'a, '_> {
         }
     }
 
-    fn call(&self, call: &'a config::ModuleCall, child: ModuleId) -> Result<Call<'a>, Diagnostic> {
+    fn call(
+        &self,
+        call: &'a config::ModuleCall,
+        child: Option<ModuleId>,
+    ) -> Result<Call<'a>, Diagnostic> {
         Ok(Call {
             source: &call.source,
-            module: self.module(child)?,
+            module: child.map(|child| self.module(child)).transpose()?,
             version_constraint: call.version_text.as_deref(),
             body: Body::new(
-                expression::of_attributes(&call.arguments),
+                self.detail(|| expression::of_attributes(&call.arguments)),
                 &call.repetition,
                 &call.depends_on,
             ),
@@ -257,7 +287,7 @@ impl<'a> Describer<'a, '_> {
         let (ephemeral, deprecated) = (output.ephemeral, output.deprecated.as_deref());
         Output {
             sensitive: output.sensitive,
-            expression: Expression::new(&output.expr),
+            expression: self.detail(|| Expression::new(&output.expr)),
             depends_on: expression::dependencies(&output.depends_on),
             description: output.description.as_deref().unwrap_or_default(),
             extra: self.extra(OpenTofuFields {

@@ -8,12 +8,15 @@ mod expression;
 mod plan;
 mod providers;
 mod query;
+mod schemas;
 mod state;
 mod stream;
 mod value;
 
+pub use config::{configuration, module_outline};
 pub use diagnostic::{diagnostic, validation};
 pub use plan::plan;
+pub use schemas::{function_signatures, provider_schemas};
 pub use state::{outputs, state};
 pub use stream::Stream;
 pub use value::value;

@@ -39,7 +39,7 @@ fn a_state_as_json_is_as_recorded() {
 
 #[test]
 fn outputs_are_as_recorded() {
-    assert_eq!(human::outputs(&state()), include_str!("state/output.txt"));
+    assert_eq!(human::outputs(&state(), Style::default()), include_str!("state/output.txt"));
     assert_eq!(json::outputs(&state().outputs), include_str!("state/output.json"));
 }
 

@@ -7,6 +7,8 @@ pub enum Takes {
     Switch(bool),
     /// Any text, with its name in help.
     Text(&'static str),
+    /// One of some words, with its name in help.
+    OneOf(&'static str, &'static [&'static str]),
     Count,
     Duration,
 }
@@ -44,7 +46,7 @@ flags! {
     ConfigDir "config" Text("DIR"), "Read the configuration from this folder.";
     ConsolidateErrors "consolidate-errors" Switch(false), "Show errors with the same summary as one.";
     ConsolidateWarnings "consolidate-warnings" Switch(true), "Show every warning, even those with the same summary.";
-    Deprecation "deprecation" Text("module:all|local|none"), "Which modules' deprecated variables and outputs to warn of.";
+    Deprecation "deprecation" OneOf("WHICH", &["module:all", "module:local", "module:none"]), "Whose deprecated variables and outputs to warn of";
     Destroy "destroy" Switch(false), "Plan to destroy every managed object.";
     DetailedExitcode "detailed-exitcode" Switch(false), "Exit with 2 if there are changes, and 0 if none.";
     Diff "diff" Switch(false), "Show the changes as a unified diff.";
@@ -62,7 +64,7 @@ flags! {
     FsMirror "fs-mirror" Text("DIR"), "Take packages from this folder, not from their registries.";
     GenerateConfigOut "generate-config-out" Text("PATH"), "Write blocks for the objects to import to this new file.";
     Get "get" Switch(true), "Only check that modules are installed.";
-    GraphType "type" Text("TYPE"), "Draw every step of plan, plan-refresh-only, plan-destroy or apply.";
+    GraphType "type" OneOf("TYPE", &["plan", "plan-refresh-only", "plan-destroy", "apply"]), "Draw every step of a run";
     Id "id" Text("ID"), "List only instances with this id attribute.";
     IgnoreRemoteVersion "ignore-remote-version" Switch(false), "Write the state of a remote workspace that is set to another version.";
     Input "input" Switch(true), "Never ask; a missing answer is an error.";
@@ -84,7 +86,7 @@ flags! {
     Plan "plan" Switch(false), "Plan first, and evaluate against the planned values.";
     PlanFile "plan" Text("PATH"), "Use this saved plan.";
     Platform "platform" Text("OS_ARCH"), "Work on packages for this platform. Repeatable.";
-    PluginDir "plugin-dir" Text("PATH"), "Take providers only from this folder. Repeatable.";
+    PluginDir "plugin-dir" Text("DIR"), "Take providers only from this folder. Repeatable.";
     Query "query" Switch(false), "Also check the .tfquery.hcl files.";
     Raw "raw" Switch(false), "Write a string, number or bool as it is, with no line end.";
     Reconfigure "reconfigure" Switch(false), "Accept changed backend settings without moving the state.";

@@ -1,21 +1,22 @@
 //! Help, laid out from the table.
 
 use super::flags::{Flag, Takes};
-use super::table::{COMMANDS, CommandSpec};
+use super::table::{COMMANDS, CommandSpec, GLOBAL_OPTIONS};
 
-/// The list of commands whose names start with `prefix`.
+/// The list of commands that have a name that starts with `prefix`.
 pub fn overview(prefix: &str) -> String {
-    let commands = COMMANDS.iter().filter(|spec| spec.name().starts_with(prefix));
-    let commands = columns(commands.map(|spec| (spec.name().to_owned(), spec.summary)).collect());
-    let options = columns(vec![
-        ("-chdir=DIR".into(), "Work in another folder. It goes before the command."),
-        ("-help".into(), "Show this list, or a command's options."),
-        ("-version".into(), "The same as the version command."),
-    ]);
+    let options = GLOBAL_OPTIONS.iter().map(|&(option, help)| (option.into(), help.into()));
     format!(
-        "Usage: terrane [-chdir=DIR] COMMAND [options] [operands]\n\n\
-         Commands:\n{commands}\nGlobal options:\n{options}"
+        "Usage: terrane [global options] COMMAND [options] [operands]\n\n\
+         Commands:\n{}\nGlobal options:\n{}",
+        commands(prefix),
+        columns(options.collect())
     )
+}
+
+fn commands(prefix: &str) -> String {
+    let listed = COMMANDS.iter().filter(|spec| spec.answers_to(prefix));
+    columns(listed.map(|spec| (spec.name().into(), spec.summary.into())).collect())
 }
 
 pub fn usage(spec: &CommandSpec) -> String {
@@ -23,8 +24,12 @@ pub fn usage(spec: &CommandSpec) -> String {
 }
 
 pub fn command(spec: &CommandSpec) -> String {
-    let options = columns(spec.flags().map(|flag| (spelling(flag), flag.spec().help)).collect());
-    format!("Usage: {}\n\n{}.\n\nOptions:\n{options}", usage(spec), spec.summary)
+    let options = columns(spec.flags().map(|flag| (spelling(flag), meaning(flag))).collect());
+    let text = format!("Usage: {}\n\n{}.\n\nOptions:\n{options}", usage(spec), spec.summary);
+    match commands(&format!("{} ", spec.name())) {
+        more if more.is_empty() => text,
+        more => format!("{text}\nSubcommands:\n{more}"),
+    }
 }
 
 /// The flag as one would write it to change the default.
@@ -33,14 +38,21 @@ pub fn spelling(flag: Flag) -> String {
     let value = match spec.takes {
         Takes::Switch(false) => return format!("-{}", spec.name),
         Takes::Switch(true) => "false",
-        Takes::Text(name) => name,
+        Takes::Text(name) | Takes::OneOf(name, _) => name,
         Takes::Count => "N",
         Takes::Duration => "DURATION",
     };
     format!("-{}={value}", spec.name)
 }
 
-fn columns(rows: Vec<(String, &str)>) -> String {
+pub fn meaning(flag: Flag) -> String {
+    match flag.spec().takes {
+        Takes::OneOf(_, choices) => format!("{}: {}.", flag.spec().help, choices.join(", ")),
+        _ => flag.spec().help.to_owned(),
+    }
+}
+
+fn columns(rows: Vec<(String, String)>) -> String {
     let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or_default();
     rows.iter().map(|(name, text)| format!("  {name:width$}  {text}\n")).collect()
 }

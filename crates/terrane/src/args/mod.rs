@@ -1,7 +1,10 @@
 //! Reads the command line as Terraform and OpenTofu do.
 
+mod completion;
 mod flags;
 pub mod help;
+#[cfg(test)]
+mod reference;
 mod table;
 
 use std::collections::VecDeque;
@@ -10,15 +13,20 @@ use std::time::Duration;
 
 use terrane_diag::{Diagnostic, did_you_mean};
 
+pub use completion::complete;
 pub use flags::Flag;
 use flags::Takes;
 pub use table::Command;
-use table::{COMMANDS, CommandSpec, REFUSED_COMMANDS};
+use table::{COMMANDS, CommandSpec, EVERYWHERE, GLOBAL_OPTIONS, REFUSED_COMMANDS};
 
 #[derive(Debug)]
 pub enum Request {
     Run(Args),
     Help(String),
+    /// Installs completion in the user's shells, or removes it.
+    SetUpShell {
+        install: bool,
+    },
     /// No command was given. Holds the list to choose from, and the peers' exit status.
     Incomplete(String, u8),
 }
@@ -35,6 +43,8 @@ enum Setting {
 #[derive(Debug)]
 pub struct Args {
     pub command: Command,
+    /// As it was typed, which may be an alias.
+    pub name: String,
     pub chdir: Option<PathBuf>,
     pub operands: Vec<String>,
     settings: Vec<(Flag, Setting)>,
@@ -104,6 +114,18 @@ impl Args {
         Err(Diagnostic::error("Incompatible options", detail))
     }
 
+    /// For what has no form for people.
+    pub fn require_json(&self) -> Result<(), Diagnostic> {
+        let detail =
+            format!("This is written only for programs: add -json after \"{}\".", self.name);
+        self.is_on(Flag::Json).then_some(()).ok_or(Diagnostic::error("-json is required", detail))
+    }
+
+    /// For the log. Values may be secret.
+    pub fn flag_names(&self) -> String {
+        self.settings.iter().map(|(flag, _)| format!(" -{}", flag.spec().name)).collect()
+    }
+
     fn last(&self, flag: Flag) -> Option<&Setting> {
         self.settings.iter().rfind(|(given, _)| *given == flag).map(|(_, setting)| setting)
     }
@@ -116,6 +138,9 @@ pub fn parse(
 ) -> Result<Request, Diagnostic> {
     let mut words = VecDeque::from(words);
     let mut globals = Globals::take(&mut words)?;
+    if let Some(install) = globals.autocomplete {
+        return Ok(Request::SetUpShell { install });
+    }
     let mut name = match words.pop_front() {
         _ if globals.version => "version".to_owned(),
         Some(word) if word != "help" => word,
@@ -127,7 +152,7 @@ pub fn parse(
         return Err(Diagnostic::error("Unknown command", detail));
     }
     let group = format!("{name} ");
-    if COMMANDS.iter().flat_map(|spec| spec.names).any(|name| name.starts_with(&group)) {
+    if COMMANDS.iter().any(|spec| spec.answers_to(&group)) {
         globals.help |= words.front().is_some_and(|word| asks_for_help(word));
         // `providers` is a command too, and takes a folder.
         let stands_alone = find_command(&name).is_ok();
@@ -153,6 +178,7 @@ pub fn parse(
     all.extend(words);
     let mut args = Args {
         command: spec.command,
+        name,
         chdir: globals.chdir,
         operands: Vec::new(),
         settings: Vec::new(),
@@ -168,6 +194,7 @@ struct Globals {
     chdir: Option<PathBuf>,
     help: bool,
     version: bool,
+    autocomplete: Option<bool>,
     passed_on: Vec<String>,
 }
 
@@ -182,12 +209,15 @@ impl Globals {
                     globals.chdir = Some(folder.ok_or_else(|| missing_value("-chdir=DIR"))?.into());
                 }
                 Some(("v" | "version", None)) => globals.version = true,
+                Some(("install-autocomplete", None)) => globals.autocomplete = Some(true),
+                Some(("uninstall-autocomplete", None)) => globals.autocomplete = Some(false),
                 Some(("no-color", None)) => globals.passed_on.push(word),
                 Some(("json", None)) if globals.version => globals.passed_on.push(word),
                 _ if asks_for_help(&word) => globals.help = true,
                 flag => {
                     let name = flag.map_or("", |(name, _)| name);
-                    let hint = did_you_mean(name, ["chdir", "help", "version"]);
+                    let options = GLOBAL_OPTIONS.iter().filter_map(|it| it.0.split('=').next());
+                    let hint = did_you_mean(&format!("-{name}"), options);
                     let detail = format!(
                         "A command's options, such as -{name}, go after the command.{hint}"
                     );
@@ -223,13 +253,20 @@ fn find_command(name: &str) -> Result<&'static CommandSpec, Diagnostic> {
         if let Some((_, reason)) = REFUSED_COMMANDS.iter().find(|refused| refused.0 == name) {
             return Diagnostic::error(format!("\"{name}\" is not supported"), *reason);
         }
-        let hint = did_you_mean(
-            name,
-            COMMANDS.iter().map(CommandSpec::name).chain(["state", "workspace"]),
-        );
+        let hint = similar_command(name);
         let detail = format!("There is no command {name:?}.{hint} \"terrane -help\" lists them.");
         Diagnostic::error("Unknown command", detail)
     })
+}
+
+/// Also finds a command whose family was left out, as in `terrane pull`.
+pub fn similar_command(name: &str) -> String {
+    let names = || COMMANDS.iter().map(CommandSpec::name);
+    let mut members = names().filter(|it| it.split_once(' ').is_some_and(|it| it.1 == name));
+    match (members.next(), members.next()) {
+        (Some(only), None) => format!(" Did you mean {only:?}?"),
+        _ => did_you_mean(name, names().chain(names().filter_map(|it| it.split(' ').next()))),
+    }
 }
 
 pub fn unsupported(what: &str) -> Diagnostic {
@@ -257,7 +294,7 @@ fn read_words(spec: &CommandSpec, words: Vec<String>, args: &mut Args) -> Result
             continue;
         };
         let flag = find_flag(spec, name)?;
-        if !args.operands.is_empty() && !matches!(flag, Flag::NoColor | Flag::CompactWarnings) {
+        if !args.operands.is_empty() && !EVERYWHERE.contains(&flag) {
             let detail = format!("Put -{name} before the operands: {}.", help::usage(spec));
             return Err(Diagnostic::error("Option after an operand", detail));
         }
@@ -290,8 +327,13 @@ fn find_flag(spec: &CommandSpec, name: &str) -> Result<Flag, Diagnostic> {
 }
 
 fn read_setting(flag: Flag, value: String) -> Result<Setting, Diagnostic> {
+    let one_of;
     let (setting, wanted) = match flag.spec().takes {
         Takes::Text(_) => return Ok(Setting::Text(value)),
+        Takes::OneOf(_, choices) => {
+            one_of = format!("one of {}", choices.join(", "));
+            (choices.contains(&value.as_str()).then(|| Setting::Text(value.clone())), &*one_of)
+        }
         Takes::Switch(_) => (parse_bool(&value).map(Setting::Switch), "true or false"),
         Takes::Count => {
             let count = value.parse().ok().filter(|&count| count > 0);
@@ -384,6 +426,9 @@ mod tests {
             ("apply -auto-aprove", "Did you mean \"-auto-approve\"?"),
             ("stacks list", "\"stacks\" is not supported"),
             ("test -cloud-run=x", "\"test -cloud-run\" is not supported"),
+            ("pull", "Did you mean \"state pull\"?"),
+            ("graph -type=nonsense", "one of plan, "),
+            ("-chdr=x plan", "Did you mean \"-chdir\"?"),
             ("plan -chdir=x", "before the command"),
             ("-json plan", "after the command"),
             ("plan -out", "-out=PATH"),

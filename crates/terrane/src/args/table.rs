@@ -29,7 +29,7 @@ pub struct CommandSpec {
     pub summary: &'static str,
     flags: &'static [&'static [Flag]],
     /// Flags that Terraform or OpenTofu has here and that we do not honour.
-    refused: &'static [&'static str],
+    pub refused: &'static [&'static str],
 }
 
 impl CommandSpec {
@@ -37,8 +37,17 @@ impl CommandSpec {
         self.names[0]
     }
 
+    /// Whether one of the names starts with `prefix`.
+    pub fn answers_to(&self, prefix: &str) -> bool {
+        self.names.iter().any(|name| name.starts_with(prefix))
+    }
+
+    pub fn own_flags(&self) -> impl Iterator<Item = Flag> {
+        self.flags.iter().copied().flatten().copied()
+    }
+
     pub fn flags(&self) -> impl Iterator<Item = Flag> {
-        self.flags.iter().copied().flatten().copied().chain([Flag::NoColor])
+        self.own_flags().chain(EVERYWHERE)
     }
 
     pub fn refuses(&self, name: &str) -> bool {
@@ -46,13 +55,24 @@ impl CommandSpec {
     }
 }
 
+pub const GLOBAL_OPTIONS: &[(&str, &str)] = &[
+    ("-chdir=DIR", "Work in another folder."),
+    ("-help", "List the commands, or a command's options."),
+    ("-version", "The same as the version command."),
+    ("-install-autocomplete", "Set up completion in bash, zsh and fish."),
+    ("-uninstall-autocomplete", "Take that completion out again."),
+];
+
+/// Every command takes these, even after its operands.
+pub const EVERYWHERE: [Flag; 2] = [CompactWarnings, NoColor];
+
 const VARIABLES: &[Flag] = &[Var, VarFile];
 const LOCKING: &[Flag] = &[Lock, LockTimeout];
 const STATE_FILES: &[Flag] = &[State, StateOut, Backup];
 const RUNNING: &[Flag] = &[Input, Parallelism, Json, Concise];
 const TARGETING: &[Flag] = &[Target, TargetFile, Exclude, ExcludeFile];
 const PLANNING: &[Flag] = &[Destroy, RefreshOnly, Refresh, Replace, Invoke];
-const DIAGNOSTICS: &[Flag] = &[CompactWarnings, ConsolidateWarnings, ConsolidateErrors];
+const DIAGNOSTICS: &[Flag] = &[ConsolidateWarnings, ConsolidateErrors];
 const PLAN_VIEW: &[Flag] = &[ShowSensitive, Deprecation];
 
 commands! {
@@ -60,7 +80,7 @@ commands! {
         [&[Upgrade, Lockfile, PluginDir, Get, FromModule, TestDirectory],
          &[Backend, BackendConfig, Reconfigure, MigrateState, ForceCopy, IgnoreRemoteVersion],
          &[Input, Json], LOCKING, VARIABLES, DIAGNOSTICS]
-        refuses "enable-pluggable-state-storage-experiment", "create-default-workspace";
+        refuses "enable-pluggable-state-storage-experiment", "create-default-workspace", "target";
     Validate ["validate"] [] "Check the configuration, without state or remote calls",
         [&[Json, Query, NoTests, TestDirectory], VARIABLES, DIAGNOSTICS];
     Plan ["plan"] [] "Show what applying would change",
@@ -76,7 +96,8 @@ commands! {
          DIAGNOSTICS]
         refuses "allow-deferral";
     Console ["console"] [] "Evaluate expressions against the configuration and state",
-        [&[Plan, State], VARIABLES, DIAGNOSTICS];
+        [&[Plan, State, Input], VARIABLES, DIAGNOSTICS]
+        refuses "target";
     Fmt ["fmt"] ["[PATH...]"] "Rewrite files in the standard style; \"-\" is standard input",
         [&[Check, Diff, List, Write, Recursive]];
     ForceUnlock ["force-unlock"] ["LOCK_ID"] "Release a lock that a dead run left on the state",
@@ -87,7 +108,8 @@ commands! {
         [&[GraphType, PlanFile, DrawCycles, ModuleDepth, VerboseGraph], VARIABLES];
     Import ["import"] ["ADDRESS", "ID"] "Add an existing object to the state",
         [&[ConfigDir, Input, Parallelism, IgnoreRemoteVersion], VARIABLES, LOCKING, STATE_FILES,
-         DIAGNOSTICS];
+         DIAGNOSTICS]
+        refuses "target";
     Login ["login"] ["[HOST]"] "Get and keep a token for a host",
         [&[Input]];
     Logout ["logout"] ["[HOST]"] "Forget the token of a host",
@@ -138,16 +160,16 @@ commands! {
         [&[AllowMissing, IgnoreRemoteVersion], LOCKING, STATE_FILES, VARIABLES];
     Version ["version"] [] "Show the version, and the selected providers",
         [&[Json]];
-    WorkspaceDelete ["workspace delete", "env delete"] ["NAME"] "Delete a workspace and its state",
+    WorkspaceDelete ["workspace delete", "env delete"] ["WORKSPACE"] "Delete a workspace and its state",
         [&[Force], LOCKING, VARIABLES];
     WorkspaceList ["workspace list", "env list"] [] "List the workspaces",
         [VARIABLES];
     WorkspaceNew ["workspace new", "env new"] ["NAME"] "Create a workspace and select it; -state gives its first state",
         [&[State], LOCKING, VARIABLES];
-    WorkspaceSelect ["workspace select", "env select"] ["NAME"] "Select a workspace",
+    WorkspaceSelect ["workspace select", "env select"] ["WORKSPACE"] "Select a workspace",
         [&[OrCreate], VARIABLES];
     WorkspaceShow ["workspace show"] [] "Show the name of the selected workspace",
-        [VARIABLES];
+        [&[Input], VARIABLES];
 }
 
 /// Commands that Terraform or OpenTofu has and that we do not, each with the reason.

@@ -3,11 +3,14 @@
 mod apply;
 mod console;
 pub mod fmt;
+mod functions;
 mod generate;
+mod graph;
 mod import;
 mod init;
 mod output;
 mod plan;
+mod providers;
 mod query;
 mod show;
 mod state;
@@ -30,18 +33,18 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Console => console::run(context, diags).await,
         Command::ForceUnlock => refuse("force-unlock", diags),
         Command::Get => init::get(context, diags),
-        Command::Graph => refuse("graph", diags),
+        Command::Graph => graph::run(context, diags).await,
         Command::Import => import::run(context, diags).await,
         Command::Init => init::run(context, diags),
         Command::Login => refuse("login", diags),
         Command::Logout => refuse("logout", diags),
-        Command::MetadataFunctions => refuse("metadata functions", diags),
+        Command::MetadataFunctions => functions::run(context, diags),
         Command::Modules => refuse("modules", diags),
         Command::Output => output::run(context, diags),
-        Command::Providers => refuse("providers", diags),
+        Command::Providers => providers::list(context, diags),
         Command::ProvidersLock => refuse("providers lock", diags),
         Command::ProvidersMirror => refuse("providers mirror", diags),
-        Command::ProvidersSchema => refuse("providers schema", diags),
+        Command::ProvidersSchema => providers::schema(context, diags).await,
         Command::Query => query::run(context, diags).await,
         Command::Show => show::run(context, diags).await,
         Command::StateIdentities => refuse("state identities", diags),

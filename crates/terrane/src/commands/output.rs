@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_render::{human, json};
-use terrane_state::{OutputValue, State};
+use terrane_state::OutputValue;
 use terrane_value::{Str, Type, Value, convert};
 
 use crate::args::{Args, Flag};
@@ -31,21 +31,10 @@ pub fn run(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     }
     terminal::print(match name {
         Some(name) => one(args, &state.outputs, name).or_report(diags)?,
-        None => all(args, state),
+        None if args.is_on(Flag::Json) => json::outputs(&state.outputs),
+        None => human::outputs(&state, context.view.style),
     });
     Ok(())
-}
-
-fn all(args: &Args, mut state: State) -> String {
-    if args.is_on(Flag::Json) {
-        return json::outputs(&state.outputs);
-    }
-    if args.is_on(Flag::ShowSensitive) {
-        state.outputs.values_mut().for_each(|output| output.sensitive = false);
-        // Their secrets would be hidden wherever they recur.
-        state.resources.clear();
-    }
-    human::outputs(&state)
 }
 
 /// Asking for a sensitive output by name shows it.

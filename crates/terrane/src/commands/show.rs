@@ -19,10 +19,13 @@ use crate::{backend, io_error, terminal};
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let args = context.args;
     let file = args.operands.first().map(PathBuf::from);
-    args.exclusive(&[Flag::PlanFile], &[Flag::ShowState]).or_report(diags)?;
-    if file.is_some() && (args.has(Flag::PlanFile) || args.is_on(Flag::ShowState)) {
-        let detail = "Give only one of -state, -plan=PATH and a file.";
+    let subjects = [Flag::ShowState, Flag::PlanFile, Flag::ShowConfig, Flag::ShowModule];
+    if subjects.into_iter().filter(|&flag| args.changes(flag)).count() + args.operands.len() > 1 {
+        let detail = "Give only one of -state, -plan=PATH, -config, -module=DIR and a file.";
         return Err(diags.fail(Diagnostic::error("Incompatible options", detail)));
+    }
+    if args.is_on(Flag::ShowConfig) || args.has(Flag::ShowModule) {
+        return show_config(context, diags).await;
     }
     let Some(path) = file.or(args.path(Flag::PlanFile)) else {
         let snapshot = backend::read(context, diags)?;
@@ -35,6 +38,18 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
     }
     let snapshot = terrane_backend::read_file(&path, diags)?;
     show_state(context, Some(&snapshot.state), diags).await
+}
+
+async fn show_config(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
+    context.args.require_json().or_report(diags)?;
+    let text = match context.args.path(Flag::ShowModule) {
+        Some(dir) => json::module_outline(&context.load_alone(&dir, diags)?),
+        None => {
+            let config = context.load_nonempty_config(diags)?;
+            json::configuration(&config, &schemas(context, config.requirements(), diags).await?)
+        }
+    };
+    text.map(terminal::print).or_report(diags)
 }
 
 async fn show_plan(

@@ -9,9 +9,7 @@ use terrane_syntax::Dialect;
 
 use crate::args::Flag;
 use crate::context::Context;
-use crate::terminal;
-
-const VERSION: &str = env!("CARGO_PKG_VERSION");
+use crate::{VERSION, terminal};
 
 #[derive(Serialize)]
 struct Document {

@@ -1,0 +1,58 @@
+//! `providers` and `providers schema`.
+
+use std::path::Path;
+
+use terrane_addr::ProviderAddr;
+use terrane_config::{Config, ModuleId};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_render::human::{self, Branch};
+use terrane_render::json;
+
+use crate::args::similar_command;
+use crate::context::{Context, OrReport};
+use crate::{backend, providers, terminal};
+
+pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
+    if let Some(word) = context.args.operands.first().filter(|word| !Path::new(word).is_dir()) {
+        let hint = similar_command(&format!("providers {word}"));
+        let detail = format!("{word:?} is neither a subcommand of providers nor a folder.{hint}");
+        return Err(diags.fail(Diagnostic::error("Unknown command", detail)));
+    }
+    let config = context.load_nonempty_config(diags)?;
+    let in_state =
+        backend::read(context, diags)?.map(|it| it.state.providers()).unwrap_or_default();
+    let tree = human::tree(&branches(&config, ModuleId::ROOT));
+    terminal::print_line(format!("\nProviders required by configuration:\n{tree}"));
+    if !in_state.is_empty() {
+        terminal::print_line("Providers required by state:\n");
+    }
+    in_state.iter().for_each(|addr| terminal::print_line(format!("    provider[{addr}]\n")));
+    Ok(())
+}
+
+fn branches(config: &Config, module: ModuleId) -> Vec<Branch> {
+    let own = config[module].module.requirements().into_iter().map(|(addr, versions)| Branch {
+        label: format!("provider[{addr}] {versions}").trim_end().to_owned(),
+        children: Vec::new(),
+    });
+    let called = config[module].children.iter().map(|(name, &child)| Branch {
+        label: format!("module.{name}"),
+        children: branches(config, child),
+    });
+    own.chain(called).collect()
+}
+
+pub async fn schema(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
+    context.args.require_json().or_report(diags)?;
+    let config = context.load_config(diags)?;
+    let state = backend::read(context, diags)?.map(|it| it.state).unwrap_or_default();
+    let required = providers::with_state(config.requirements(), &state);
+    let uses_builtin = required.contains_key(&ProviderAddr::builtin());
+    let mut schemas = super::show::schemas(context, required, diags).await?;
+    match schemas.0.get_mut(&ProviderAddr::builtin()) {
+        Some(builtin) if uses_builtin => *builtin = super::functions::with_builtin_functions(),
+        _ => drop(schemas.0.remove(&ProviderAddr::builtin())),
+    }
+    terminal::print(json::provider_schemas(&schemas, context.dialect()));
+    Ok(())
+}
