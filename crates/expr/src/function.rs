@@ -233,12 +233,7 @@ impl Function {
         let unknown = |parameter: &Parameter| Value::unknown(parameter.ty.clone());
         let args = self.parameters.iter().chain(&self.variadic).map(unknown).collect();
         let environment = Environment::new(Dialect::default(), Phase::Validate, Sources::default());
-        match &self.returns {
-            Returns::Fixed(ty) => ty.clone(),
-            Returns::Computed(_) => {
-                self.call(&environment, args).map_or(Type::Dynamic, |it| it.ty())
-            }
-        }
+        self.call(&environment, args).map_or(Type::Dynamic, |result| result.ty())
     }
 
     pub fn call(&self, environment: &Environment, args: Vec<Value>) -> Result<Value, CallError> {
