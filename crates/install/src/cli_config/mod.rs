@@ -1,5 +1,6 @@
-//! The user's CLI configuration, as far as it decides where providers come from.
+//! The user's CLI configuration, which says where packages come from and which tokens hosts get.
 
+mod hosts;
 mod places;
 mod syntax;
 
@@ -8,10 +9,11 @@ use std::path::{Path, PathBuf};
 
 use terrane_addr::ProviderAddr;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Secrecy, Sources, did_you_mean};
+use terrane_hosts::{Hosts, Settings, tokens_in_environment};
 use terrane_syntax::{Dialect, read_source};
 
 use self::places::Places;
-use self::syntax::{Item, Node};
+use self::syntax::Item;
 use crate::files;
 use crate::mirror::{Method, Pattern, Place};
 
@@ -25,6 +27,7 @@ const METHODS: [&str; 5] =
 pub struct CliConfig {
     /// Folders whose programs are run as they are, whatever the lock file says.
     pub dev_overrides: BTreeMap<ProviderAddr, PathBuf>,
+    pub hosts: Hosts,
     pub(crate) methods: Vec<Method>,
     pub(crate) plugin_cache_dir: Option<PathBuf>,
     /// Whether a cached package may be used although the lock file has no hash for its provider.
@@ -51,7 +54,17 @@ impl CliConfig {
             ..Self::default()
         };
         let errors = diags.error_count();
-        let mut reader = Reader { config, dialect, env, has_installation: false, diags };
+        let count = |name| env(name)?.parse().ok();
+        let hosts = Settings {
+            environment_tokens: tokens_in_environment(std::env::vars_os()),
+            credentials_file: places.credentials_file(),
+            retries: count("TF_REGISTRY_DISCOVERY_RETRY"),
+            timeout: hosts::timeout(count("TF_REGISTRY_CLIENT_TIMEOUT")),
+            ..Settings::default()
+        };
+        let file = PathBuf::new();
+        let mut reader =
+            Reader { config, hosts, places: &places, file, has_installation: false, diags };
         for path in paths {
             reader.file(&path, sources)?;
         }
@@ -59,6 +72,7 @@ impl CliConfig {
             let folders = places.implied_mirrors(start_dir).into_iter().map(Place::Folder);
             reader.config.methods = folders.chain([Place::Network]).map(Method::for_all).collect();
         }
+        reader.config.hosts = Hosts::new(reader.hosts);
         if reader.diags.error_count() > errors { Err(Reported) } else { Ok(reader.config) }
     }
 
@@ -79,8 +93,10 @@ impl CliConfig {
 
 struct Reader<'a> {
     config: CliConfig,
-    dialect: Dialect,
-    env: Env<'a>,
+    hosts: Settings,
+    places: &'a Places<'a>,
+    /// The one being read.
+    file: PathBuf,
     has_installation: bool,
     diags: &'a mut Diagnostics,
 }
@@ -93,6 +109,7 @@ impl Reader<'_> {
             self.diags.push(Diagnostic::warning("CLI configuration not found", detail));
             return Ok(());
         };
+        self.file = path.to_owned();
         // These files hold tokens.
         let file =
             read_source(sources, &path.to_string_lossy(), bytes, Secrecy::Secret, self.diags)?;
@@ -104,53 +121,62 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Other settings are for registries and update checks, which terrane does not contact.
+    /// As in the peers, an unknown setting is passed over: the file serves many releases of both.
     fn setting(&mut self, item: &Item) -> Result<(), Diagnostic> {
         match item.key.as_str() {
+            "credentials" => self.each_member(item, Self::credentials)?,
+            "credentials_helper" => self.each_member(item, Self::credentials_helper)?,
+            "host" => self.each_member(item, Self::host)?,
+            "registry_protocols" => self.registry_protocols(item)?,
             "plugin_cache_dir" => {
-                let folder = expand(text(item)?, self.env);
+                let folder = expand(item.text()?, self.places.env);
                 if !folder.is_empty() {
                     self.config.plugin_cache_dir.get_or_insert(folder.into());
                 }
             }
             "plugin_cache_may_break_dependency_lock_file" => {
-                self.config.trust_plugin_cache |= text(item)? == "true"
+                self.config.trust_plugin_cache |= item.flag()?
             }
             "provider_installation" if std::mem::replace(&mut self.has_installation, true) => {
-                return Err(invalid(item, "There may be only one provider_installation block."));
+                return Err(item.invalid("There may be only one provider_installation block."));
             }
-            "provider_installation" => {
-                for method in bodies(item)?.into_iter().flatten() {
-                    let bodies = bodies(method)?.into_iter();
-                    let errors: Vec<_> =
-                        bodies.filter_map(|body| self.method(method, body).err()).collect();
-                    self.diags.extend(errors);
-                }
-            }
+            "provider_installation" => self.each_member(item, Self::method)?,
             _ => {}
         }
         Ok(())
     }
 
-    fn method(&mut self, block: &Item, body: &[Item]) -> Result<(), Diagnostic> {
-        let find = |key| body.iter().find(|item| item.key == key);
+    fn each_member(
+        &mut self,
+        item: &Item,
+        read: fn(&mut Self, &Item) -> Result<(), Diagnostic>,
+    ) -> Result<(), Diagnostic> {
+        for block in item.members()?.into_iter().flat_map(Item::blocks) {
+            if let Err(error) = read(self, &block) {
+                self.diags.push(error);
+            }
+        }
+        Ok(())
+    }
+
+    fn method(&mut self, block: &Item) -> Result<(), Diagnostic> {
+        let dialect = self.places.dialect;
         let place = match block.key.as_str() {
-            "dev_overrides" => return body.iter().try_for_each(|item| self.dev_override(item)),
+            "dev_overrides" => return self.each_member(block, Self::dev_override),
             "filesystem_mirror" => {
-                let path = find("path")
-                    .ok_or_else(|| invalid(block, "A filesystem_mirror needs a path."))?;
-                Place::Folder(text(path)?.into())
+                let path = block
+                    .find("path")?
+                    .ok_or_else(|| block.invalid("A filesystem_mirror needs a path."))?;
+                Place::Folder(path.text()?.into())
             }
             known if METHODS.contains(&known) => Place::Network,
             other => {
                 let hint = did_you_mean(other, METHODS);
-                return Err(invalid(
-                    block,
-                    format!("The methods of installation are {}.{hint}", METHODS.join(", ")),
-                ));
+                let known = METHODS.join(", ");
+                return Err(block.invalid(format!("The methods of installation are {known}.{hint}")));
             }
         };
-        let patterns = |key| find(key).map_or(Ok(Vec::new()), |item| patterns(item, self.dialect));
+        let patterns = |key| block.find(key)?.map_or(Ok(Vec::new()), |it| patterns(it, dialect));
         self.config.methods.push(Method {
             place,
             include: patterns("include")?,
@@ -160,39 +186,16 @@ impl Reader<'_> {
     }
 
     fn dev_override(&mut self, item: &Item) -> Result<(), Diagnostic> {
-        let addr = ProviderAddr::parse_source(&item.key, self.dialect)
-            .map_err(|error| invalid(item, error))?;
-        self.config.dev_overrides.insert(addr, text(item)?.into());
+        let addr = ProviderAddr::parse_source(&item.key, self.places.dialect)
+            .map_err(|error| item.invalid(error))?;
+        self.config.dev_overrides.insert(addr, item.text()?.into());
         Ok(())
     }
 }
 
-fn invalid(item: &Item, detail: impl ToString) -> Diagnostic {
-    Diagnostic::error("Invalid CLI configuration", detail.to_string()).at(item.span)
-}
-
-fn text(item: &Item) -> Result<&str, Diagnostic> {
-    match &item.value {
-        Node::Text(text) => Ok(text),
-        _ => Err(invalid(item, "This takes a single value, not a list or a block.")),
-    }
-}
-
-fn bodies(item: &Item) -> Result<Vec<&[Item]>, Diagnostic> {
-    Some(item.value.bodies())
-        .filter(|bodies| !bodies.is_empty())
-        .ok_or_else(|| invalid(item, "This must be a block."))
-}
-
 fn patterns(item: &Item, dialect: Dialect) -> Result<Vec<Pattern>, Diagnostic> {
-    let not_a_list =
-        || invalid(item, "This must be a list of patterns, such as [\"hashicorp/*\"].");
-    let Node::List(nodes) = &item.value else { return Err(not_a_list()) };
-    let pattern = |node: &Node| match node {
-        Node::Text(text) => Pattern::parse(text, dialect).map_err(|why| invalid(item, why)),
-        _ => Err(not_a_list()),
-    };
-    nodes.iter().map(pattern).collect()
+    let pattern = |text| Pattern::parse(text, dialect).map_err(|why| item.invalid(why));
+    item.texts()?.into_iter().map(pattern).collect()
 }
 
 /// Replaces `$NAME` and `${NAME}`.

@@ -6,6 +6,7 @@ use terrane_syntax::Dialect;
 
 use super::Env;
 use crate::files::names_in;
+use crate::platform;
 
 pub(super) struct Places<'a> {
     pub env: Env<'a>,
@@ -23,17 +24,12 @@ impl Places<'_> {
 
     /// The first main file that exists, then the files of the first folder that does.
     pub fn config_files(&self) -> Vec<PathBuf> {
-        let first_of =
-            |paths: &[Option<PathBuf>]| paths.iter().flatten().find(|path| path.exists()).cloned();
         let main = first_of(&[
             self.for_tofu("HOME", ".tofurc"),
             self.under("HOME", ".terraformrc"),
             self.for_tofu("XDG_CONFIG_HOME", "opentofu/tofurc"),
         ]);
-        let folder = first_of(&[
-            self.under("HOME", ".terraform.d"),
-            self.for_tofu("XDG_CONFIG_HOME", "opentofu"),
-        ]);
+        let folder = self.config_folder();
         let others = folder.iter().flat_map(|folder| {
             let names = names_in(folder).into_iter();
             names
@@ -41,6 +37,23 @@ impl Places<'_> {
                 .map(|name| folder.join(name))
         });
         main.into_iter().chain(others).collect()
+    }
+
+    fn config_folder(&self) -> Option<PathBuf> {
+        let usual = self.under("HOME", ".terraform.d");
+        first_of(&[usual.clone(), self.for_tofu("XDG_CONFIG_HOME", "opentofu")]).or(usual)
+    }
+
+    pub fn credentials_file(&self) -> Option<PathBuf> {
+        self.config_folder().map(|folder| folder.join("credentials.tfrc.json"))
+    }
+
+    pub fn helper_folders(&self) -> Vec<PathBuf> {
+        let folders = [
+            self.under("HOME", ".terraform.d/plugins"),
+            self.for_tofu("XDG_DATA_HOME", "opentofu/plugins"),
+        ];
+        folders.into_iter().flatten().flat_map(|it| [it.join(platform()), it]).collect()
     }
 
     pub fn implied_mirrors(&self, start_dir: &Path) -> Vec<PathBuf> {
@@ -67,4 +80,8 @@ impl Places<'_> {
         existing.dedup();
         existing
     }
+}
+
+fn first_of(paths: &[Option<PathBuf>]) -> Option<PathBuf> {
+    paths.iter().flatten().find(|path| path.exists()).cloned()
 }

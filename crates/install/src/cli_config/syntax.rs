@@ -2,10 +2,11 @@
 //!
 //! Today's HCL would refuse the quoted keys of `dev_overrides` and misread `${HOME}`.
 
-use terrane_diag::{Diagnostic, SourceFile, Span};
+use terrane_diag::{Diagnostic, SourceFile, Span, did_you_mean};
 
 const MAX_NESTING: usize = 32;
 
+#[derive(Clone)]
 pub(super) enum Node {
     /// A string, or a bare word such as `true`.
     Text(String),
@@ -14,6 +15,7 @@ pub(super) enum Node {
     Object(Vec<Item>),
 }
 
+#[derive(Clone)]
 pub(super) struct Item {
     pub key: String,
     pub span: Span,
@@ -22,12 +24,72 @@ pub(super) struct Item {
 
 impl Node {
     /// The bodies of a block, which JSON may repeat as a list.
-    pub fn bodies(&self) -> Vec<&[Item]> {
+    fn bodies(&self) -> Vec<&[Item]> {
         match self {
             Self::Object(items) => vec![items],
             Self::List(nodes) => nodes.iter().flat_map(Self::bodies).collect(),
             Self::Text(_) => Vec::new(),
         }
+    }
+}
+
+impl Item {
+    pub fn invalid(&self, detail: impl ToString) -> Diagnostic {
+        Diagnostic::error("Invalid CLI configuration", detail.to_string()).at(self.span)
+    }
+
+    pub fn text(&self) -> Result<&str, Diagnostic> {
+        match &self.value {
+            Node::Text(text) => Ok(text),
+            _ => Err(self.invalid("This takes a single value, not a list or a block.")),
+        }
+    }
+
+    pub fn count(&self) -> Result<u32, Diagnostic> {
+        self.text()?.parse().map_err(|_| self.invalid("This must be a whole number, 0 or more."))
+    }
+
+    pub fn flag(&self) -> Result<bool, Diagnostic> {
+        self.text()?.parse().map_err(|_| self.invalid("This must be true or false."))
+    }
+
+    pub fn texts(&self) -> Result<Vec<&str>, Diagnostic> {
+        let wrong = || self.invalid("This must be a list of strings, such as [\"a\", \"b\"].");
+        let Node::List(nodes) = &self.value else { return Err(wrong()) };
+        let texts = nodes.iter().map(|node| match node {
+            Node::Text(text) => Ok(text.as_str()),
+            _ => Err(wrong()),
+        });
+        texts.collect()
+    }
+
+    /// One item for each body of this block.
+    pub fn blocks(&self) -> Vec<Self> {
+        match &self.value {
+            Node::List(nodes) => {
+                nodes.iter().map(|node| Self { value: node.clone(), ..self.clone() }).collect()
+            }
+            _ => vec![self.clone()],
+        }
+    }
+
+    /// What the block holds: its arguments, or one item for each of its labels.
+    pub fn members(&self) -> Result<Vec<&Self>, Diagnostic> {
+        let bodies = Some(self.value.bodies()).filter(|bodies| !bodies.is_empty());
+        let bodies = bodies.ok_or_else(|| self.invalid("This must be a block."))?;
+        Ok(bodies.into_iter().flatten().collect())
+    }
+
+    pub fn find(&self, key: &str) -> Result<Option<&Self>, Diagnostic> {
+        Ok(self.members()?.into_iter().find(|item| item.key == key))
+    }
+
+    pub fn allow_only(&self, keys: &[&str]) -> Result<(), Diagnostic> {
+        let stray = self.members()?.into_iter().find(|item| !keys.contains(&item.key.as_str()));
+        stray.map_or(Ok(()), |item| {
+            let hint = did_you_mean(&item.key, keys);
+            Err(item.invalid(format!("A {} block takes {}.{hint}", self.key, keys.join(", "))))
+        })
     }
 }
 
