@@ -31,7 +31,8 @@ fn names_are_compared_in_one_form() {
 
 #[tokio::test]
 async fn discovery_runs_once_and_keeps_the_token_from_other_hosts() {
-    let table = json!({"modules.v1": "../modules/", "bad.v1": "ftp://a", "login.v1": {"client": "c"}});
+    let table =
+        json!({"modules.v1": "../modules/", "bad.v1": "ftp://a", "login.v1": {"client": "c"}});
     let other = Server::start_tls(move |_| Reply::json(200, &table));
     let moved = other.url("/a/b/services.json");
     let server = Server::start_tls(move |_| Reply::status(302).header("location", &moved));
@@ -89,7 +90,8 @@ async fn the_environment_beats_the_file_which_beats_the_helper() {
 async fn the_credentials_file_keeps_what_else_it_holds() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("credentials.tfrc.json");
-    let before = json!({"note": 1, "credentials": {"A.test": {"token": "old"}, "b.test": {"x": 2}}});
+    let before =
+        json!({"note": 1, "credentials": {"A.test": {"token": "old"}, "b.test": {"x": 2}}});
     fs::write(&path, format!("\u{feff}{before}")).unwrap();
     let hosts =
         Hosts::new(Settings { credentials_file: Some(path.clone()), ..Settings::default() });

@@ -173,7 +173,9 @@ impl Reader<'_> {
             other => {
                 let hint = did_you_mean(other, METHODS);
                 let known = METHODS.join(", ");
-                return Err(block.invalid(format!("The methods of installation are {known}.{hint}")));
+                return Err(
+                    block.invalid(format!("The methods of installation are {known}.{hint}"))
+                );
             }
         };
         let patterns = |key| block.find(key)?.map_or(Ok(Vec::new()), |it| patterns(it, dialect));
