@@ -9,6 +9,8 @@ use terrane_syntax::Dialect;
 use crate::parse::{Cursor, traversal, without_keys};
 use crate::{AddrError, InstanceKey, ModulePath, Str};
 
+const LEGACY: &str = "-";
+
 /// `registry.terraform.io/hashicorp/aws`, in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ProviderAddr {
@@ -30,6 +32,18 @@ impl ProviderAddr {
         *self == Self::builtin()
     }
 
+    /// What a state from before Terraform 0.13 means by a bare name: `-/NAME`.
+    pub fn legacy(name: &str) -> Result<Self, AddrError> {
+        match name {
+            "terraform" => Ok(Self::builtin()),
+            _ => Self::from_parts(Dialect::Terraform.default_host(), LEGACY, name),
+        }
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.namespace == LEGACY
+    }
+
     /// The provider that a local name means when `required_providers` does not say.
     pub fn implied(name: &str, dialect: Dialect) -> Self {
         if name == "terraform" {
@@ -41,6 +55,12 @@ impl ProviderAddr {
 
     /// Reads a `source` argument: `[[host/]namespace/]name`.
     pub fn parse_source(source: &str, dialect: Dialect) -> Result<Self, AddrError> {
+        let addr = Self::parse_stored(source, dialect)?;
+        Self::parse_part(&addr.namespace).map(|_| addr)
+    }
+
+    /// The same, where the namespace may also be that of a [legacy](Self::legacy) provider.
+    pub fn parse_stored(source: &str, dialect: Dialect) -> Result<Self, AddrError> {
         match source.matches('/').count() {
             0 => Self::from_parts(dialect.default_host(), "hashicorp", source),
             1 => format!("{}/{source}", dialect.default_host()).parse(),
@@ -56,7 +76,9 @@ impl ProviderAddr {
                 "A provider's name cannot start with \"terraform-\". Did you mean {bare:?}?"
             )));
         }
-        Ok(Self { host: Self::parse_host(host)?, namespace: Self::parse_part(namespace)?, name })
+        let namespace =
+            if namespace == LEGACY { LEGACY.into() } else { Self::parse_part(namespace)? };
+        Ok(Self { host: Self::parse_host(host)?, namespace, name })
     }
 
     /// Checks and normalises a namespace or a name.
@@ -139,12 +161,19 @@ impl ProviderConfig {
         let traversal = traversal(text)?;
         let mut cursor = Cursor::new(&traversal);
         let module = without_keys(&cursor.module()?)?;
-        let (true, InstanceKey::String(source)) = (cursor.take("provider"), cursor.key()?) else {
-            return Err(AddrError::new(
+        let misshapen = || {
+            AddrError::new(
                 "A provider configuration is written as provider[\"HOST/NAMESPACE/NAME\"].",
-            ));
+            )
         };
-        let config = Self { module, provider: source.parse()?, alias: cursor.name() };
+        let provider = match (cursor.take("provider"), cursor.key()?) {
+            (true, InstanceKey::String(source)) => source.parse()?,
+            (true, InstanceKey::None) => {
+                ProviderAddr::legacy(&cursor.name().ok_or_else(misshapen)?)?
+            }
+            _ => return Err(misshapen()),
+        };
+        let config = Self { module, provider, alias: cursor.name() };
         let key = cursor.key()?;
         cursor.finish().map(|()| (config, key))
     }

@@ -1,8 +1,10 @@
 //! What a place that keeps a state must do. It deals in bytes, and never looks inside them.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use terrane_diag::Diagnostic;
 use terrane_syntax::Dialect;
 
 use crate::StoreError;
@@ -23,9 +25,15 @@ pub trait Backend: Send + Sync {
 
     /// Prepares to write. With `lock`, takes the lock or fails at once with [`StoreError::Locked`].
     fn open(&self, lock: Option<&LockInfo>) -> Result<Box<dyn Handle>, StoreError>;
+
+    /// The longest pause between two attempts at a lock that is taken.
+    fn lock_pause(&self) -> Duration;
+
+    /// Releases the lock with this ID, whoever holds it.
+    fn force_unlock(&self, id: &str) -> Result<(), StoreError>;
 }
 
-/// Access for one run. Dropping it releases the lock.
+/// Access for one run. It ends with [`Self::close`].
 pub trait Handle: Send {
     fn read(&mut self) -> Result<Option<Vec<u8>>, StoreError>;
 
@@ -35,6 +43,22 @@ pub trait Handle: Send {
     /// Whether the state that was read is not yet in the place that is written.
     fn is_redirected(&self) -> bool {
         false
+    }
+
+    /// Keeps these bytes, in place of the stored ones, if the first write makes a backup.
+    fn back_up_as(&mut self, _bytes: Vec<u8>) {}
+
+    /// Removes the state.
+    fn delete(&mut self) -> Result<(), StoreError>;
+
+    /// What the user should know of how the lock was taken.
+    fn warning(&self) -> Option<Diagnostic> {
+        None
+    }
+
+    /// Releases the lock, unless dropping does.
+    fn close(&mut self) -> Result<(), StoreError> {
+        Ok(())
     }
 }
 
@@ -53,7 +77,7 @@ pub struct LockInfo {
 }
 
 impl LockInfo {
-    pub(crate) fn new(operation: &str, dialect: Dialect, path: String) -> Self {
+    pub fn new(operation: &str, dialect: Dialect, path: String) -> Self {
         let user = std::env::var("USER")
             .unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
         Self {
@@ -65,5 +89,11 @@ impl LockInfo {
             created: jiff::Timestamp::now().to_string(),
             path,
         }
+    }
+
+    /// Some servers replace a lock's ID, and others its time.
+    pub fn is_same_lock(&self, other: &Self) -> bool {
+        let time = |info: &Self| info.created.parse::<jiff::Timestamp>().ok();
+        self.id == other.id || (self.who == other.who && time(self) == time(other))
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::StateError;
 
-use crate::LockInfo;
+use crate::{LockInfo, SealError};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -15,10 +15,42 @@ pub enum StoreError {
 
     #[error(
         "Another run is using this state.{}\n\nLet it finish, or wait for it with \
-         -lock-timeout=5m.",
-        holder(.0.as_deref())
+         -lock-timeout=5m.{}",
+        describe(.holder.as_deref()),
+        if *.outlives_run { " If it is dead, run \"terrane force-unlock\" with the lock's ID." } else { "" }
     )]
-    Locked(Option<Box<LockInfo>>),
+    Locked { holder: Option<Box<LockInfo>>, outlives_run: bool },
+
+    #[error("The lock has another ID, so it was left alone.{}", describe(.0.as_deref()))]
+    OtherLock(Option<Box<LockInfo>>),
+
+    #[error("{0} has no lock that outlives its run, so there is none to release.")]
+    NoLock(String),
+
+    #[error(
+        "This run has lost its lock, which was broken or has expired, and another run has it now. \
+         The state was not written.{}",
+        describe(.0.as_deref())
+    )]
+    LockLost(Option<Box<LockInfo>>),
+
+    #[error("Something else has changed {0} since this run read it, so it was not overwritten.")]
+    Changed(String),
+
+    #[error("Cannot {action} {location}: {reason}")]
+    Server { action: Action, location: String, reason: String },
+
+    #[error("{location} cannot be decrypted. {source}\n\nIt was left as it is.")]
+    Undecryptable { location: String, source: SealError },
+
+    #[error("The state cannot be encrypted. {0}")]
+    Unencryptable(SealError),
+
+    #[error("{0:?} cannot name a workspace. Use letters, digits, dashes and underscores.")]
+    WorkspaceName(String),
+
+    #[error("{0}")]
+    NoSuchWorkspace(String),
 
     #[error("{location} cannot be used as a state. {source}\n\nIt was left as it is.")]
     Unreadable { location: String, source: StateError },
@@ -50,7 +82,26 @@ pub enum StoreError {
     Concurrent,
 }
 
-fn holder(info: Option<&LockInfo>) -> String {
+/// What a server was asked to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Action {
+    #[error("read")]
+    Read,
+    #[error("write")]
+    Write,
+    #[error("create")]
+    Create,
+    #[error("delete")]
+    Delete,
+    #[error("list the workspaces of")]
+    List,
+    #[error("lock")]
+    Lock,
+    #[error("unlock")]
+    Unlock,
+}
+
+fn describe(info: Option<&LockInfo>) -> String {
     let Some(info) = info else { return String::new() };
     let fields = [
         ("ID:", &info.id),
@@ -67,13 +118,32 @@ fn holder(info: Option<&LockInfo>) -> String {
 
 impl StoreError {
     pub(crate) fn report(self, diags: &mut Diagnostics) -> Reported {
-        let summary = match self {
-            Self::Io { .. } => "Failed to access the state",
-            Self::Locked(_) => "Error acquiring the state lock",
-            Self::Concurrent => "State is in use",
+        diags.fail(self.into())
+    }
+
+    /// Whether another run has taken over the state, so that this one can never save it.
+    pub(crate) fn is_takeover(&self) -> bool {
+        matches!(self, Self::LockLost(_) | Self::Changed(_))
+    }
+}
+
+impl From<StoreError> for Diagnostic {
+    fn from(error: StoreError) -> Self {
+        use StoreError::*;
+        let summary = match error {
+            Locked { .. } | Server { action: Action::Lock, .. } => "Error acquiring the state lock",
+            OtherLock(_) | NoLock(_) | Server { action: Action::Unlock, .. } => {
+                "Error releasing the state lock"
+            }
+            Server { action: Action::Read, .. } => "Failed to load state",
+            Io { .. } | Server { .. } => "Failed to access the state",
+            LockLost(_) | Changed(_) | Unencryptable(_) => "Failed to save state",
+            Concurrent => "State is in use",
+            WorkspaceName(_) => "Invalid workspace name",
+            NoSuchWorkspace(_) => "Unsupported workspace",
             _ => "Failed to load state",
         };
-        diags.fail(Diagnostic::error(summary, self.to_string()))
+        Self::error(summary, error.to_string())
     }
 }
 

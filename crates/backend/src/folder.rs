@@ -19,7 +19,8 @@ pub(crate) fn private() -> OpenOptions {
     options
 }
 
-pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
+/// Writes a file that, if it has to be created, only its owner can read.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
     let mut file = private().create(true).truncate(true).open(path)?;
     file.write_all(bytes).map(|()| file)
 }

@@ -13,8 +13,9 @@ mod store;
 pub mod workspace;
 
 pub use backend::{Backend, Handle, LockInfo};
-pub use error::StoreError;
+pub use error::{Action, StoreError};
+pub use folder::write_private;
 pub use journal::Journal;
 pub use local::{Backup, Local};
 pub use seal::{Opened, Seal, SealError};
-pub use store::{Lock, Locking, Store, read_file};
+pub use store::{LateFaults, Lock, Locking, Store, decode_file, read_file};

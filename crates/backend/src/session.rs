@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::{Entry, Snapshot, State, file};
@@ -11,7 +11,7 @@ use terrane_state::{Entry, Snapshot, State, file};
 use crate::error::Context;
 use crate::folder::{RecoveryFolder, private, remove, sync_name};
 use crate::journal::{Digest, Fate, Header, Recovery, Unsettled};
-use crate::{Handle, Store, StoreError};
+use crate::{Handle, Opened, Seal, Store, StoreError};
 
 /// A panic elsewhere is no reason to stop saving what is known.
 pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -21,14 +21,35 @@ pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// A state as the backend has it.
 pub(crate) struct Stored {
     pub snapshot: Snapshot,
-    pub digest: Digest,
+    /// Of the bytes that are stored, encrypted or not. Only a journal needs it.
+    pub digest: LazyLock<Digest, Box<dyn FnOnce() -> Digest + Send>>,
+    /// Whether it is not encrypted as it now should be.
+    is_stale: bool,
 }
 
 impl Stored {
-    pub fn decode(bytes: &[u8], location: String) -> Result<Self, StoreError> {
+    /// The digest is right only if it `may_journal`.
+    pub fn decode(
+        bytes: Vec<u8>,
+        location: String,
+        seal: Option<&dyn Seal>,
+        may_journal: bool,
+    ) -> Result<Self, StoreError> {
+        let (Opened { plain, is_stale }, stored) = match seal.map(|seal| seal.open(&bytes)) {
+            None => {
+                let copy = if may_journal { bytes.clone() } else { Vec::new() };
+                (Opened { plain: bytes, is_stale: false }, copy)
+            }
+            Some(Ok(opened)) => (opened, bytes),
+            Some(Err(source)) => return Err(StoreError::Undecryptable { location, source }),
+        };
         let snapshot =
-            file::decode(bytes).map_err(|source| StoreError::Unreadable { location, source })?;
-        Ok(Self { snapshot, digest: Digest::of(bytes) })
+            file::decode(plain).map_err(|source| StoreError::Unreadable { location, source })?;
+        Ok(Self {
+            snapshot,
+            digest: LazyLock::new(Box::new(move || Digest::of(&stored))),
+            is_stale,
+        })
     }
 }
 
@@ -47,8 +68,11 @@ impl Session {
         locked: bool,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        let known =
-            Recovery::load(&store, || handle.read()).map_err(|error| error.report(diags))?;
+        diags.extend(handle.warning());
+        let known = Recovery::load(&store, true, || handle.read()).map_err(|error| {
+            store.close(&mut *handle);
+            error.report(diags)
+        })?;
         diags.extend(known.warnings());
         let mut session = Self { store, known, handle, in_charge: false };
         if locked && session.known.fate != Fate::Running {
@@ -70,7 +94,7 @@ impl Session {
         if self.in_charge {
             return Ok(());
         }
-        let now = Recovery::load(&self.store, || self.handle.read())
+        let now = Recovery::load(&self.store, true, || self.handle.read())
             .map_err(|error| error.report(diags))?;
         if now.fate == Fate::Running || now.latest() != self.latest() {
             return Err(StoreError::Concurrent.report(diags));
@@ -106,7 +130,7 @@ impl Session {
 
     pub fn set_unsettled(&mut self, unsettled: Unsettled) -> Result<(), StoreError> {
         if unsettled != self.known.unsettled {
-            unsettled.write(self.folder())?;
+            unsettled.write(self.folder(), self.store.seal.as_deref())?;
             self.known.unsettled = unsettled;
         }
         Ok(())
@@ -118,7 +142,7 @@ impl Session {
             backend: self.store.backend.identity(),
             lineage: self.known.lineage.clone(),
             serial: stored.map_or(0, |stored| stored.snapshot.serial),
-            base: stored.map(|stored| stored.digest.clone()),
+            base: stored.map(|stored| Digest::clone(&stored.digest)),
         }
     }
 
@@ -135,30 +159,78 @@ impl Session {
         let unchanged =
             self.known.stored.as_ref().filter(|stored| !acted && stored.snapshot.state == *state);
         let snapshot = match unchanged {
+            Some(stored) if stored.is_stale => {
+                self.known.successor(state.clone(), self.store.dialect)
+            }
             Some(_) if !self.handle.is_redirected() => return Ok(()),
             Some(stored) => stored.snapshot.clone(),
             None => self.known.successor(state.clone(), self.store.dialect),
         };
-        let bytes = file::encode(&snapshot, self.store.dialect);
+        self.put(snapshot, announce)
+    }
+
+    /// Writes a snapshot from elsewhere, with its lineage. The serial of a lineage never falls, so
+    /// that no saved plan can take this state for the one that it was made from.
+    pub fn adopt(&mut self, mut snapshot: Snapshot) -> Result<(), StoreError> {
+        if snapshot.lineage.is_empty() {
+            snapshot.lineage = self.known.lineage.clone();
+        }
+        if let Some(old) = self.latest() {
+            if old.lineage == snapshot.lineage {
+                snapshot.serial = snapshot.serial.max(old.serial);
+            }
+            snapshot.serial = snapshot.serial.saturating_add((old.state != snapshot.state).into());
+        }
+        snapshot.tool_version = self.store.dialect.version().into();
+        let lineage = snapshot.lineage.clone();
+        self.put(snapshot, |_| {}).map(|()| self.known.lineage = lineage)
+    }
+
+    pub fn delete(&mut self) -> Result<(), StoreError> {
+        self.seal_backup()?;
+        self.handle.delete().map(|()| self.known.stored = None)
+    }
+
+    fn put(
+        &mut self,
+        snapshot: Snapshot,
+        announce: impl FnOnce(&Digest),
+    ) -> Result<(), StoreError> {
+        self.seal_backup()?;
+        let bytes = self.store.encode(&snapshot)?;
         let digest = Digest::of(&bytes);
         announce(&digest);
         self.handle.write(&bytes)?;
-        self.known.stored = Some(Stored { snapshot, digest });
+        self.known.stored =
+            Some(Stored { snapshot, digest: LazyLock::new(Box::new(|| digest)), is_stale: false });
+        Ok(())
+    }
+
+    /// Turning encryption on must not leave the plain state in a backup.
+    fn seal_backup(&mut self) -> Result<(), StoreError> {
+        if let Some(stale) = self.known.stored.as_ref().filter(|stored| stored.is_stale) {
+            self.handle.back_up_as(self.store.encode(&stale.snapshot)?);
+        }
         Ok(())
     }
 
     /// Keeps a state that could not be saved, and says where it is.
     pub fn rescue(&self, state: &State, error: StoreError, diags: &mut Diagnostics) -> Reported {
         let snapshot = self.known.successor(state.clone(), self.store.dialect);
-        let kept = match self.write_errored(&file::encode(&snapshot, self.store.dialect)) {
+        let kept = match self.store.encode(&snapshot).and_then(|bytes| self.write_errored(&bytes)) {
             Ok(path) => format!("The whole new state is in {}.", path.display()),
             Err(error) => format!("No copy could be kept either. {error}"),
         };
-        let advice = if self.folder().journal().exists() {
+        let advice = if error.is_takeover() {
+            "Do not push it over the other run's work. When that run has ended, run terrane again \
+             in this folder: it names the objects that the state lacks."
+        } else if self.folder().journal().exists() {
             "This run's journal has every result that was reported. Remove the cause and run \
-             terrane again in this folder, which saves them."
+             terrane again in this folder, which saves them. From another folder, use \"terrane \
+             state push\" with the copy."
         } else {
-            "Remove the cause, and put the new state in place before anything else is applied."
+            "Remove the cause, and save the new state with \"terrane state push\" before anything \
+             else is applied."
         };
         diags.fail(Diagnostic::error("Failed to save state", format!("{error}\n\n{kept} {advice}")))
     }
@@ -180,5 +252,6 @@ impl Drop for Session {
         if self.in_charge {
             self.folder().tidy();
         }
+        self.store.close(&mut *self.handle);
     }
 }

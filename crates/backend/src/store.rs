@@ -5,14 +5,15 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use terrane_diag::{Diagnostics, Reported};
-use terrane_state::{Snapshot, State};
+use terrane_state::{Snapshot, State, StateError, file};
 use terrane_syntax::Dialect;
 
 use crate::error::Context;
 use crate::journal::Recovery;
 use crate::session::{Session, Stored, hold};
-use crate::{Backend, Handle, Journal, LockInfo, StoreError};
+use crate::{Backend, Handle, Journal, LockInfo, Seal, StoreError};
 
+/// The first pause between attempts at a lock, and the steps in which a longer one is slept.
 const LOCK_RETRY: Duration = Duration::from_millis(50);
 
 /// `-lock` and `-lock-timeout`.
@@ -38,19 +39,50 @@ pub struct Store {
     pub save_interval: Duration,
     /// Where a state goes that the backend did not take.
     pub errored_path: PathBuf,
+    /// Encrypts the state, its backup, its journal and a state that could not be saved.
+    pub seal: Option<Arc<dyn Seal>>,
+    /// Whether an empty file beside a backup means no state, as it does once the peers have moved
+    /// that state to a backend.
+    pub may_be_emptied: bool,
+    pub late_faults: LateFaults,
+}
+
+/// Faults that come too late for a result, because a lock is released when it is dropped.
+#[derive(Clone, Default)]
+pub struct LateFaults(Arc<Mutex<Diagnostics>>);
+
+impl LateFaults {
+    pub fn take(&self) -> Diagnostics {
+        std::mem::take(&mut hold(&self.0))
+    }
 }
 
 impl Store {
     pub fn new(backend: impl Backend + 'static, dialect: Dialect) -> Self {
-        let (save_interval, errored_path) = (Duration::from_secs(10), "errored.tfstate".into());
-        Self { backend: Arc::new(backend), dialect, save_interval, errored_path }
+        Self::of(Arc::new(backend), dialect)
+    }
+
+    pub fn of(backend: Arc<dyn Backend>, dialect: Dialect) -> Self {
+        Self {
+            backend,
+            dialect,
+            save_interval: Duration::from_secs(10),
+            errored_path: "errored.tfstate".into(),
+            seal: None,
+            may_be_emptied: false,
+            late_faults: LateFaults::default(),
+        }
+    }
+
+    pub fn backend(&self) -> &dyn Backend {
+        &*self.backend
     }
 
     /// The latest state, with the results of a crashed or running apply. Takes no lock and writes
     /// nothing. Warns of whatever a crash left unsettled.
     pub fn read(&self, diags: &mut Diagnostics) -> Result<Option<Snapshot>, Reported> {
-        let recovery =
-            Recovery::load(self, || self.backend.read()).map_err(|error| error.report(diags))?;
+        let recovery = Recovery::load(self, false, || self.backend.read())
+            .map_err(|error| error.report(diags))?;
         diags.extend(recovery.warnings());
         Ok(recovery.into_latest())
     }
@@ -71,29 +103,57 @@ impl Store {
     }
 
     fn open(&self, operation: &str, locking: Locking) -> Result<Box<dyn Handle>, StoreError> {
-        let started = Instant::now();
+        let (started, mut pause) = (Instant::now(), LOCK_RETRY);
         loop {
             let info = LockInfo::new(operation, self.dialect, self.backend.location());
             let info = (!matches!(locking, Locking::Off)).then_some(&info);
             match (self.backend.open(info), locking) {
-                (Err(StoreError::Locked(_)), Locking::Wait { timeout, keep_waiting })
-                    if started.elapsed() < timeout && keep_waiting() =>
-                {
-                    std::thread::sleep(LOCK_RETRY);
+                (
+                    Err(error @ StoreError::Locked { .. }),
+                    Locking::Wait { timeout, keep_waiting },
+                ) if started.elapsed() < timeout => {
+                    let until = (started.elapsed() + pause).min(timeout);
+                    while started.elapsed() < until {
+                        if !keep_waiting() {
+                            return Err(error);
+                        }
+                        std::thread::sleep(LOCK_RETRY);
+                    }
+                    pause = (pause * 2).min(self.backend.lock_pause()).max(LOCK_RETRY);
                 }
                 (result, _) => return result,
             }
         }
     }
+
+    pub(crate) fn close(&self, handle: &mut dyn Handle) {
+        hold(&self.late_faults.0).extend(handle.close().err().map(Into::into));
+    }
+
+    pub(crate) fn encode(&self, snapshot: &Snapshot) -> Result<Vec<u8>, StoreError> {
+        let plain = file::encode(snapshot, self.dialect);
+        match &self.seal {
+            Some(seal) => seal.seal(&plain).map_err(StoreError::Unencryptable),
+            None => Ok(plain),
+        }
+    }
 }
 
 /// Reads one state file as it is, with no journal, as `show FILE` does.
-pub fn read_file(path: &Path, diags: &mut Diagnostics) -> Result<Snapshot, Reported> {
-    std::fs::read(path)
-        .doing("read", path)
-        .and_then(|bytes| Stored::decode(&bytes, path.display().to_string()))
-        .map(|stored| stored.snapshot)
-        .map_err(|error| error.report(diags))
+pub fn read_file(path: &Path, seal: Option<&dyn Seal>) -> Result<Snapshot, StoreError> {
+    decode_file(std::fs::read(path).doing("read", path)?, path.display().to_string(), seal)
+}
+
+/// A file that the user names need not be encrypted: `state pull` gives plain text.
+pub fn decode_file(
+    bytes: Vec<u8>,
+    location: String,
+    seal: Option<&dyn Seal>,
+) -> Result<Snapshot, StoreError> {
+    match file::decode(bytes.clone()) {
+        Err(StateError::Encrypted) => Ok(Stored::decode(bytes, location, seal, false)?.snapshot),
+        result => result.map_err(|source| StoreError::Unreadable { location, source }),
+    }
 }
 
 /// The right to change a state. It is released when this and its journal have been dropped.
@@ -115,9 +175,26 @@ impl Lock {
         session.settle(&[]).map_err(|error| error.report(diags))
     }
 
+    /// Replaces the state with one from elsewhere, and takes on its lineage.
+    pub fn replace(&self, snapshot: Snapshot, diags: &mut Diagnostics) -> Result<(), Reported> {
+        let mut session = hold(&self.0);
+        session.prepare_to_write(diags)?;
+        session
+            .adopt(snapshot)
+            .and_then(|()| session.settle(&[]))
+            .map_err(|error| error.report(diags))
+    }
+
+    /// Removes the state. A local one is backed up.
+    pub fn delete(self, diags: &mut Diagnostics) -> Result<(), Reported> {
+        let mut session = hold(&self.0);
+        session.prepare_to_write(diags)?;
+        session.delete().map_err(|error| error.report(diags))
+    }
+
     /// Starts an apply from `starting`: the stored state after the plan's refreshes and moves.
     pub fn begin(&self, starting: State, diags: &mut Diagnostics) -> Result<Journal, Reported> {
         hold(&self.0).prepare_to_write(diags)?;
-        Ok(Journal::start(self.0.clone(), starting))
+        Journal::start(self.0.clone(), starting).map_err(|error| error.report(diags))
     }
 }

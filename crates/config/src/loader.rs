@@ -95,16 +95,15 @@ impl Loader<'_> {
         Config { nodes: vec![ModuleNode { path, parent: None, dir, module, children }] }
     }
 
-    /// Evaluates an expression of the root module that is needed before any plan.
-    pub fn evaluate_early(
+    /// Evaluates what the root module needs before any plan.
+    pub fn with_early_scope<T>(
         &self,
         (dir, root): (&Path, &Module),
-        expr: &terrane_syntax::Expr,
         options: LoadOptions,
-        diags: &mut Diagnostics,
-    ) -> terrane_value::Value {
+        evaluate: impl FnOnce(&dyn terrane_expr::Scope) -> T,
+    ) -> T {
         let early = Early::new(self, options, clean(dir).into());
-        terrane_expr::evaluate(expr, &EarlyScope::root(&early, root), diags)
+        evaluate(&EarlyScope::root(&early, root))
     }
 
     fn walk(&self) -> Walk<'_> {

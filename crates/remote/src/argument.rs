@@ -7,7 +7,9 @@ use std::collections::BTreeMap;
 
 use terrane_provider::{Attribute, Block, NestedBlock, Nesting};
 use terrane_syntax::Dialect;
-use terrane_value::Type;
+use terrane_value::{Type, Value, convert};
+
+use crate::arguments::is_set;
 
 #[derive(Clone, Copy)]
 pub struct Argument {
@@ -165,4 +167,30 @@ pub fn schema(table: &[Argument], dialect: Dialect) -> Block {
         attributes.push((argument.name.into(), Attribute { optional: true, ..attribute }));
     }
     Block::new(attributes, blocks)
+}
+
+/// A value of the [`schema`] as the dialect's peer would hold it: without the other's arguments,
+/// unless they are set. Gives its declared type too.
+pub fn recorded(table: &[Argument], value: &Value, dialect: Dialect) -> Option<(Value, Type)> {
+    let ty = recorded_type(table, Some(value), dialect);
+    Some((convert(value, &ty).ok()?, ty))
+}
+
+fn recorded_type(table: &[Argument], object: Option<&Value>, dialect: Dialect) -> Type {
+    let declared = schema(table, dialect);
+    Type::object(accepted(table, dialect).filter_map(|argument| {
+        let value = object.and_then(|it| it.get(argument.name)).filter(|value| is_set(value));
+        let ty = match argument.shape {
+            _ if value.is_none() && !argument.is_native(dialect) => return None,
+            Shape::Blocks(Nesting::List, inside) => {
+                let first = value.and_then(|blocks| blocks.children().first());
+                Type::list(recorded_type(inside, first, dialect))
+            }
+            Shape::Object(inside) | Shape::Blocks(_, inside) => {
+                recorded_type(inside, value, dialect)
+            }
+            _ => declared.member(argument.name)?.ty(),
+        };
+        Some((argument.name.into(), ty))
+    }))
 }

@@ -7,6 +7,7 @@ use crate::{Argument, Arguments, Fault, Service};
 /// What may be named in `backend "NAME"`, apart from `local`.
 pub const KINDS: &[Kind] = &[
     // One to a line, in the order of their names.
+    crate::http::KIND,
 ];
 
 pub struct Kind {

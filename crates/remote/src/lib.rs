@@ -5,12 +5,19 @@
 
 pub mod argument;
 mod arguments;
+mod bridge;
+mod claim;
+mod hold;
+mod http;
 mod kinds;
+mod retry;
 mod runtime;
 mod service;
 
 pub use argument::Argument;
 pub use arguments::{Arguments, Surroundings};
+pub use bridge::{Folders, Remote};
 pub use kinds::{KINDS, Kind};
 pub use runtime::block_on;
-pub use service::{Expected, Fault, Naming, Patience, Service, Slot, Stored, Version};
+pub use service::{Expected, Fault, MAX_STATE_BYTES, Patience, Service, Slot, Stored, Version};
+pub use terrane_backend::workspace::Naming;

@@ -5,6 +5,10 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use terrane_backend::LockInfo;
+use terrane_backend::workspace::Naming;
+
+/// The largest state that is read from a server.
+pub const MAX_STATE_BYTES: u64 = 1 << 30;
 
 /// Why a step failed. No text holds a credential.
 #[derive(Debug, thiserror::Error)]
@@ -46,17 +50,6 @@ pub enum Expected {
     Version(Version),
     /// There is a state, and it has no version.
     Anything,
-}
-
-/// Which workspaces a backend has.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Naming {
-    /// `default` alone.
-    OnlyDefault,
-    /// `default`, and any that are created.
-    Any,
-    /// Only those that [`Service::workspaces`] lists.
-    NoDefault,
 }
 
 /// How a [`Fault::Transient`] is retried. The pause doubles each time.

@@ -6,12 +6,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use terrane_backend::LateFaults;
 use terrane_config::inputs::{self, Argument};
 use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose, Snapshot};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
 use terrane_engine::Inputs;
+use terrane_expr::Scope;
 use terrane_install::{LockFile, Modules};
-use terrane_syntax::{Dialect, Expr};
+use terrane_syntax::Dialect;
 use terrane_value::{Str, Value};
 
 use crate::args::{Args, Command, Flag};
@@ -31,6 +33,7 @@ pub struct Context<'a> {
     pub workspace: String,
     pub evidence: Evidence,
     pub interrupts: Interrupts,
+    pub late_faults: LateFaults,
     /// A damaged lock file stops only the commands that need it.
     lock_file: Result<LockFile, Diagnostics>,
     inputs: OnceCell<Inputs>,
@@ -59,6 +62,7 @@ impl<'a> Context<'a> {
             workspace,
             evidence,
             interrupts: Interrupts::default(),
+            late_faults: LateFaults::default(),
             lock_file,
             inputs: OnceCell::new(),
         })
@@ -151,11 +155,11 @@ impl<'a> Context<'a> {
     }
 
     /// Evaluates with only the root module's variables and locals, as a backend block needs.
-    pub fn evaluate_early(&self, root: &Module, expr: &Expr, diags: &mut Diagnostics) -> Value {
+    pub fn with_early_scope<T>(&self, root: &Module, evaluate: impl FnOnce(&dyn Scope) -> T) -> T {
         let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
         let options =
             LoadOptions { workspace: &self.workspace, values: &values, ..LoadOptions::default() };
-        self.loader(&Snapshot::default()).evaluate_early((self.root(), root), expr, options, diags)
+        self.loader(&Snapshot::default()).with_early_scope((self.root(), root), options, evaluate)
     }
 
     fn early_values(&self, root: &Module, diags: &mut Diagnostics) -> BTreeMap<Str, Value> {

@@ -8,6 +8,7 @@ mod backend;
 mod commands;
 mod context;
 mod dialect;
+mod encryption;
 mod environment;
 mod logging;
 mod prompt;
@@ -123,6 +124,9 @@ fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, D
     );
     let mut context = Context::new(args, &program, start_dir, sources)?;
     let status = runtime.block_on(commands::run(&mut context, &mut diags));
+    let late_faults = context.late_faults.take();
+    let status = late_faults.check().and(status);
+    diags.extend(late_faults);
     context.view.report(&mut diags);
     Ok(status.unwrap_or(FAILURE))
 }

@@ -13,7 +13,7 @@ use terrane_state::{Snapshot, State};
 
 use crate::STACK_SIZE;
 use crate::args::Flag;
-use crate::backend::{self, Record, Settings};
+use crate::backend::{self, Record, Storage};
 use crate::context::{Context, OrReport};
 use crate::prompt::{NoAnswer, Question};
 use crate::providers::{self, Need, Providers};
@@ -31,7 +31,7 @@ pub struct Setup<'a> {
 /// A state that this run alone may change.
 pub struct Held {
     pub lock: Lock,
-    pub settings: Settings,
+    pub storage: Storage,
     pub snapshot: Option<Snapshot>,
 }
 
@@ -43,9 +43,6 @@ impl<'a> Setup<'a> {
         state: &State,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        if context.evidence.conflict(state.providers()) {
-            config.refuse_bare_removed(diags);
-        }
         let required = providers::with_state(config.requirements(), state);
         let schemas = providers.require(required, diags).await?;
         Ok(Self { context, config: ManuallyDrop::new(config), schemas, providers })
@@ -62,15 +59,26 @@ impl<'a> Setup<'a> {
         let record = Record::read().or_report(diags)?;
         let settings = Record::settings(&record);
         let give_up = context.interrupts.stop.child_token();
-        let files = backend::files(context, &settings, diags)?;
-        let take_lock = backend::locker(context, files, operation, give_up.clone());
-        let locking = thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
-            let mut diags = Diagnostics::default();
-            (take_lock(&mut diags).map(|lock| (lock.read(), lock)), diags)
-        });
-        let locking = locking
-            .map_err(|error| Diagnostic::error("Cannot start a thread", format!("{error}.")))
-            .or_report(diags)?;
+        let start_locking = |storage: Storage, diags: &mut Diagnostics| {
+            let store = storage.selected(context, diags)?;
+            let take_lock = backend::locker(context, store, operation, give_up.clone());
+            let locking = thread::Builder::new().stack_size(STACK_SIZE).spawn(|| {
+                let mut diags = Diagnostics::default();
+                let lock = take_lock(&mut diags);
+                (lock.map(|lock| Held { snapshot: lock.read(), lock, storage }), diags)
+            });
+            locking
+                .map_err(|error| Diagnostic::error("Cannot start a thread", format!("{error}.")))
+                .or_report(diags)
+        };
+        let join = |locking: thread::JoinHandle<_>| {
+            locking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        };
+        // A server is not touched until the configuration is known to name it.
+        let early = match settings.is_local() {
+            true => Some(start_locking(Storage::unsealed(context, &settings, diags)?, diags)?),
+            false => None,
+        };
 
         let config = context.load_config(diags).and_then(|config| {
             Record::check(&record, context, config.root(), diags)?;
@@ -80,16 +88,26 @@ impl<'a> Setup<'a> {
         if config.is_err() {
             give_up.cancel();
         }
-        let (locked, lock_diags) =
-            locking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        let early = early.map(join);
         let config = config?;
+        let (held, lock_diags) = match early.filter(|_| config.root().encryption.is_none()) {
+            Some(outcome) => outcome,
+            None => join(start_locking(
+                Storage::open(context, config.root(), &settings, diags)?,
+                diags,
+            )?),
+        };
         diags.extend(lock_diags);
-        let (snapshot, lock) = locked?;
+        let mut held = held?;
 
-        let empty = State::default();
-        let state = snapshot.as_ref().map_or(&empty, |snapshot| &snapshot.state);
+        let mut empty = State::default();
+        let state = held.snapshot.as_mut().map_or(&mut empty, |snapshot| &mut snapshot.state);
+        if context.evidence.conflict(state.providers()) {
+            config.refuse_bare_removed(diags);
+        }
+        backend::hand_over(context, Some(&config), state).or_report(diags)?;
         let setup = Self::new(context, providers, config, state, diags).await?;
-        Ok((setup, Held { lock, settings, snapshot }))
+        Ok((setup, held))
     }
 
     pub fn engine(&self) -> Engine<'_> {

@@ -18,12 +18,15 @@ fn rank(value: &Value) -> Rank {
         Data::Null(_) => Rank::Null,
         Data::Unknown(_) => Rank::Unknown,
         Data::Bool(_) | Data::Number(_) | Data::String(_) => Rank::Known(String::new()),
-        _ => {
-            let mut text = String::with_capacity(64);
-            write_key(&mut text, value);
-            Rank::Known(text)
-        }
+        _ => Rank::Known(set_key(value)),
     }
+}
+
+/// The text by which a container sorts in a set, and which the peers hash to identify a value.
+pub fn set_key(value: &Value) -> String {
+    let mut text = String::with_capacity(64);
+    write_key(&mut text, value);
+    text
 }
 
 /// The text that containers sort by. Every byte of it is fixed by the order that existing states have.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use super::format::{FIRST_LINE, Header, Record};
+use super::format::{Header, Record, Writer};
 use crate::StoreError;
 use crate::error::Context;
 use crate::folder::{RecoveryFolder, private, remove};
@@ -12,16 +12,15 @@ use crate::folder::{RecoveryFolder, private, remove};
 pub(super) struct Log {
     folder: RecoveryFolder,
     file: Option<File>,
-    unwritten: Vec<u8>,
+    unwritten: Writer,
     name_is_durable: bool,
     /// After a failed write or flush, what the file holds is unknown, so nothing more is added.
     failure: Option<String>,
 }
 
 impl Log {
-    pub fn new(folder: RecoveryFolder, header: Header) -> Self {
-        let mut unwritten = FIRST_LINE.to_vec();
-        Record::Begin(header).write(&mut unwritten);
+    pub fn new(folder: RecoveryFolder, mut unwritten: Writer, header: Header) -> Self {
+        unwritten.add(&Record::Begin(header));
         Self { folder, file: None, unwritten, name_is_durable: false, failure: None }
     }
 
@@ -30,7 +29,7 @@ impl Log {
     }
 
     pub fn add(&mut self, record: &Record) {
-        record.write(&mut self.unwritten);
+        self.unwritten.add(record);
     }
 
     /// After this the records survive the process, but not yet a loss of power.
@@ -77,6 +76,6 @@ impl Log {
                 self.file.insert(file)
             }
         };
-        file.write_all(&std::mem::take(&mut self.unwritten)).doing("write", &path)
+        file.write_all(&std::mem::take(&mut self.unwritten.bytes)).doing("write", &path)
     }
 }

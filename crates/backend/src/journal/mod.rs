@@ -1,5 +1,6 @@
 //! The journal: written during an apply, and read by whatever runs after a crash.
 
+mod cipher;
 mod format;
 mod log;
 mod recorder;

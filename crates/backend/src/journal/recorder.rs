@@ -10,11 +10,14 @@ use terrane_diag::{Diagnostics, Reported};
 use terrane_state::{Entry, RecordError, Recorder, State, Ticket};
 use tokio::sync::watch;
 
-use super::format::Record;
+use super::format::{Record, Writer};
 use super::log::Log;
 use super::unsettled::{Ledger, Unsettled};
 use crate::StoreError;
 use crate::session::{Session, hold};
+
+/// The ticket of an intent that came after another run had taken over the state.
+const REFUSED: Ticket = Ticket(u64::MAX);
 
 /// The [`Recorder`] of one apply. Dropped without [`Journal::finish`], it is left for the next run.
 pub struct Journal {
@@ -41,6 +44,8 @@ struct Shared {
 struct Queue {
     groups: Vec<Vec<Entry>>,
     last: Ticket,
+    /// Why no further operation may start. Results are still recorded.
+    takeover: Option<String>,
 }
 
 /// Everything that has left the queue.
@@ -60,9 +65,10 @@ struct Durable {
 }
 
 impl Journal {
-    pub(crate) fn start(session: Arc<Mutex<Session>>, starting: State) -> Self {
+    pub(crate) fn start(session: Arc<Mutex<Session>>, starting: State) -> Result<Self, StoreError> {
         let held = hold(&session);
-        let mut log = Log::new(held.folder().clone(), held.header());
+        let writer = Writer::new(held.store.seal.as_deref())?;
+        let mut log = Log::new(held.folder().clone(), writer, held.header());
         let nothing = State::default();
         let stored = held.latest().map_or(&nothing, |snapshot| &snapshot.state);
         let refreshed = stored.entries_to(&starting);
@@ -91,7 +97,7 @@ impl Journal {
             thread::spawn(move || committer.commit_on_request(&requests)),
             thread::spawn(move || saver.save_on_timer(interval, &stop)),
         ];
-        Self { shared, workers: Mutex::new(Some(Workers { wanted, keep_saving, threads })) }
+        Ok(Self { shared, workers: Mutex::new(Some(Workers { wanted, keep_saving, threads })) })
     }
 
     /// Saves the final state, removes the journal, and warns of each operation that has no result.
@@ -151,12 +157,18 @@ impl Drop for Journal {
 impl Recorder for Journal {
     fn append(&self, entries: Vec<Entry>) -> Ticket {
         let mut queue = hold(&self.shared.queue);
+        if queue.takeover.is_some() && matches!(entries[..], [Entry::Intent { .. }]) {
+            return REFUSED;
+        }
         queue.groups.push(entries);
         queue.last.0 += 1;
         queue.last
     }
 
     async fn durable(&self, ticket: Ticket) -> Result<(), RecordError> {
+        if ticket == REFUSED {
+            return Err(RecordError(hold(&self.shared.queue).takeover.clone().unwrap_or_default()));
+        }
         let stopped = || RecordError("The journal is closed.".into());
         let mut durable = self.shared.durable.subscribe();
         hold(&self.workers)
@@ -185,7 +197,10 @@ impl Shared {
     fn save_on_timer(&self, interval: Duration, stop: &Receiver<()>) {
         while stop.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             // The journal has the results; the next tick tries again, and the last save reports.
-            let _ = self.save();
+            if let Some(error) = self.save().err().filter(StoreError::is_takeover) {
+                hold(&self.queue).takeover = Some(error.to_string());
+                return;
+            }
         }
     }
 

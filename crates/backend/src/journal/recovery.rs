@@ -45,6 +45,7 @@ pub(crate) struct Recovery {
 impl Recovery {
     pub fn load(
         store: &Store,
+        may_write: bool,
         read_state: impl FnOnce() -> Result<Option<Vec<u8>>, StoreError>,
     ) -> Result<Self, StoreError> {
         let folder = RecoveryFolder(store.backend.recovery_folder());
@@ -52,13 +53,18 @@ impl Recovery {
         // Opened before the state is read and read after it, a running apply's journal has announced
         // whichever state we got, and can still be read if the apply ends in between.
         let journal = File::open(&path).if_exists("read", &path)?;
-        let stored = read_state()?
-            .map(|bytes| Stored::decode(&bytes, store.backend.location()))
+        let bytes = match read_state() {
+            Err(StoreError::Emptied { .. }) if store.may_be_emptied => None,
+            result => result?,
+        };
+        let (seal, may_journal) = (store.seal.as_deref(), may_write || journal.is_some());
+        let stored = bytes
+            .map(|bytes| Stored::decode(bytes, store.backend.location(), seal, may_journal))
             .transpose()?;
         let lineage = stored.as_ref().map(|stored| stored.snapshot.lineage.clone());
         let mut recovery = Self {
             lineage: lineage.filter(|lineage| !lineage.is_empty()).unwrap_or_else(new_lineage),
-            unsettled: Unsettled::read(&folder)?,
+            unsettled: Unsettled::read(&folder, seal)?,
             folder,
             stored,
             fate: Fate::Absent,
@@ -70,8 +76,7 @@ impl Recovery {
                 || file.metadata().doing("read", &path)?.nlink() == 0;
             let mut bytes = Vec::new();
             file.read_to_end(&mut bytes).doing("read", &path)?;
-            recovery
-                .replay(Contents::parse(&bytes).ok_or(StoreError::UnknownJournal(path))?, store);
+            recovery.replay(Contents::parse(&bytes, &path, seal)?, store);
             if running {
                 (recovery.fate, recovery.left_over) = (Fate::Running, Vec::new());
             }
@@ -80,7 +85,7 @@ impl Recovery {
     }
 
     fn replay(&mut self, journal: Contents, store: &Store) {
-        let digest = self.stored.as_ref().map(|stored| &stored.digest);
+        let digest = self.stored.as_ref().map(|stored| &*stored.digest);
         let header = journal.header.filter(|header| {
             let continued =
                 header.base.as_ref() == digest || digest.is_some_and(|d| journal.saves.contains(d));

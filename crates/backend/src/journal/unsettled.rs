@@ -7,10 +7,10 @@ use terrane_addr::{DeposedKey, Mode, Quoted, ResourceInstance};
 use terrane_diag::Diagnostic;
 use terrane_state::{Entry, Object, Operation, Snapshot};
 
-use super::format::{Contents, FIRST_LINE, Record};
-use crate::StoreError;
+use super::format::{Contents, Record, Writer};
 use crate::error::Context;
 use crate::folder::{RecoveryFolder, remove};
+use crate::{Seal, StoreError};
 
 type Slot = (ResourceInstance, Option<DeposedKey>);
 
@@ -86,22 +86,26 @@ impl Unsettled {
         })
     }
 
-    pub fn read(folder: &RecoveryFolder) -> Result<Self, StoreError> {
+    pub fn read(folder: &RecoveryFolder, seal: Option<&dyn Seal>) -> Result<Self, StoreError> {
         let path = folder.unsettled();
         let bytes = fs::read(&path).if_exists("read", &path)?.unwrap_or_default();
-        let contents = Contents::parse(&bytes).ok_or(StoreError::UnknownJournal(path))?;
+        let contents = Contents::parse(&bytes, &path, seal)?;
         let mut unsettled = Self::default();
         unsettled.extend(contents.entries.iter().chain(&contents.stranded));
         Ok(unsettled)
     }
 
-    pub fn write(&self, folder: &RecoveryFolder) -> Result<(), StoreError> {
+    pub fn write(
+        &self,
+        folder: &RecoveryFolder,
+        seal: Option<&dyn Seal>,
+    ) -> Result<(), StoreError> {
         if self.0.is_empty() {
             return remove(&folder.unsettled());
         }
-        let mut bytes = FIRST_LINE.to_vec();
-        self.0.values().for_each(|entries| Record::Entries(entries.into()).write(&mut bytes));
-        folder.replace(&folder.unsettled(), &bytes)
+        let mut writer = Writer::new(seal)?;
+        self.0.values().for_each(|entries| writer.add(&Record::Entries(entries.into())));
+        folder.replace(&folder.unsettled(), &writer.bytes)
     }
 
     pub fn warnings(&self, folder: &RecoveryFolder) -> Vec<Diagnostic> {

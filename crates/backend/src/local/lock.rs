@@ -31,7 +31,7 @@ impl FileLock {
             Err(Errno::EAGAIN | Errno::EACCES) => {
                 let holder =
                     fs::read(&info_path).ok().and_then(|text| serde_json::from_slice(&text).ok());
-                return Err(StoreError::Locked(holder));
+                return Err(StoreError::Locked { holder, outlives_run: false });
             }
             result => result.map_err(Into::into).doing("lock", path)?,
         }

@@ -8,6 +8,7 @@ mod torn;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use self::lock::FileLock;
 use crate::error::Context;
@@ -128,7 +129,15 @@ impl Backend for Local {
         if let Some(lock) = &lock {
             torn::repair(&lock.file, &path, &recovery_folder(&path))?;
         }
-        Ok(Box::new(Opened { backup: self.backup.path(&path), source, path, lock }))
+        Ok(Box::new(Opened { backup: self.backup.path(&path), previous: None, source, path, lock }))
+    }
+
+    fn lock_pause(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    fn force_unlock(&self, _: &str) -> Result<(), StoreError> {
+        Err(StoreError::NoLock(self.location()))
     }
 }
 
@@ -138,6 +147,8 @@ struct Opened {
     source: Option<PathBuf>,
     /// Taken by the first write.
     backup: Option<PathBuf>,
+    /// What to back up, if not the stored bytes.
+    previous: Option<Vec<u8>>,
     lock: Option<FileLock>,
 }
 
@@ -149,7 +160,9 @@ impl Opened {
             (None, Some(source)) => read_path(source)?,
             (previous, _) => previous,
         };
-        previous
+        self.previous
+            .as_ref()
+            .or(previous.as_ref())
             .iter()
             .try_for_each(|bytes| write_private(backup, bytes).map(drop).doing("write", backup))
     }
@@ -180,6 +193,15 @@ impl Handle for Opened {
 
     fn is_redirected(&self) -> bool {
         self.source.is_some()
+    }
+
+    fn back_up_as(&mut self, bytes: Vec<u8>) {
+        self.previous = Some(bytes);
+    }
+
+    fn delete(&mut self) -> Result<(), StoreError> {
+        self.back_up(&open_state(&self.path)?)?;
+        folder::remove(&self.path)
     }
 }
 

@@ -169,7 +169,7 @@ fn racing_writers_lose_no_update() {
 
 #[test]
 fn workspaces_stay_inside_their_folder() {
-    let path = |name| Layout::default().state_path(name, &mut Diagnostics::default()).ok();
+    let path = |name| Layout::default().state_path(name).ok();
     assert_eq!(path("default"), Some(STATE.into()));
     assert_eq!(path("blue"), Some("terraform.tfstate.d/blue/terraform.tfstate".into()));
     assert_eq!(["", ".", "..", "a/b", "a b"].map(path), [const { None }; 5]);

@@ -28,6 +28,10 @@ impl Arguments {
         Self { layers: vec![vec![block.body.clone()]], span: block.header }
     }
 
+    pub fn of_file(body: Body) -> Self {
+        Self { span: body.missing_item_span(), layers: vec![vec![body]] }
+    }
+
     pub(crate) fn add_layer(&mut self, body: Body, escaped: Option<&Block>) {
         self.layers.push([body].into_iter().chain(escaped.map(|it| it.body.clone())).collect());
     }

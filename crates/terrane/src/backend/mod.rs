@@ -1,27 +1,67 @@
 //! Finds the state that a command works on: the backend, the workspace, and flags such as `-state`.
 
+mod configure;
+mod hand_over;
+mod kinds;
+mod migrate;
 mod record;
 mod settings;
+mod storage;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
 use terrane_backend::workspace::DEFAULT;
-use terrane_backend::{Backup, Local, Lock, Locking, Store};
+use terrane_backend::{Lock, Locking, Store, write_private};
+use terrane_config::Config;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_state::Snapshot;
+use terrane_remote::Surroundings;
+use terrane_state::{Snapshot, State};
+use terrane_syntax::Dialect;
 use tokio_util::sync::CancellationToken;
 
-pub use record::{Record, configure};
+pub use configure::initialize;
+pub use hand_over::hand_over;
+pub use record::Record;
 pub use settings::Settings;
+pub use storage::Storage;
 
 use crate::args::{Args, Flag};
 use crate::context::{Context, OrReport};
+use crate::prompt::Question;
 use crate::{environment, io_error};
 
-pub fn workspace_file() -> PathBuf {
+fn workspace_file() -> PathBuf {
     environment::data_dir().join("environment")
+}
+
+pub fn select_workspace(name: &str) -> Result<(), Diagnostic> {
+    write_data_file(&workspace_file(), name)
+}
+
+/// A remote workspace exists by having a state, so it gets an empty one if there is no `seed`.
+pub fn create_workspace(
+    context: &Context,
+    storage: &Storage,
+    name: &str,
+    seed: Option<State>,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    storage.workspaces.prepare(name).or_report(diags)?;
+    if seed.is_none() && storage.layout.is_some() {
+        return Ok(());
+    }
+    let store = storage.store(context, name).or_report(diags)?;
+    let lock = lock(context, store, "workspace-new", diags)?;
+    match lock.read().filter(|snapshot| !snapshot.state.is_empty()) {
+        None => lock.write(seed.unwrap_or_default(), diags),
+        Some(_) => {
+            let summary = format!("Workspace {name:?} already exists");
+            Err(diags.fail(Diagnostic::error(summary, "Another run has just made it.")))
+        }
+    }
 }
 
 pub fn selected_workspace() -> Result<String, Diagnostic> {
@@ -40,70 +80,77 @@ fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
     }
 }
 
-/// Writes a file in the data folder, which may not exist yet.
-pub fn write_data_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
+/// Writes a private file in the data folder, which may not exist yet. Other runs may be reading it.
+fn write_data_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
+    let scratch = path.with_added_extension(format!("{}.new", std::process::id()));
     fs::create_dir_all(environment::data_dir())
-        .and_then(|()| fs::write(path, content))
+        .and_then(|()| write_private(&scratch, content.as_bytes()))
+        .and_then(|_| fs::rename(&scratch, path))
         .map_err(|error| io_error("write", path, error))
 }
 
-/// The state file's bytes, if they are easily had. Whoever opens the state reports any fault.
+/// A local state's bytes, if they are easily had. Whoever opens the state reports any fault.
 pub fn peek(args: &Args, workspace: &str) -> Option<Vec<u8>> {
-    let settings = Record::settings(&Record::read().ok()?);
-    fs::read(state_path(args, &settings, workspace, &mut Diagnostics::default()).ok()?).ok()
+    let settings = Some(Record::settings(&Record::read().ok()?)).filter(Settings::is_local)?;
+    let surroundings = Surroundings::new(Dialect::Terraform, |_| None);
+    let written = settings.written(surroundings.dialect).ok()?;
+    let layout =
+        storage::layout(&written.resolve(&surroundings, &mut Diagnostics::default()).ok()?);
+    fs::read(args.path(Flag::State).or_else(|| layout.state_path(workspace).ok())?).ok()
 }
 
-pub fn state_path(
-    args: &Args,
-    settings: &Settings,
-    workspace: &str,
-    diags: &mut Diagnostics,
-) -> Result<PathBuf, Reported> {
-    let path = settings.layout().state_path(workspace, diags)?;
-    Ok(args.path(Flag::State).unwrap_or(path))
-}
-
-/// The settings that `init` recorded, once the root module is known to agree with them.
-pub fn current_settings(context: &Context, diags: &mut Diagnostics) -> Result<Settings, Reported> {
-    let root = context.load_root(diags)?;
-    let record = Record::read().or_report(diags)?;
-    Record::check(&record, context, &root, diags)?;
-    Ok(Record::settings(&record))
-}
-
-/// The state's files, as the flags choose them.
-pub fn files(
+/// The current state exactly as it is stored, without a lock.
+pub fn read_as_stored(
     context: &Context,
-    settings: &Settings,
     diags: &mut Diagnostics,
-) -> Result<Local, Reported> {
-    Ok(Local {
-        path: state_path(context.args, settings, &context.workspace, diags)?,
-        out: context.args.path(Flag::StateOut),
-        backup: context.args.text(Flag::Backup).map(Backup::from_flag).unwrap_or_default(),
-    })
+) -> Result<Option<Snapshot>, Reported> {
+    Storage::current(context, diags)?.selected(context, diags)?.read(diags)
 }
 
-pub fn store(context: &Context, files: Local) -> Store {
-    let mut store = Store::new(files, context.dialect());
-    store.save_interval = environment::save_interval().unwrap_or(store.save_interval);
-    store
-}
-
-/// The current state, without a lock.
+/// The current state, without a lock, with its providers named as they are installed.
 pub fn read(context: &Context, diags: &mut Diagnostics) -> Result<Option<Snapshot>, Reported> {
-    let settings = current_settings(context, diags)?;
-    store(context, files(context, &settings, diags)?).read(diags)
+    let mut snapshot = read_as_stored(context, diags)?;
+    snapshot
+        .iter_mut()
+        .try_for_each(|it| hand_over(context, None, &mut it.state))
+        .or_report(diags)?;
+    Ok(snapshot)
+}
+
+/// The same, for a command that has loaded the configuration. No state counts as an empty one.
+pub fn read_for(
+    context: &Context,
+    config: &Config,
+    diags: &mut Diagnostics,
+) -> Result<State, Reported> {
+    let store = Storage::of(context, config.root(), diags)?.selected(context, diags)?;
+    let mut state = store.read(diags)?.map(|snapshot| snapshot.state).unwrap_or_default();
+    hand_over(context, Some(config), &mut state).or_report(diags)?;
+    Ok(state)
+}
+
+/// Asks one question and waits for the answer.
+pub fn ask(context: &Context, title: &str, explanation: &str) -> Result<String, Diagnostic> {
+    let unanswered = |reason: &dyn std::fmt::Display| {
+        Diagnostic::error("No answer", format!("{title}\n\nThis needs an answer, but {reason}."))
+    };
+    // As with the peers, an answer that is piped in counts even when input is off.
+    if !context.allows_input() && (context.view.is_json() || io::stdin().is_terminal()) {
+        return Err(unanswered(&"input is turned off"));
+    }
+    let question = Question { title, explanation, secret: false, color: context.view.style.color };
+    let answer = terrane_remote::block_on(question.ask(&context.interrupts.stop));
+    answer.map_err(|reason| unanswered(&reason))
 }
 
 /// Takes a lock as `-lock` and `-lock-timeout` say, on any thread. Cancelling `give_up` ends a wait.
 pub fn locker(
     context: &Context,
-    files: Local,
+    store: Store,
     operation: &'static str,
     give_up: CancellationToken,
 ) -> impl FnOnce(&mut Diagnostics) -> Result<Lock, Reported> + Send + use<> {
-    let (store, say) = (store(context, files), context.view.announcer());
+    let say = context.view.announcer();
     let locks = context.args.is_on(Flag::Lock);
     let timeout = context.args.duration(Flag::LockTimeout).unwrap_or(Duration::ZERO);
     move |diags| {
@@ -119,11 +166,11 @@ pub fn locker(
 
 pub fn lock(
     context: &Context,
-    files: Local,
+    store: Store,
     operation: &'static str,
     diags: &mut Diagnostics,
 ) -> Result<Lock, Reported> {
-    locker(context, files, operation, context.interrupts.stop.clone())(diags)
+    locker(context, store, operation, context.interrupts.stop.clone())(diags)
 }
 
 pub fn is_same_file(one: &Path, other: &Path) -> bool {

@@ -1,124 +1,200 @@
-//! The arguments of `backend "local"`, from its block and from `-backend-config`.
+//! A backend's kind and arguments: from its block, from `-backend-config`, and as they are recorded.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use terrane_backend::workspace::Layout;
-use terrane_config::{Disk, Files, Module};
+use terrane_config::{Arguments as Body, Disk, Files, Module};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Secrecy, Span, did_you_mean};
 use terrane_expr::evaluate_literal;
-use terrane_syntax::{parse_file, read_source};
-use terrane_value::{Type, Value, convert};
+use terrane_provider::Block;
+use terrane_remote::{Argument, Arguments, Surroundings, argument};
+use terrane_syntax::{Dialect, parse_expression, parse_file, read_source};
+use terrane_value::{Str, Type, Value, convert, json, set_key};
 
+use super::kinds::{self, CLOUD, LOCAL};
 use crate::args::Flag;
 use crate::context::{Context, OrReport};
 use crate::io_error;
 
-pub const LOCAL: &str = "local";
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What `init` records and a saved plan keeps. It may hold credentials, so it is never shown.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
-    pub path: Option<String>,
-    pub workspace_dir: Option<String>,
+    pub kind: String,
+    /// A JSON object.
+    pub(super) config: String,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { kind: LOCAL.into(), config: "{}".into() }
+    }
 }
 
 impl Settings {
-    pub fn layout(&self) -> Layout {
-        let default = Layout::default();
-        Layout {
-            path: self.path.as_ref().map_or(default.path, Into::into),
-            workspace_dir: self.workspace_dir.as_ref().map_or(default.workspace_dir, Into::into),
-        }
+    pub fn is_local(&self) -> bool {
+        self.kind == LOCAL
     }
 
-    /// What the module's `backend` block sets, if it has one. Refuses what we could not honour.
+    pub fn written(&self, dialect: Dialect) -> Result<Written, Diagnostic> {
+        let mut written = Written::blank(&self.kind, dialect)?;
+        written.value = json::decode(&self.config, written.schema.ty())
+            .ok()
+            .and_then(|value| {
+                let mut set = BTreeMap::from_iter(fields(&written.value));
+                set.extend(fields(&value).filter(|(_, value)| !value.is_null()));
+                convert(&Value::object(set), written.schema.ty()).ok()
+            })
+            .ok_or_else(super::record::damaged)?;
+        Ok(written)
+    }
+}
+
+fn fields(object: &Value) -> impl Iterator<Item = (Str, Value)> {
+    let fields = object.as_fields().into_iter().flat_map(|fields| fields.iter());
+    fields.map(|(name, value)| (name.clone(), value.clone()))
+}
+
+/// The arguments as the user wrote them, before the environment fills them in.
+#[derive(Clone)]
+pub struct Written {
+    pub kind: String,
+    pub span: Option<Span>,
+    table: &'static [Argument],
+    schema: Arc<Block>,
+    value: Value,
+}
+
+impl Written {
+    pub fn blank(kind: &str, dialect: Dialect) -> Result<Self, Diagnostic> {
+        let table = kinds::arguments(kind)?;
+        let schema = Arc::new(argument::schema(table, dialect));
+        Ok(Self { kind: kind.into(), span: None, table, value: schema.empty_value(), schema })
+    }
+
+    /// What the module's `backend` or `cloud` block sets, if it has one.
     pub fn declared(
         context: &Context,
         root: &Module,
         diags: &mut Diagnostics,
     ) -> Result<Option<Self>, Reported> {
-        let remote = root.backend.as_ref().filter(|backend| backend.kind != LOCAL);
-        diags.extend(remote.map(|backend| {
-            unsupported(&format!("the {:?} backend", backend.kind)).at(backend.span)
-        }));
-        diags.extend(
-            root.cloud.as_ref().map(|cloud| unsupported("the cloud block").at(cloud.span())),
-        );
-        diags.extend(
-            root.encryption.as_ref().map(|block| unsupported("state encryption").at(block.span())),
-        );
-        diags.check()?;
-        let Some(backend) = &root.backend else { return Ok(None) };
-
-        let mut settings = Self::default();
-        for attribute in backend.arguments.attributes(diags).into_values() {
-            let value = context.evaluate_early(root, &attribute.expr, diags);
-            diags.check()?;
-            settings.set(&attribute.name, &value, Some(attribute.span), diags);
-        }
-        diags.check().map(|()| Some(settings))
+        let (kind, body) = match (&root.backend, &root.cloud) {
+            (Some(backend), _) if backend.kind == CLOUD => {
+                return Err(diags.fail(kinds::refusal(CLOUD).at(backend.span)));
+            }
+            (Some(backend), _) => (backend.kind.as_str(), &backend.arguments),
+            (None, Some(cloud)) => (CLOUD, cloud),
+            (None, None) => return Ok(None),
+        };
+        let blank = Self::blank(kind, context.dialect()).map_err(|error| error.at(body.span()));
+        let mut written = Self { span: Some(body.span()), ..blank.or_report(diags)? };
+        written.add_body(context, root, body, diags)?;
+        Ok(Some(written))
     }
 
     /// Adds what `-backend-config` sets: `NAME=VALUE`, or the name of a file of arguments.
     pub fn with_flags(
         mut self,
         context: &Context,
+        root: &Module,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        for text in context.args.texts(Flag::BackendConfig).filter(|text| !text.is_empty()) {
-            if let Some((name, value)) = text.split_once('=') {
-                self.set(name, &Value::string(value), None, diags);
-                continue;
-            }
-            let bytes = Disk.read(text.as_ref()).map_err(|error| io_error("read", text, error));
-            let file = read_source(
-                context.sources,
-                text,
-                bytes.or_report(diags)?,
-                Secrecy::Secret,
-                diags,
-            )?;
-            for attribute in parse_file(&file, diags).attributes(diags) {
-                let value = evaluate_literal(&attribute.expr, diags);
-                self.set(&attribute.name, &value, Some(attribute.span), diags);
-            }
-        }
-        diags.check().map(|()| self)
-    }
-
-    /// The checksum by which the peers notice a changed block: cty's hash of the type and arguments.
-    pub fn hash(&self) -> u64 {
-        let [path, folder] = [&self.path, &self.workspace_dir]
-            .map(|text| text.as_ref().map_or("~".to_owned(), |text| format!("{text:?}")));
-        crc32fast::hash(format!("<{LOCAL:?};<{path};{folder};>;>").as_bytes()).into()
-    }
-
-    fn set(&mut self, name: &str, value: &Value, span: Option<Span>, diags: &mut Diagnostics) {
-        let mut refuse =
-            |detail| diags.push(Diagnostic::error("Invalid backend argument", detail).at(span));
-        let slot = match name {
-            "path" => &mut self.path,
-            "workspace_dir" => &mut self.workspace_dir,
-            _ => {
-                let hint = did_you_mean(name, ["path", "workspace_dir"]);
-                return refuse(format!("The local backend has no argument {name:?}.{hint}"));
-            }
+        let read = |name: &str, bytes, diags: &mut Diagnostics| {
+            read_source(context.sources, name, bytes, Secrecy::Secret, diags)
         };
-        let text = convert(value, &Type::String).ok().filter(|text| text.marks().is_empty());
-        match text.as_ref().and_then(Value::as_str) {
-            _ if value.is_null() => *slot = None,
-            Some(text) if !text.is_empty() => *slot = Some(text.to_string()),
-            _ => refuse(format!("{name:?} must be a path. It cannot be empty or sensitive.")),
+        for text in context.args.texts(Flag::BackendConfig).filter(|text| !text.is_empty()) {
+            let Some((name, text)) = text.split_once('=') else {
+                let bytes = Disk.read(text.as_ref()).map_err(|error| io_error("read", text, error));
+                let file = read(text, bytes.or_report(diags)?, diags)?;
+                let body = Body::of_file(parse_file(&file, diags));
+                self.add_body(context, root, &body, diags)?;
+                continue;
+            };
+            let value = match self.schema.member(name).map(|member| member.ty()) {
+                None | Some(Type::String | Type::Number | Type::Bool) => Value::string(text),
+                Some(_) => {
+                    let file = read(&format!("-backend-config={name}"), text.into(), diags)?;
+                    evaluate_literal(&parse_expression(&file, diags), diags)
+                }
+            };
+            diags.check()?;
+            self.set(name, &value).or_report(diags)?;
         }
+        Ok(self)
     }
-}
 
-pub fn unsupported(what: &str) -> Diagnostic {
-    Diagnostic::error(
-        "Unsupported state storage",
-        format!(
-            "Terrane keeps states only in plain local files, and does not support {what}. It has \
-             stopped, because another state would give a wrong plan. Use Terraform or OpenTofu here."
-        ),
-    )
+    fn add_body(
+        &mut self,
+        context: &Context,
+        root: &Module,
+        body: &Body,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        // A message that quoted the block could show a credential that is written in it.
+        let mut found = Diagnostics::default();
+        let bound = body.bind(&self.schema, &mut found);
+        let given = context.with_early_scope(root, |scope| bound.evaluate(scope, &mut found));
+        diags.extend(found.into_iter().map(|fault| Diagnostic { values: [].into(), ..fault }));
+        diags.check()?;
+        if !given.deep_marks().is_empty() || !given.is_wholly_known() {
+            let detail = "A backend's arguments are recorded in the data folder and in saved \
+                          plans, so they must be known, and neither sensitive nor ephemeral. Give \
+                          credentials through the backend's environment variables.";
+            return Err(diags.error(body.span(), "Invalid backend argument", detail));
+        }
+        for item in bound.items() {
+            let value = given.get(&item.name).expect("the body has each of its items");
+            self.set(&item.name, value).map_err(|error| error.at(body.span())).or_report(diags)?;
+        }
+        Ok(())
+    }
+
+    /// No fault quotes the value.
+    pub fn set(&mut self, name: &str, value: &Value) -> Result<(), Diagnostic> {
+        let invalid = |detail| Diagnostic::error("Invalid backend argument", detail);
+        if self.schema.member(name).is_none() {
+            let hint = did_you_mean(name, self.schema.members().map(|(name, _)| name));
+            return Err(invalid(format!(
+                "The {} backend has no argument {name:?}.{hint}",
+                self.kind
+            )));
+        }
+        if self.kind == LOCAL && value.as_str().is_some_and(|text| text.is_empty()) {
+            return Err(invalid(format!("{name:?} must be a path, and cannot be empty.")));
+        }
+        let mut all = BTreeMap::from_iter(fields(&self.value));
+        all.insert(name.into(), value.clone());
+        self.value = self.schema.coerce(&Value::object(all)).map_err(|_| {
+            invalid(format!("The value of {name:?} does not have the type that the backend needs."))
+        })?;
+        Ok(())
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.kind == other.kind && self.value == other.value
+    }
+
+    pub fn resolve(
+        &self,
+        surroundings: &Surroundings,
+        diags: &mut Diagnostics,
+    ) -> Result<Arguments, Reported> {
+        Arguments::resolve(self.table, &self.value, surroundings, diags)
+    }
+
+    pub fn settings(&self, dialect: Dialect) -> Settings {
+        let (value, ty) = argument::recorded(self.table, &self.value, dialect)
+            .expect("a value fits a part of its own schema");
+        let config = json::encode(&value, &ty).expect("the value is known and unmarked");
+        Settings { kind: self.kind.clone(), config }
+    }
+
+    /// The checksum by which a peer notices a changed block.
+    pub fn hash(&self, dialect: Dialect) -> Option<u64> {
+        let (value, _) = argument::recorded(self.table, &self.value, dialect)?;
+        let key = set_key(&Value::tuple(vec![Value::string(self.kind.as_str()), value]));
+        Some(crc32fast::hash(key.as_bytes()).into())
+    }
 }
 
 #[cfg(test)]
@@ -126,8 +202,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_hash_is_the_one_that_terraform_records() {
-        let settings = Settings { path: Some("k/s.tfstate".into()), workspace_dir: None };
-        assert_eq!(settings.hash(), 2105641109);
+    fn the_hashes_are_those_that_the_peers_record() {
+        let http = r#"{"address":"http://127.0.0.1:1/x","retry_max":0}"#;
+        for (kind, config, dialect, hash) in [
+            ("local", r#"{"path":"k/s.tfstate"}"#, Dialect::Terraform, 2105641109),
+            ("http", http, Dialect::Terraform, 3567530797),
+            ("http", http, Dialect::OpenTofu, 2237197447),
+        ] {
+            let settings = Settings { kind: kind.into(), config: config.into() };
+            assert_eq!(settings.written(Dialect::Terraform).unwrap().hash(dialect), Some(hash));
+        }
     }
 }

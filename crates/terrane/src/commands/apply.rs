@@ -85,12 +85,8 @@ async fn apply_saved(
     diags.check()?;
 
     context.begin_operation(diags)?;
-    let lock = backend::lock(
-        context,
-        backend::files(context, &saved.origin.backend, diags)?,
-        APPLYING,
-        diags,
-    )?;
+    let storage = backend::Storage::open(context, config.root(), &saved.origin.backend, diags)?;
+    let lock = backend::lock(context, storage.selected(context, diags)?, APPLYING, diags)?;
     saved.check_state(lock.read().as_ref()).or_report(diags)?;
     let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
     context.view.saved_plan(&saved.plan);

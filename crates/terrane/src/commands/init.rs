@@ -3,10 +3,9 @@
 use terrane_config::{Config, Purpose};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_install::{InitOptions, LockChange, LockFile, ModuleInstaller, Modules};
-use terrane_state::State;
 
 use crate::args::Flag;
-use crate::backend::{self, Record};
+use crate::backend;
 use crate::context::{Context, OrReport};
 use crate::{environment, providers, terminal};
 
@@ -27,7 +26,7 @@ pub fn run(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
         view.advise("This folder has no configuration yet. Write a .tf file, then run init again.");
         return Ok(());
     }
-    let state = prepare_backend(context, &config, diags)?;
+    let state = backend::initialize(context, &config, diags)?;
 
     view.say("Initializing provider plugins...");
     let project = providers::project(context, diags)?;
@@ -82,22 +81,4 @@ fn install_modules(
     }
     installer.finish(&config, &mut |line| context.view.say(line), diags)?;
     Ok(config)
-}
-
-/// Returns the state, whose objects need their providers even when their blocks are gone.
-fn prepare_backend(
-    context: &Context,
-    config: &Config,
-    diags: &mut Diagnostics,
-) -> Result<State, Reported> {
-    let settings = if context.args.is_on(Flag::Backend) {
-        context.view.say("Initializing the backend...");
-        backend::configure(context, config.root(), diags)?
-    } else if config.root().encryption.is_none() {
-        Record::settings(&Record::read().or_report(diags)?)
-    } else {
-        return Ok(State::default());
-    };
-    let stored = backend::store(context, backend::files(context, &settings, diags)?).read(diags)?;
-    Ok(stored.map(|snapshot| snapshot.state).unwrap_or_default())
 }

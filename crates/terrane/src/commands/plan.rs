@@ -28,7 +28,8 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
         Setup::locked(context, Need::OnePhase, "OperationTypePlan", diags).await?;
     let out = context.args.path(Flag::Out);
     if let Some(out) = &out
-        && backend::is_same_file(out, &backend::files(context, &held.settings, diags)?.path)
+        && let Some(files) = held.storage.files(context).or_report(diags)?
+        && backend::is_same_file(out, &files.path)
     {
         let detail = format!("{out:?} is the state, which saving the plan would overwrite.");
         return Err(diags.fail(Diagnostic::error("Invalid -out option", detail)));
@@ -48,8 +49,13 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
     context.view.plan(&plan, &setup.schemas).or_report(diags)?;
     // A failed plan is saved too, so that `show` can explain it. It cannot be applied.
     if let Some(out) = &out {
-        let origin =
-            Origin::new(context, &setup.config, held.settings, revision, context.lock_file(diags)?);
+        let origin = Origin::new(
+            context,
+            &setup.config,
+            held.storage.settings,
+            revision,
+            context.lock_file(diags)?,
+        );
         origin.save_with(&plan, out).or_report(diags)?;
     }
     diags.check()?;

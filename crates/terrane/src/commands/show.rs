@@ -36,7 +36,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
     if args.has(Flag::PlanFile) || is_plan(&bytes) || bytes.starts_with(PEER_SIGNATURE) {
         return show_plan(context, &path, &bytes, diags).await;
     }
-    let snapshot = terrane_backend::read_file(&path, diags)?;
+    let snapshot = terrane_backend::read_file(&path, None).or_report(diags)?;
     show_state(context, Some(&snapshot.state), diags).await
 }
 

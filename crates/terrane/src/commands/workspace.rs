@@ -1,31 +1,30 @@
-//! The `workspace` commands. A workspace other than the default one is a folder of the local backend.
+//! The `workspace` commands.
 
-use std::fs;
 use std::path::PathBuf;
 
 use terrane_addr::Mode;
-use terrane_backend::Local;
-use terrane_backend::workspace::{DEFAULT, Layout};
+use terrane_backend::workspace::{DEFAULT, check_name};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
+use terrane_state::State;
 
 use crate::args::Flag;
+use crate::backend::Storage;
 use crate::context::{Context, OrReport};
-use crate::{backend, environment, io_error, terminal};
+use crate::{backend, environment, terminal};
 
 /// The workspace that the operand names.
 struct Named<'a> {
     name: &'a str,
-    state: PathBuf,
-    folder: PathBuf,
+    storage: Storage,
     existing: Vec<String>,
 }
 
 impl<'a> Named<'a> {
     fn new(context: &Context<'a>, diags: &mut Diagnostics) -> Result<Self, Reported> {
         let name = &context.args.operands[0];
-        let layout = backend::current_settings(context, diags)?.layout();
-        let (state, folder) = (layout.state_path(name, diags)?, layout.workspace_dir.join(name));
-        Ok(Self { name, state, folder, existing: names(&layout) })
+        check_name(name).or_report(diags)?;
+        let storage = Storage::current(context, diags)?;
+        Ok(Self { name, existing: storage.workspaces.names().or_report(diags)?, storage })
     }
 
     fn exists(&self) -> bool {
@@ -38,17 +37,25 @@ impl<'a> Named<'a> {
         Diagnostic::error(format!("Workspace {:?} doesn't exist", self.name), detail)
     }
 
-    fn switch_to(&self, context: &Context) -> Result<(), Diagnostic> {
+    /// Creates it first if need be, with `seed` as its state.
+    fn switch_to(
+        &self,
+        context: &Context,
+        seed: Option<State>,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
         if environment::workspace().is_some_and(|forced| forced != self.name) {
             let detail = "TF_WORKSPACE selects another workspace. Change or unset it.";
-            return Err(Diagnostic::error("The workspace is set by the environment", detail));
+            return Err(
+                diags.fail(Diagnostic::error("The workspace is set by the environment", detail))
+            );
         }
         let is_new = !self.exists();
         if is_new {
-            fs::create_dir_all(&self.folder)
-                .map_err(|error| io_error("create", &self.folder, error))?;
+            context.begin_operation(diags)?;
+            backend::create_workspace(context, &self.storage, self.name, seed, diags)?;
         }
-        backend::write_data_file(&backend::workspace_file(), self.name)?;
+        backend::select_workspace(self.name).or_report(diags)?;
         context.view.say(&match is_new {
             true => format!("Created and switched to workspace {:?}!", self.name),
             false => format!("Switched to workspace {:?}.", self.name),
@@ -57,18 +64,8 @@ impl<'a> Named<'a> {
     }
 }
 
-fn names(layout: &Layout) -> Vec<String> {
-    let folders = layout.workspace_dir.read_dir().into_iter().flatten().flatten();
-    let folders = folders.filter(|entry| entry.path().is_dir());
-    let mut names: Vec<_> =
-        folders.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
-    names.sort();
-    names.insert(0, DEFAULT.to_owned());
-    names
-}
-
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    for name in names(&backend::current_settings(context, diags)?.layout()) {
+    for name in Storage::current(context, diags)?.workspaces.names().or_report(diags)? {
         context.view.say(&format!("{} {name}", if name == context.workspace { '*' } else { ' ' }));
     }
     terminal::print("\n");
@@ -76,7 +73,7 @@ pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> 
 }
 
 pub fn show(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    Layout::default().state_path(&context.workspace, diags)?;
+    check_name(&context.workspace).or_report(diags)?;
     context.view.say(&context.workspace);
     Ok(())
 }
@@ -89,15 +86,9 @@ pub fn create(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
             diags.fail(Diagnostic::error(summary, "\"terrane workspace select\" switches to it."))
         );
     }
-    let seed = context
-        .args
-        .path(Flag::State)
-        .map(|path| terrane_backend::read_file(&path, diags))
-        .transpose()?;
-    workspace.switch_to(context).or_report(diags)?;
-    let Some(seed) = seed else { return Ok(()) };
-    backend::lock(context, Local::new(workspace.state), "workspace-new", diags)?
-        .write(seed.state, diags)
+    let read = |path: PathBuf| terrane_backend::read_file(&path, workspace.storage.seal.as_deref());
+    let seed = context.args.path(Flag::State).map(read).transpose().or_report(diags)?;
+    workspace.switch_to(context, seed.map(|snapshot| snapshot.state), diags)
 }
 
 pub fn select(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
@@ -105,7 +96,7 @@ pub fn select(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
     if !workspace.exists() && !context.args.is_on(Flag::OrCreate) {
         return Err(diags.fail(workspace.absence()));
     }
-    workspace.switch_to(context).or_report(diags)
+    workspace.switch_to(context, None, diags)
 }
 
 pub fn delete(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
@@ -120,7 +111,9 @@ pub fn delete(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
     } else if name == context.workspace {
         return Err(diags.fail(refusal("It is the selected workspace. Select another first.")));
     }
-    let lock = backend::lock(context, Local::new(&workspace.state), "workspace-delete", diags)?;
+    context.begin_operation(diags)?;
+    let store = workspace.storage.store(context, name).or_report(diags)?;
+    let lock = backend::lock(context, store, "workspace-delete", diags)?;
     let state = lock.read().map(|snapshot| snapshot.state).unwrap_or_default();
     let managed = state.objects().filter(|(addr, ..)| addr.resource.mode == Mode::Managed).count();
     if managed > 0 && !context.args.is_on(Flag::Force) {
@@ -129,10 +122,8 @@ pub fn delete(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
              forget them while they go on existing."
         ))));
     }
-    let folder = &workspace.folder;
-    fs::remove_dir_all(folder)
-        .map_err(|error| io_error("delete", folder, error))
-        .or_report(diags)?;
+    lock.delete(diags)?;
+    workspace.storage.workspaces.clear_away(name).or_report(diags)?;
     context.view.say(&format!("Deleted workspace {name:?}!"));
     Ok(())
 }

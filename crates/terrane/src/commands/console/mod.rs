@@ -12,7 +12,7 @@ use terrane_syntax::{Dialect, Expr, parse_expression, read_source};
 use terrane_value::Value;
 
 use crate::args::Flag;
-use crate::backend::{self, Record};
+use crate::backend;
 use crate::context::{Context, OrReport};
 use crate::providers::{Need, Providers};
 use crate::setup::Setup;
@@ -28,10 +28,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
     let providers =
         Providers::start(context, if plans { Need::OnePhase } else { Need::Schemas }, diags)?;
     let config = context.load_config(diags)?;
-    let record = Record::read().or_report(diags)?;
-    Record::check(&record, context, config.root(), diags)?;
-    let files = backend::files(context, &Record::settings(&record), diags)?;
-    let state = backend::store(context, files).read(diags)?.map(|it| it.state).unwrap_or_default();
+    let state = backend::read_for(context, &config, diags)?;
     let inputs = context.inputs(config.root(), diags).clone();
     let setup = Setup::new(context, providers, config, &state, diags).await?;
     let engine = setup.engine();

@@ -1,43 +1,71 @@
-//! The `state` commands, `taint` and `untaint`.
+//! The `state` commands, `taint`, `untaint` and `force-unlock`.
 
+mod push;
 mod relocate;
+mod replace_provider;
+mod unlock;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use terrane_addr::{ResourceInstance, Target};
-use terrane_backend::{Backup, Local, Lock};
+use terrane_backend::{Backup, Local, Lock, Store};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_render::human;
 use terrane_state::{Snapshot, State, file};
 
-use crate::args::Flag;
+use crate::args::{Command, Flag};
+use crate::backend::{Settings, Storage};
 use crate::context::{Context, OrReport};
 use crate::{addresses, backend, terminal};
+pub use push::push;
 use relocate::Cargo;
+pub use replace_provider::replace_provider;
+pub use unlock::force_unlock;
 
 pub fn pull(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    if let Some(snapshot) = backend::read(context, diags)? {
+    if let Some(snapshot) = backend::read_as_stored(context, diags)? {
         terminal::print(file::encode(&snapshot, context.dialect()));
     }
     Ok(())
 }
 
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    let state = existing(backend::read(context, diags)?).or_report(diags)?;
-    let chosen = match context.args.operands.is_empty() {
-        true => instances(&state).collect(),
-        false => matching(context, &state, Diagnostic::error, diags),
-    };
-    diags.check()?;
-    let id = context.args.text(Flag::Id);
-    for addr in chosen {
-        if id.is_none() || state.object(&addr, None).and_then(|object| object.id()).as_deref() == id
-        {
-            terminal::print_line(addr.to_string());
-        }
-    }
+    let state = existing(backend::read_as_stored(context, diags)?).or_report(diags)?;
+    listed(context, &state, diags)?.iter().for_each(|addr| terminal::print_line(addr.to_string()));
     Ok(())
+}
+
+pub fn identities(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
+    context.args.require_json().or_report(diags)?;
+    let state = existing(backend::read_as_stored(context, diags)?).or_report(diags)?;
+    let identity = |addr| {
+        let stored = state.object(addr, None)?.identity.as_ref()?;
+        serde_json::from_str::<serde_json::Value>(stored.as_str()).ok()
+    };
+    let chosen = listed(context, &state, diags)?;
+    let identities: BTreeMap<_, _> =
+        chosen.iter().filter_map(|addr| Some((addr.to_string(), identity(addr)?))).collect();
+    terminal::print_line(serde_json::to_string_pretty(&identities).expect("the keys are strings"));
+    Ok(())
+}
+
+/// The instances that the operands and `-id` select.
+fn listed(
+    context: &Context,
+    state: &State,
+    diags: &mut Diagnostics,
+) -> Result<Vec<ResourceInstance>, Reported> {
+    let mut chosen = match context.args.operands.is_empty() {
+        true => instances(state).collect(),
+        false => matching(context, state, Diagnostic::error, diags),
+    };
+    if let Some(id) = context.args.text(Flag::Id) {
+        let id_of = |addr: &_| state.object(addr, None)?.id();
+        chosen.retain(|addr| id_of(addr).as_deref() == Some(id));
+    }
+    diags.check().map(|()| chosen)
 }
 
 pub async fn show(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
@@ -53,8 +81,8 @@ pub async fn show(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), 
 }
 
 pub fn remove(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    let files = edited_files(context, diags)?;
-    let lock = lock_for_edit(context, files, "state-rm", diags)?;
+    let (_, store) = edited(context, None, diags)?;
+    let lock = lock_for_edit(context, store, "state-rm", diags)?;
     let mut state = existing(lock.read()).or_report(diags)?;
     let mut chosen = matching(context, &state, Diagnostic::warning, diags);
     let mut doomed = BTreeSet::new();
@@ -86,9 +114,11 @@ pub fn relocate(context: &Context, diags: &mut Diagnostics) -> Result<(), Report
     let args = context.args;
     let [from, to] = [0, 1].map(|index| addresses::target(&args.operands[index]).or_report(diags));
     let (from, to) = (from?, to?);
-    let mut files = edited_files(context, diags)?;
-    let other = files.out.take().filter(|out| !backend::is_same_file(out, &files.path));
-    let source = lock_for_edit(context, files, "state-mv", diags)?;
+    let (storage, store) = edited(context, None, diags)?;
+    let location = store.backend().location();
+    let other =
+        args.path(Flag::StateOut).filter(|out| !backend::is_same_file(out, location.as_ref()));
+    let source = lock_for_edit(context, store, "state-mv", diags)?;
     let mut state = existing(source.read()).or_report(diags)?;
     let cargo = Cargo::take(&mut state, &from, &to).or_report(diags)?;
     let moves = cargo.moves.clone();
@@ -96,8 +126,8 @@ pub fn relocate(context: &Context, diags: &mut Diagnostics) -> Result<(), Report
     let mut writes = Vec::new();
     if let Some(path) = other {
         let backup = args.text(Flag::BackupOut).map_or(Backup::Timestamped, Backup::from_flag);
-        let destination =
-            backend::lock(context, Local { path, out: None, backup }, "state-mv", diags)?;
+        let store = storage.store_on(context, Arc::new(Local { path, out: None, backup }));
+        let destination = backend::lock(context, store, "state-mv", diags)?;
         let mut received = destination.read().map(|snapshot| snapshot.state).unwrap_or_default();
         cargo.put(&mut received).or_report(diags)?;
         // The destination is written first: a failure then leaves an object in both states, not in neither.
@@ -125,9 +155,8 @@ pub fn set_tainted(
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let addr = addresses::managed_instance(&context.args.operands[0]).or_report(diags)?;
-    let settings = backend::current_settings(context, diags)?;
-    let files = backend::files(context, &settings, diags)?;
-    let lock = lock_for_edit(context, files, if tainted { "taint" } else { "untaint" }, diags)?;
+    let store = Storage::current(context, diags)?.selected(context, diags)?;
+    let lock = lock_for_edit(context, store, if tainted { "taint" } else { "untaint" }, diags)?;
     let mut state = lock.read().map(|snapshot| snapshot.state).unwrap_or_default();
     let resource = state.resources.get_mut(&addr.abs_resource());
     let Some(object) = resource.and_then(|it| it.instances.get_mut(&addr.key)?.current.as_mut())
@@ -152,22 +181,39 @@ pub fn set_tainted(
     Ok(())
 }
 
-/// Each edit by hand keeps a backup of its own.
-fn edited_files(context: &Context, diags: &mut Diagnostics) -> Result<Local, Reported> {
-    let settings = backend::current_settings(context, diags)?;
-    let files = backend::files(context, &settings, diags)?;
-    let is_default = matches!(files.backup, Backup::Beside | Backup::None);
-    Ok(if is_default { Local { backup: Backup::Timestamped, ..files } } else { files })
+/// The state that is edited by hand, with a backup for each edit if it is local. Here `-state` names
+/// a file whatever the backend is. The result is written to `out`, if that is given.
+fn edited(
+    context: &Context,
+    out: Option<PathBuf>,
+    diags: &mut Diagnostics,
+) -> Result<(Storage, Store), Reported> {
+    let storage = match context.args.has(Flag::State) {
+        true => Storage::open(context, &*context.load_root(diags)?, &Settings::default(), diags)?,
+        false => Storage::current(context, diags)?,
+    };
+    let store = match storage.files(context).or_report(diags)? {
+        Some(Local { path, backup, .. }) => {
+            let is_default = matches!(backup, Backup::Beside | Backup::None);
+            let backup = if is_default { Backup::Timestamped } else { backup };
+            storage.store_on(context, Arc::new(Local { path, out, backup }))
+        }
+        None if context.args.command == Command::StateMove => {
+            storage.store(context, &context.workspace).or_report(diags)?
+        }
+        None => storage.selected(context, diags)?,
+    };
+    Ok((storage, store))
 }
 
 fn lock_for_edit(
     context: &Context,
-    files: Local,
+    store: Store,
     operation: &'static str,
     diags: &mut Diagnostics,
 ) -> Result<Lock, Reported> {
     context.begin_operation(diags)?;
-    backend::lock(context, files, operation, diags)
+    backend::lock(context, store, operation, diags)
 }
 
 fn existing(snapshot: Option<Snapshot>) -> Result<State, Diagnostic> {

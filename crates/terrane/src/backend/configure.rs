@@ -1,0 +1,169 @@
+//! What `init` does about the backend.
+
+use terrane_config::{Config, Module};
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_state::State;
+
+use super::kinds::CLOUD;
+use super::migrate::Migration;
+use super::settings::Written;
+use super::{Record, Settings, Storage, ask, hand_over, select_workspace};
+use crate::args::Flag;
+use crate::context::{Context, OrReport};
+use crate::environment;
+
+/// Returns the state, whose objects need their providers even when their blocks are gone.
+pub fn initialize(
+    context: &Context,
+    config: &Config,
+    diags: &mut Diagnostics,
+) -> Result<State, Reported> {
+    let root = config.root();
+    let (storage, workspace) = if context.args.is_on(Flag::Backend) {
+        context.view.say("Initializing the backend...");
+        let storage = configure(context, root, diags)?;
+        let has_block = root.backend.is_some() || root.cloud.is_some();
+        let workspace = match has_block {
+            true => choose_workspace(context, &storage, diags)?,
+            false => super::selected_workspace().or_report(diags)?,
+        };
+        (storage, workspace)
+    } else {
+        // Whoever turns the backend off may have neither its credentials nor its keys.
+        let settings = Record::settings(&Record::read().or_report(diags)?);
+        if !settings.is_local() || root.encryption.is_some() {
+            return Ok(State::default());
+        }
+        (Storage::unsealed(context, &settings, diags)?, context.workspace.clone())
+    };
+    let mut store = storage.store(context, &workspace).or_report(diags)?;
+    store.may_be_emptied = !context.args.is_on(Flag::Backend);
+    let mut state = store.read(diags)?.map(|snapshot| snapshot.state).unwrap_or_default();
+    hand_over(context, Some(config), &mut state).or_report(diags)?;
+    Ok(state)
+}
+
+/// Records the root module's backend, after moving the states to it if it is another.
+fn configure(
+    context: &Context,
+    root: &Module,
+    diags: &mut Diagnostics,
+) -> Result<Storage, Reported> {
+    let (args, dialect) = (context.args, context.dialect());
+    args.exclusive(&[Flag::Reconfigure], &[Flag::MigrateState, Flag::ForceCopy])
+        .or_report(diags)?;
+    let declared = Written::declared(context, root, diags)?;
+    let overridden = args.has(Flag::BackendConfig);
+    let old = if args.is_on(Flag::Reconfigure) { None } else { Record::read().or_report(diags)? };
+    let (new, is_same) = match (&declared, &old) {
+        (Some(declared), Some(old)) if !overridden && old.stands_for(declared, dialect) => {
+            (Some(old.clone()), true)
+        }
+        (Some(declared), _) if overridden && declared.kind == CLOUD => {
+            let detail = "A cloud block takes no -backend-config. Use the TF_CLOUD_ variables.";
+            return Err(diags.fail(Diagnostic::error("Invalid command-line option", detail)));
+        }
+        (Some(declared), _) => {
+            let complete = declared.clone().with_flags(context, root, diags)?;
+            let is_same = old.as_ref().is_some_and(|old| old.holds(&complete, dialect));
+            (Some(Record::new(declared, &complete, dialect)), is_same)
+        }
+        (None, _) => {
+            let detail = "-backend-config has no effect without a backend block. Add `backend \"local\" {}` to use it.";
+            diags.extend(
+                overridden.then(|| Diagnostic::warning("Missing backend configuration", detail)),
+            );
+            (None, old.is_none())
+        }
+    };
+    let (from, to) = (Record::settings(&old), Record::settings(&new));
+    if !is_same && old.is_some() {
+        check_intent(context, &from, &to).or_report(diags)?;
+    }
+    let storage = Storage::open(context, root, &to, diags)?;
+    let mut moved = Vec::new();
+    if !is_same {
+        let source = Storage::open(context, root, &from, diags)?;
+        moved = Migration { context, from: &source, to: &storage }.run(diags)?;
+    }
+    if new != old || args.is_on(Flag::Reconfigure) {
+        Record::write(new.clone(), dialect).or_report(diags)?;
+    }
+    // Left in place, these would be offered for copying again by the next `init` from scratch.
+    for store in moved.into_iter().filter(|_| old.is_none()) {
+        super::lock(context, store, "migration source state", diags)?.delete(diags)?;
+    }
+    if !is_same {
+        context.view.say(&match new {
+            Some(_) => format!("\nSuccessfully configured the backend {:?}!\n", to.kind),
+            None => format!("\nSuccessfully unset the backend {:?}.\n", from.kind),
+        });
+    }
+    Ok(storage)
+}
+
+/// The peers take a change to or from a `cloud` block as a wish to move the states.
+fn check_intent(context: &Context, from: &Settings, to: &Settings) -> Result<(), Diagnostic> {
+    let asked = context.args.is_on(Flag::MigrateState) || context.args.is_on(Flag::ForceCopy);
+    if asked || from.kind == CLOUD || to.kind == CLOUD {
+        return Ok(());
+    }
+    Err(Diagnostic::error(
+        "Backend configuration changed",
+        "The backend is not the one that this folder was initialized with. To copy the states to \
+         it, run \"terrane init -migrate-state\". To use it as it is, run \"terrane init \
+         -reconfigure\".",
+    ))
+}
+
+/// The selected workspace or, if the backend lacks it, another.
+fn choose_workspace(
+    context: &Context,
+    storage: &Storage,
+    diags: &mut Diagnostics,
+) -> Result<String, Reported> {
+    let selected = super::selected_workspace().or_report(diags)?;
+    let names = storage.workspaces.names().or_report(diags)?;
+    let is_forced = environment::workspace().is_some();
+    let missing = |detail: String| {
+        Diagnostic::error(
+            format!("Currently selected workspace {selected:?} does not exist"),
+            detail,
+        )
+    };
+    let chosen = match &names[..] {
+        _ if names.contains(&selected) => return Ok(selected),
+        // A first run in automation names its workspace before anything has made it.
+        [] | [_] if is_forced => return Ok(selected),
+        [only] => only.clone(),
+        [] if !context.allows_input() => {
+            let detail = "The backend has no workspaces. Make one with \"terrane workspace new\".";
+            return Err(diags.fail(missing(detail.into())));
+        }
+        [] => {
+            let name =
+                ask(context, "No workspaces found.", "Name the first one.").or_report(diags)?;
+            super::create_workspace(context, storage, &name, None, diags)?;
+            name
+        }
+        _ if is_forced || !context.allows_input() => {
+            let detail = format!(
+                "The backend has these: {}. Use \"terrane workspace select\" or \"terrane \
+                 workspace new\", and run init again.",
+                names.join(", ")
+            );
+            return Err(diags.fail(missing(detail)));
+        }
+        _ => {
+            let title = format!("The currently selected workspace ({selected}) does not exist.");
+            let lines = names.iter().zip(1..).map(|(name, number)| format!("\n{number}. {name}"));
+            let menu = format!("Enter the number of another.\n{}", String::from_iter(lines));
+            let number = ask(context, &title, &menu).or_report(diags)?.parse::<usize>().ok();
+            let name = number.and_then(|number| names.get(number.checked_sub(1)?)).cloned();
+            name.ok_or_else(|| missing("The answer is not one of the numbers.".into()))
+                .or_report(diags)?
+        }
+    };
+    select_workspace(&chosen).or_report(diags)?;
+    Ok(chosen)
+}
