@@ -1,10 +1,11 @@
-//! The provider that needs no download, with its one resource type, `terraform_data`.
+//! The provider that needs no download, and its one resource type, `terraform_data`.
 
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use terrane_value::{Path, Step, Type, Value, json};
 
+use crate::remote_state::{self, RemoteStates};
 use crate::{
     Applied, ApplyRequest, Attribute, Block, Capabilities, FunctionError, IdentitySchema,
     ImportTarget, Imported, Lease, MoveRequest, Opened, PlanRequest, Planned, Problem, Provider,
@@ -38,11 +39,17 @@ pub fn schema() -> Arc<ProviderSchema> {
         let identity = Some(IdentitySchema { version: 0, block: IDENTITY.clone() });
         Some(ResourceSchema { version: 0, block: OBJECT.clone(), identity })
     });
+    schema.add_resource(ResourceKind::Data, remote_state::TYPE_NAME.into(), || {
+        Some(ResourceSchema { version: 0, block: remote_state::OBJECT.clone(), identity: None })
+    });
     Arc::new(schema)
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Builtin;
+#[derive(Clone, Default)]
+pub struct Builtin {
+    /// Without them, it has no data source.
+    pub states: Option<Arc<dyn RemoteStates>>,
+}
 
 #[async_trait]
 impl Provider for Builtin {
@@ -60,6 +67,9 @@ impl Provider for Builtin {
         type_name: &str,
         config: &Value,
     ) -> Reply<()> {
+        if let (ResourceKind::Data, Some(states)) = (kind, &self.states) {
+            return remote_state::validate(&**states, &config.unmarked_deep()).into();
+        }
         if (kind, type_name) != (ResourceKind::Managed, TYPE_NAME) {
             return unsupported(kind, type_name);
         }
@@ -112,8 +122,16 @@ impl Provider for Builtin {
         from_null_resource(request).into()
     }
 
-    async fn read_data(&self, type_name: &str, _: &Value, _: Option<&Value>) -> Reply<Value> {
-        unsupported(ResourceKind::Data, type_name)
+    /// No module can give this provider a `meta`, so it is the data source's address.
+    async fn read_data(
+        &self,
+        type_name: &str,
+        config: &Value,
+        meta: Option<&Value>,
+    ) -> Reply<Value> {
+        let Some(states) = &self.states else { return unsupported(ResourceKind::Data, type_name) };
+        let reader = meta.and_then(Value::as_str).cloned().unwrap_or_default();
+        remote_state::read(&**states, &config.unmarked_deep(), &reader).await
     }
 
     async fn open_ephemeral(&self, type_name: &str, _: &Value) -> Reply<Opened> {
@@ -189,7 +207,7 @@ fn existing(id: Value, triggers: Value) -> Value {
     Value::object(fields.map(|(name, value)| (name.into(), value)))
 }
 
-fn field(object: &Value, name: &str) -> Value {
+pub(crate) fn field(object: &Value, name: &str) -> Value {
     object.get(name).cloned().unwrap_or_else(|| Value::null(Type::Dynamic))
 }
 

@@ -2,6 +2,7 @@
 
 pub mod builtin;
 pub mod contract;
+pub mod remote_state;
 
 mod block;
 mod catalog;

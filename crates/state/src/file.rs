@@ -26,14 +26,14 @@ pub enum StateError {
     #[error("It is JSON, but not a state.")]
     Foreign,
     #[error(
-        "It is in state format {0}, which a newer tool wrote. This version of terrane reads format 4."
+        "It is in state format {0}, which a newer tool wrote. This version of terrane reads formats 3 and 4."
     )]
     Newer(u64),
     #[error(
-        "It is in state format {0}, from before Terraform 0.12. Apply once with Terraform or OpenTofu to upgrade it to format 4."
+        "It is in state format {0}, from before Terraform 0.7. Upgrade it with \"terraform state pull\"."
     )]
     Older(u64),
-    #[error("It is encrypted by OpenTofu, and this version of terrane cannot decrypt states.")]
+    #[error("It is encrypted, and no encryption block or TF_ENCRYPTION says how to decrypt it.")]
     Encrypted,
     #[error(
         "The field that ends at line {line}, column {column} has the wrong type or is repeated."
@@ -61,11 +61,19 @@ pub fn decode(bytes: impl Into<Vec<u8>>) -> Result<Snapshot, StateError> {
     let mut reader = Reader::new(&text);
     match wire::File::read(&mut reader, &text).and_then(|file| reader.end().map(|()| file)) {
         Ok(file) if file.is_current() => file.into_model().map_err(StateError::Invalid),
-        Ok(_) => Err(wrong_format(text.as_bytes()).unwrap_or(StateError::Foreign)),
+        Ok(_) => other_format(&text, StateError::Foreign),
         Err(_) => {
             let (line, column) = reader.position();
-            Err(wrong_format(text.as_bytes()).unwrap_or(StateError::Shape { line, column }))
+            other_format(&text, StateError::Shape { line, column })
         }
+    }
+}
+
+/// `fault` is what is wrong with the text if it does claim to be in our format.
+fn other_format(text: &str, fault: StateError) -> Result<Snapshot, StateError> {
+    match wrong_format(text.as_bytes()) {
+        Some(StateError::Older(3)) => crate::format3::decode(text),
+        other => Err(other.unwrap_or(fault)),
     }
 }
 

@@ -5,6 +5,7 @@
 mod checks;
 mod entry;
 pub mod file;
+mod format3;
 mod model;
 mod object;
 mod raw;

@@ -103,7 +103,7 @@ fn other_files_are_refused_by_kind() {
         (r#"{"version":4}"#, StateError::Foreign),
         ("[4]", StateError::Foreign),
         (r#"{"version":5,"resources":{}}"#, StateError::Newer(5)),
-        (r#"{"version":3,"modules":[]}"#, StateError::Older(3)),
+        (r#"{"version":2,"modules":[]}"#, StateError::Older(2)),
         (
             r#"{"serial":1,"lineage":"l","encrypted_data":"AA==","encryption_version":"v0"}"#,
             StateError::Encrypted,

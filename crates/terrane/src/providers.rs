@@ -14,6 +14,7 @@ use terrane_plugin::Plugin;
 use terrane_provider::{Provider, Provisioner, builtin};
 use terrane_state::State;
 
+use crate::backend::OtherStates;
 use crate::context::Context;
 use crate::environment;
 
@@ -30,6 +31,7 @@ pub enum Need {
 pub struct Providers<'a> {
     project: Project,
     lock_file: &'a LockFile,
+    pub other_states: OtherStates,
     need: Need,
     plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
 }
@@ -62,7 +64,13 @@ impl<'a> Providers<'a> {
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         let (project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
-        let mut providers = Self { project, lock_file, need, plugins: BTreeMap::new() };
+        let mut providers = Self {
+            other_states: OtherStates::new(context),
+            project,
+            lock_file,
+            need,
+            plugins: BTreeMap::new(),
+        };
         if need != Need::Schemas {
             diags.extend(providers.project.cli.override_warning());
             let locked = lock_file.providers.keys().map(|addr| (addr.clone(), Default::default()));
@@ -117,7 +125,9 @@ impl Launcher for Providers<'_> {
     async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Diagnostic> {
         match self.plugins.get(provider) {
             Some((_, plugin)) => Ok(plugin.start().await?),
-            None if *provider == ProviderAddr::builtin() => Ok(Arc::new(builtin::Builtin)),
+            None if *provider == ProviderAddr::builtin() => {
+                Ok(Arc::new(builtin::Builtin { states: Some(Arc::new(self.other_states.clone())) }))
+            }
             None => Err(Diagnostic::error(
                 "Provider is not installed",
                 format!("Nothing provides {provider}. Run \"terrane init\"."),

@@ -50,8 +50,10 @@ impl Instance<'_> {
         self.validate(&*provider, config, diags).await?;
         let site = self.site().hiding(config);
         let progress = self.run.announce(&self.addr, None, Activity::Read, None);
-        let reply =
-            provider.read_data(self.node.type_name(), config, self.node.meta.as_ref()).await;
+        let is_builtin = self.node.provider.provider.is_builtin();
+        let address = is_builtin.then(|| Value::string(self.addr.to_string()));
+        let meta = address.as_ref().or(self.node.meta.as_ref());
+        let reply = provider.read_data(self.node.type_name(), config, meta).await;
         let read = site.accept(reply, diags).and_then(|value| {
             if value.is_null() || !value.is_wholly_known() {
                 let deed = "read an object that is null or partly unknown";

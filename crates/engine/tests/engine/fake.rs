@@ -188,7 +188,7 @@ impl Observer for Screen {
 #[async_trait(?Send)]
 impl Launcher for Screen {
     async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Diagnostic> {
-        Ok(if provider.is_builtin() { Arc::new(Builtin) } else { Arc::new(Bells) })
+        Ok(if provider.is_builtin() { Arc::new(Builtin::default()) } else { Arc::new(Bells) })
     }
 
     fn expect(&self, _: &ProviderAddr) {}

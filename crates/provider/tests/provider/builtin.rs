@@ -30,7 +30,7 @@ async fn plans_and_applies() {
     ] {
         let (prior, config) = (&Remote::new(object(prior)), &object(config));
         let proposed = &proposed_new(&block, &prior.value, config);
-        let plan = Builtin
+        let plan = Builtin::default()
             .plan(PlanRequest { type_name: NAME, prior, proposed, config, meta: None })
             .await
             .value
@@ -43,7 +43,7 @@ async fn plans_and_applies() {
 
         let request =
             ApplyRequest { type_name: NAME, prior: &prior.value, planned, config, meta: None };
-        let applied = Builtin.apply(request).await.value.unwrap().object.value;
+        let applied = Builtin::default().apply(request).await.value.unwrap().object.value;
         assert!(applied.is_wholly_known());
         assert_eq!(applied.get("output"), config.unmarked_deep().get("input"));
         assert_eq!(check_compatible(&block, &planned.value, &applied), []);
@@ -52,7 +52,7 @@ async fn plans_and_applies() {
 
 #[tokio::test]
 async fn computed_attributes_cannot_be_set() {
-    let reply = Builtin
+    let reply = Builtin::default()
         .validate_resource(ResourceKind::Managed, NAME, &object(r#"{"id":"x","output":1}"#))
         .await;
     let summaries = texts(reply.problems.iter().map(|problem| &problem.summary));
@@ -61,7 +61,7 @@ async fn computed_attributes_cannot_be_set() {
 
 #[tokio::test]
 async fn imports_an_id() {
-    let imported = Builtin.import(NAME, ImportTarget::Id("abc")).await.value.unwrap();
+    let imported = Builtin::default().import(NAME, ImportTarget::Id("abc")).await.value.unwrap();
     assert_eq!(imported[0].object, Remote::new(object(r#"{"id":"abc"}"#)));
 }
 
@@ -92,7 +92,7 @@ async fn only_a_null_resource_moves_in() {
             target_type: NAME,
         };
         assert_eq!(
-            Builtin.move_state(request).await.value.map(|moved| moved.value),
+            Builtin::default().move_state(request).await.value.map(|moved| moved.value),
             expected.map(object),
             "{json}"
         );

@@ -5,6 +5,7 @@ mod hand_over;
 mod kinds;
 mod migrate;
 mod record;
+mod remote_state;
 mod settings;
 mod storage;
 
@@ -25,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 pub use configure::initialize;
 pub use hand_over::hand_over;
 pub use record::Record;
+pub use remote_state::OtherStates;
 pub use settings::Settings;
 pub use storage::Storage;
 
