@@ -8,7 +8,7 @@ use terrane_addr::{PathKind, Reference, Subject};
 use terrane_diag::{Diagnostics, Reported, Span, did_you_mean};
 use terrane_expr::{Environment, Phase, Scope, evaluate};
 use terrane_syntax::Traversal;
-use terrane_value::{Marks, Str, Value};
+use terrane_value::{Str, Value};
 
 use crate::{LoadOptions, Loader, Module, ModuleCall};
 
@@ -98,10 +98,7 @@ impl<'a> EarlyScope<'a> {
                     format!("var.{name} is needed to choose a module or a state. Give it a value.");
                 diags.error(variable.span, "No value for required variable", detail)
             })?;
-            let mut marks = Marks::empty();
-            marks.set(Marks::SENSITIVE, variable.sensitive);
-            marks.set(Marks::EPHEMERAL, variable.ephemeral);
-            variable.constraint.apply(&value.with_marks(marks)).map_err(|error| {
+            variable.constraint.apply(&value.with_marks(variable.marks())).map_err(|error| {
                 let detail = format!("The value for var.{name} does not fit its type: {error}.");
                 diags.error(variable.span, "Invalid value for input variable", detail)
             })

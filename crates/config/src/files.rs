@@ -161,7 +161,8 @@ pub fn dialect_signs(files: &dyn Files, root: &Path) -> DialectSigns {
     let mut texts =
         selected.iter().filter_map(|it| Some((it, files.read(&root.join(it.name)).ok()?)));
     DialectSigns {
-        tofu_files: selected.iter().any(|file| file.is_tofu),
+        tofu_files: selected.iter().any(|file| file.is_tofu)
+            || crate::suite::is_for_tofu(files, root, &names),
         encryption: texts.any(|(file, bytes)| has_encryption_block(file.name, bytes)),
     }
 }

@@ -11,6 +11,7 @@ use terrane_expr::evaluate_literal;
 use terrane_syntax::{Attribute, parse_expression, parse_file, read_source};
 use terrane_value::{Str, Value};
 
+use crate::files::clean;
 use crate::{Disk, Files, Module, Variable};
 
 /// A variables file shared by many configurations has many names that each does not declare.
@@ -46,6 +47,8 @@ pub enum Origin {
     Prompt,
     /// Recorded in a saved plan.
     Plan,
+    /// Written in a test file.
+    Test,
 }
 
 #[derive(Clone, Debug)]
@@ -83,26 +86,8 @@ pub fn collect_from(
             given.insert(name.clone(), (Raw::Text(text), Origin::Environment));
         }
     }
-    let automatic = automatic_files(files).into_iter().map(|name| Argument::File(name.into()));
-    let automatic: Vec<_> = automatic.collect();
-    let all = (automatic.iter().map(|argument| (argument, Origin::AutoFile)))
-        .chain(arguments.iter().map(|argument| (argument, Origin::File)));
-    for (argument, file_origin) in all {
-        match argument {
-            Argument::Var(text) => given.extend(
-                split_option(text, diags)
-                    .map(|(name, value)| (name.into(), (Raw::Text(value.into()), Origin::Flag))),
-            ),
-            Argument::File(path) => {
-                let attributes = read_file(path, files, sources, diags).unwrap_or_default();
-                given.extend(
-                    attributes
-                        .into_iter()
-                        .map(|it| (it.name.clone(), (Raw::Attribute(it), file_origin))),
-                );
-            }
-        }
-    }
+    given.extend(Offers::in_folder(Path::new("."), files, sources, diags).0);
+    given.extend(Offers::in_options(arguments, files, sources, diags).0);
     report_undeclared(module, &given, sources, diags);
     let declared = given.into_iter().filter_map(|(name, (raw, origin))| {
         let variable = module.variables.get(&name)?;
@@ -119,6 +104,58 @@ pub fn collect_from(
     declared.collect()
 }
 
+/// Values by name that no declaration has been matched with yet.
+#[derive(Default)]
+pub struct Offers(BTreeMap<Str, (Raw, Origin)>);
+
+impl Offers {
+    /// Those of the variables files in a folder that are read without being named.
+    pub fn in_folder(
+        dir: &Path,
+        files: &dyn Files,
+        sources: &Sources,
+        diags: &mut Diagnostics,
+    ) -> Self {
+        let mut offers = Self::default();
+        for name in automatic_files(dir, files) {
+            let path = PathBuf::from(clean(&dir.join(name)));
+            offers.add(read_file(&path, files, sources, diags), Origin::AutoFile);
+        }
+        offers
+    }
+
+    pub fn in_options(
+        arguments: &[Argument],
+        files: &dyn Files,
+        sources: &Sources,
+        diags: &mut Diagnostics,
+    ) -> Self {
+        let mut offers = Self::default();
+        for argument in arguments {
+            match argument {
+                Argument::Var(text) => {
+                    offers.0.extend(split_option(text, diags).map(|(name, value)| {
+                        (name.into(), (Raw::Text(value.into()), Origin::Flag))
+                    }))
+                }
+                Argument::File(path) => {
+                    offers.add(read_file(path, files, sources, diags), Origin::File)
+                }
+            }
+        }
+        offers
+    }
+
+    pub fn get(&self, name: &str) -> Option<&(Raw, Origin)> {
+        self.0.get(name)
+    }
+
+    fn add(&mut self, file: Result<Vec<Attribute>, Reported>, origin: Origin) {
+        let attributes = file.into_iter().flatten();
+        self.0.extend(attributes.map(|it| (it.name.clone(), (Raw::Attribute(it), origin))));
+    }
+}
+
 /// Reads text from a flag, the environment or a prompt, as the variable's declared type says.
 pub fn from_text(
     variable: &Variable,
@@ -130,26 +167,35 @@ pub fn from_text(
     if !variable.parses_text_as_hcl() {
         return Ok(Input { value: Value::string(text), origin, span: None });
     }
-    let name = format!("<value for var.{}>", variable.name);
+    Ok(Input { value: parse_text(&variable.name, text, sources, diags)?, origin, span: None })
+}
+
+/// Reads the text for a variable as a constant expression.
+pub fn parse_text(
+    name: &str,
+    text: &str,
+    sources: &Sources,
+    diags: &mut Diagnostics,
+) -> Result<Value, Reported> {
+    let name = format!("<value for var.{name}>");
     let file = read_source(sources, &name, text.into(), Secrecy::Secret, diags)?;
     let expr = crate::without_errors(diags, |diags| parse_expression(&file, diags))?;
-    let value = crate::without_errors(diags, |diags| evaluate_literal(&expr, diags))?;
-    Ok(Input { value, origin, span: None })
+    crate::without_errors(diags, |diags| evaluate_literal(&expr, diags))
 }
 
 /// A value is parsed only if no later source replaces it.
-enum Raw {
+pub enum Raw {
     Text(String),
     Attribute(Attribute),
 }
 
-fn automatic_files(files: &dyn Files) -> Vec<String> {
+fn automatic_files(dir: &Path, files: &dyn Files) -> Vec<String> {
     let rank = |name: &str| match name.strip_suffix(".json").unwrap_or(name) {
         "terraform.tfvars" => Some(0),
         other => other.ends_with(".auto.tfvars").then_some(1),
     };
     // The loader has already reported a working folder that cannot be listed.
-    let mut names = files.list(Path::new(".")).unwrap_or_default();
+    let mut names = files.list(dir).unwrap_or_default();
     names.retain(|name| rank(name).is_some());
     names.sort_unstable_by(|a, b| (rank(a), a).cmp(&(rank(b), b)));
     names

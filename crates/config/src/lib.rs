@@ -14,6 +14,7 @@ pub mod inputs;
 mod loader;
 mod model;
 mod schemas;
+pub mod suite;
 mod tree;
 mod wiring;
 
@@ -29,7 +30,7 @@ pub use tree::{Config, ModuleId, ModuleNode};
 use terrane_diag::{Diagnostics, Reported};
 
 /// The result of some work, unless that work reported an error.
-fn without_errors<T>(
+pub fn without_errors<T>(
     diags: &mut Diagnostics,
     work: impl FnOnce(&mut Diagnostics) -> T,
 ) -> Result<T, Reported> {

@@ -49,6 +49,8 @@ pub enum Purpose {
     Evaluate,
     /// Validating, where the root may be a module that expects provider aliases from a caller.
     Validate,
+    /// Testing, where the root is such a module too, and its outputs may be ephemeral or deprecated.
+    Test,
     /// Installing modules and providers, which faults that only matter to a plan do not prevent.
     Install,
 }
@@ -121,7 +123,8 @@ impl Loader<'_> {
     pub fn load_with(&self, root: &Path, options: LoadOptions, diags: &mut Diagnostics) -> Config {
         let mut walk = Walk { queries: options.queries, ..self.walk() };
         let dir = Str::from(clean(root));
-        let folder = walk.read_folder(&dir, Role::Root, None);
+        let role = if options.purpose == Purpose::Test { Role::Tested } else { Role::Root };
+        let folder = walk.read_folder(&dir, role, None);
         let early = Early::new(self, options, dir.clone());
         walk.visit(ModulePath::root(), None, &folder, &EarlyScope::root(&early, &folder.module));
 

@@ -5,10 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use terrane_addr::{ConfigResource, Constraints, ProviderAddr, Reference, Resource, Target};
-use terrane_diag::{SourceFile, Span};
+use terrane_diag::{Diagnostic, Severity, SourceFile, Span};
 use terrane_expr::TypeConstraint;
 use terrane_syntax::{Attribute, Block, Dialect, Expr, Traversal};
-use terrane_value::{Path, Str, Value};
+use terrane_value::{Marks, Path, Str, Value};
 
 use crate::{AddressExpr, Arguments};
 
@@ -107,6 +107,10 @@ pub struct Variable {
 }
 
 impl Variable {
+    pub fn marks(&self) -> Marks {
+        declared_marks(self.sensitive, self.ephemeral)
+    }
+
     /// Whether text from a flag, the environment or a prompt is an expression, not a plain string.
     pub fn parses_text_as_hcl(&self) -> bool {
         self.declares_type && !self.constraint.ty.is_primitive()
@@ -134,11 +138,33 @@ pub struct Output {
     pub span: Span,
 }
 
+impl Output {
+    pub fn marks(&self) -> Marks {
+        declared_marks(self.sensitive, self.ephemeral)
+    }
+}
+
+fn declared_marks(sensitive: bool, ephemeral: bool) -> Marks {
+    let mut marks = Marks::empty();
+    marks.set(Marks::SENSITIVE, sensitive);
+    marks.set(Marks::EPHEMERAL, ephemeral);
+    marks
+}
+
 #[derive(Clone, Debug)]
 pub struct Condition {
     pub condition: Expr,
     pub error_message: Expr,
     pub span: Span,
+}
+
+impl Condition {
+    /// What to report in the place of a message that has marks.
+    pub fn secret_message(&self, severity: Severity) -> Diagnostic {
+        let summary = "Error message refers to sensitive or ephemeral values";
+        let detail = "It cannot be shown. Describe the problem without those values.";
+        Diagnostic::new(severity, summary, detail).at(self.error_message.span())
+    }
 }
 
 #[derive(Clone, Debug)]

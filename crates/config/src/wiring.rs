@@ -22,7 +22,8 @@ pub(crate) fn check(
         for usage in usages(&node.module) {
             check_instance_key(&node.module, &usage, diags);
             // An alias that a module expects is for its caller to supply, and is checked there.
-            let has_caller = node.parent.is_some() || purpose == Purpose::Validate;
+            let has_caller =
+                node.parent.is_some() || matches!(purpose, Purpose::Validate | Purpose::Test);
             if !(has_caller && expects_alias(&node.module, usage.provider)) {
                 check_alias_exists(config, id, &usage, late);
             }

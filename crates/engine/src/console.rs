@@ -1,10 +1,14 @@
 //! Evaluates expressions in the root module, after a run has filled its cells.
 
-use terrane_diag::{Diagnostics, Reported};
-use terrane_expr::Phase;
+use std::sync::Arc;
+
+use terrane_config::ModuleId;
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
+use terrane_expr::{Environment, Function, Phase, Scope};
+use terrane_plan::Item;
 use terrane_state::State;
-use terrane_syntax::Expr;
-use terrane_value::Value;
+use terrane_syntax::{Expr, Traversal};
+use terrane_value::{Str, Value};
 
 use crate::blueprint::Kind;
 use crate::run::Run;
@@ -29,18 +33,46 @@ impl<'a> Console<'a> {
         engine.blueprint.faults.check()?;
         let phase = Phase::Apply { plan_timestamp: jiff::Timestamp::now() };
         let run = Run::new(engine, phase, inputs.clone()).tolerating_unknowns();
-        for vertex in engine.blueprint.graph.order() {
-            for frame in run.frames.of(engine.blueprint.graph[vertex].module) {
+        let console = Console { run };
+        diags.extend(console.complete(state));
+        Ok(console)
+    }
+
+    /// Fills the cells that are still empty, with resources as the state has them.
+    pub fn complete(&self, state: &State) -> Diagnostics {
+        let (run, graph) = (&self.run, &self.run.blueprint().graph);
+        for vertex in graph.order() {
+            let node = &graph[vertex];
+            for frame in run.frames.of(node.module).iter().filter(|it| it.get(node).is_none()) {
                 // A failed item stays unknown, so that the rest can still be explored.
-                let _ = match &engine.blueprint.graph[vertex].kind {
-                    Kind::Resource(node) => run.load_resource(&frame, vertex, node, state),
+                let _ = match &node.kind {
+                    Kind::Resource(node) => run.load_resource(frame, vertex, node, state),
+                    Kind::Call(_, child) if frame.children(*child).is_some() => Ok(()),
                     Kind::Provider(_) | Kind::Check(_) | Kind::Import(_) => Ok(()),
-                    _ => run.evaluate_item(&frame, vertex),
+                    _ => run.evaluate_item(frame, vertex),
                 };
             }
         }
-        diags.extend(run.take_diagnostics());
-        Ok(Console { run })
+        run.take_diagnostics()
+    }
+
+    /// An output of the root module. It is unknown if an error kept it from being evaluated.
+    pub fn output(&self, name: &Str) -> Option<Value> {
+        let blueprint = self.run.blueprint();
+        let vertex = blueprint.find(ModuleId::ROOT, &Item::Output(name.clone()))?;
+        Some(
+            self.run
+                .frames
+                .root()
+                .get(&blueprint.graph[vertex])
+                .cloned()
+                .unwrap_or_else(Value::dynamic),
+        )
+    }
+
+    /// What conditions have reported, each with the address of the object that has the condition.
+    pub fn take_breaches(&self) -> Vec<(Diagnostic, String)> {
+        self.run.breaches.take()
     }
 
     pub fn evaluate(&self, expr: &Expr, diags: &mut Diagnostics) -> Value {
@@ -55,5 +87,29 @@ impl<'a> Console<'a> {
     /// What a reference can start with, such as `var.region`, for completion.
     pub fn names(&self) -> Vec<String> {
         self.run.blueprint().root_names()
+    }
+}
+
+impl Scope for Console<'_> {
+    fn lookup(
+        &self,
+        traversal: &Traversal,
+        diags: &mut Diagnostics,
+    ) -> Result<(Value, usize), Reported> {
+        self.run.blueprint().check_root_reference(traversal, diags)?;
+        self.run.scope(&self.run.frames.root()).lookup(traversal, diags)
+    }
+
+    fn provider_function(
+        &self,
+        name: &str,
+        span: Span,
+        diags: &mut Diagnostics,
+    ) -> Result<Arc<Function>, Reported> {
+        self.run.scope(&self.run.frames.root()).provider_function(name, span, diags)
+    }
+
+    fn environment(&self) -> &Environment {
+        &self.run.environment
     }
 }

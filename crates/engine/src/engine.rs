@@ -88,7 +88,8 @@ impl<'a> Engine<'a> {
         recorder: &dyn Recorder,
         diags: &mut Diagnostics,
     ) -> Totals {
-        crate::apply::apply(self, plan, inputs, recorder, diags).await
+        let applied = crate::apply::apply(self, plan, inputs, recorder, diags).await;
+        applied.map(|(totals, _)| totals).unwrap_or_default()
     }
 
     /// Returns the state with one more object: the one that has this ID, at this address.
@@ -139,6 +140,6 @@ impl<'a> Engine<'a> {
         options: &PlanOptions,
         diags: &mut Diagnostics,
     ) -> Result<Console<'_>, Reported> {
-        Ok(Console::new(crate::plan::plan(self, state, options, diags).await?.1))
+        Ok(self.plan_and_inspect(state, options, diags).await?.1)
     }
 }

@@ -10,6 +10,8 @@ use terrane_plan::Event;
 use terrane_provider::{Provider, Provisioner};
 use tokio_util::sync::CancellationToken;
 
+use crate::StandIns;
+
 #[async_trait(?Send)]
 pub trait Launcher {
     /// An instance of a provider that nobody has configured. Validating and planning together
@@ -20,6 +22,11 @@ pub trait Launcher {
     fn expect(&self, provider: &ProviderAddr);
 
     fn provisioner(&self, name: &str) -> Option<Arc<dyn Provisioner>>;
+
+    /// Only a test has these.
+    fn stand_ins(&self) -> Option<&dyn StandIns> {
+        None
+    }
 }
 
 pub trait Observer {

@@ -17,6 +17,7 @@ mod plan;
 mod providers;
 mod run;
 mod schedule;
+mod stand_in;
 mod validate;
 
 pub use console::Console;
@@ -24,3 +25,4 @@ pub use engine::{Engine, Inputs, PlanOptions, Project};
 pub use host::{Host, Launcher, Observer};
 pub use outline::{outline_apply, outline_destruction};
 pub use plan::{Generated, Query};
+pub use stand_in::{StandIns, Supplied};

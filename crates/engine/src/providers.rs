@@ -15,6 +15,7 @@ use terrane_provider::Provider;
 use terrane_value::Value;
 use tokio::sync::OnceCell;
 
+use crate::Supplied;
 use crate::blueprint::ProviderNode;
 use crate::eval::{Expansion, Frame};
 use crate::object::Site;
@@ -68,7 +69,14 @@ impl Run<'_> {
         self.engine.host.launcher.start(provider).await.map_err(|failure| self.fail(failure))
     }
 
+    fn checker(&self, provider: &ProviderAddr) -> Option<Arc<dyn Provider>> {
+        self.stand_ins()?.checker(provider)
+    }
+
     pub async fn unconfigured_provider(&self, provider: &ProviderAddr) -> Started {
+        if let Some(checker) = self.checker(provider) {
+            return Ok(checker);
+        }
         self.providers.first.get(provider, async || self.launch(provider).await).await
     }
 
@@ -83,7 +91,9 @@ impl Run<'_> {
         &self,
         provider: &ProviderAddr,
     ) -> Result<Arc<dyn Provider>, Diagnostic> {
-        if let Some(Ok(started)) = self.providers.first.ready(provider) {
+        if let Some(started) =
+            self.checker(provider).or_else(|| self.providers.first.ready(provider)?.ok())
+        {
             return Ok(started);
         }
         let start = self.engine.host.launcher.start(provider);
@@ -109,8 +119,21 @@ impl Run<'_> {
             self.attempt(|diags| Expansion::evaluate(&node.repetition, &scope, diags))?;
         let configured = for_all(&expansion.instances, self.width(), async |each| {
             let configure = async || {
+                let scope = scope.with_each(each);
+                let supplied = self.attempt(|diags| {
+                    Ok(self.stand_ins().and_then(|it| it.provider(&node.addr, &scope, diags)))
+                });
+                match supplied? {
+                    Some(Supplied::Mock) => {
+                        return self.unconfigured_provider(&node.addr.provider).await;
+                    }
+                    Some(Supplied::Arguments { config, body, span }) => {
+                        return self.configure(&node.addr, &config, Some((&body, span))).await;
+                    }
+                    None => {}
+                }
                 let config = self.attempt(|diags| match &node.body {
-                    Some(body) => Ok(body.evaluate(&scope.with_each(each), diags)),
+                    Some(body) => Ok(body.evaluate(&scope, diags)),
                     None => self.empty_provider_config(&node.addr, diags),
                 })?;
                 self.configure(
@@ -134,7 +157,9 @@ impl Run<'_> {
         user: &ResourceInstance,
     ) -> Started {
         let instance = (addr.clone(), key.clone());
-        if let Some(started) = self.providers.configured.ready(&instance) {
+        let ready = self.providers.configured.ready(&instance);
+        let stand_ins = self.stand_ins().filter(|_| key.is_none() || ready.is_some());
+        if let Some(started) = stand_ins.and_then(|it| it.manager(addr, user)).map(Ok).or(ready) {
             return started;
         }
         if !key.is_none() || self.blueprint().find_provider(addr).is_some() {
@@ -185,7 +210,7 @@ impl Run<'_> {
         written: Option<(&BoundBody, Span)>,
     ) -> Started {
         let is_first = self.providers.claimed.borrow_mut().insert(addr.provider.clone());
-        let provider = match is_first {
+        let provider = match is_first && self.checker(&addr.provider).is_none() {
             true => self.unconfigured_provider(&addr.provider).await?,
             false => self.launch(&addr.provider).await?,
         };

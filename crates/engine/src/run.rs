@@ -30,6 +30,8 @@ pub struct Run<'a> {
     pub tolerates_unknowns: bool,
     /// What a failed precondition or postcondition does.
     pub gravity: Gravity,
+    /// Each report of a condition, with the address of the object that has the condition.
+    pub breaches: RefCell<Vec<(Diagnostic, String)>>,
     create_first: OnceCell<Vec<bool>>,
     diagnostics: RefCell<Diagnostics>,
     slots: Semaphore,
@@ -49,6 +51,7 @@ impl<'a> Run<'a> {
             leases: Leases::default(),
             tolerates_unknowns: false,
             gravity: Gravity::Blocking,
+            breaches: RefCell::default(),
             create_first: OnceCell::new(),
             diagnostics: RefCell::default(),
             slots: Semaphore::new(engine.host.parallelism.get().min(Semaphore::MAX_PERMITS)),

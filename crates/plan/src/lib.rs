@@ -9,6 +9,7 @@ mod listing;
 mod operations;
 mod outline;
 mod plan;
+pub mod report;
 
 pub use change::{Action, Change, Importing, OutputChange, Reason};
 pub use event::{Activity, Event, Stage};

@@ -8,11 +8,13 @@ pub mod dot;
 mod excerpt;
 pub mod human;
 pub mod json;
+mod junit;
 mod progress;
 mod stored;
 mod summary;
 mod text;
 
+pub use junit::junit;
 pub use summary::Completed;
 
 use terrane_syntax::Dialect;

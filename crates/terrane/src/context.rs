@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use terrane_backend::LateFaults;
 use terrane_config::inputs::{self, Argument};
+use terrane_config::suite::Suite;
 use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose, Snapshot};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
 use terrane_engine::Inputs;
@@ -92,14 +93,17 @@ impl<'a> Context<'a> {
 
     /// The variables that the user set. They are read, and their faults reported, once.
     pub fn inputs(&self, root: &Module, diags: &mut Diagnostics) -> &Inputs {
-        self.inputs.get_or_init(|| {
-            let arguments = self.args.all_texts().filter_map(|(flag, text)| match flag {
-                Flag::Var => Some(Argument::Var(text.to_owned())),
-                Flag::VarFile => Some(Argument::File(text.into())),
-                _ => None,
-            });
-            inputs::collect(root, &Vec::from_iter(arguments), self.sources, diags)
-        })
+        self.inputs
+            .get_or_init(|| inputs::collect(root, &self.variable_arguments(), self.sources, diags))
+    }
+
+    pub fn variable_arguments(&self) -> Vec<Argument> {
+        let arguments = self.args.all_texts().filter_map(|(flag, text)| match flag {
+            Flag::Var => Some(Argument::Var(text.to_owned())),
+            Flag::VarFile => Some(Argument::File(text.into())),
+            _ => None,
+        });
+        arguments.collect()
     }
 
     pub fn load_config(&self, diags: &mut Diagnostics) -> Result<Config, Reported> {
@@ -136,6 +140,25 @@ impl<'a> Context<'a> {
         diags.check().map(|()| config)
     }
 
+    /// The test files, with the modules of their runs. There are none with `-no-tests`.
+    pub fn load_suite(
+        &self,
+        config: &Config,
+        modules: &dyn ModuleLocator,
+        purpose: Purpose,
+        diags: &mut Diagnostics,
+    ) -> Result<Suite, Reported> {
+        if self.args.is_on(Flag::NoTests) {
+            return Ok(Suite::default());
+        }
+        let folder = Suite::folder(self.args.text(Flag::TestDirectory)).or_report(diags)?;
+        let values = |_: &Module, diags: &mut Diagnostics| self.early_values(config.root(), diags);
+        let options =
+            LoadOptions { purpose, queries: false, workspace: &self.workspace, values: &values };
+        let suite = self.loader(modules).load_suite(config, &folder, options, diags);
+        diags.check().map(|()| suite)
+    }
+
     /// Loads copies of a configuration's files. Its warnings are known already.
     pub fn reload(&self, files: &Snapshot, diags: &mut Diagnostics) -> Result<Config, Reported> {
         let values = |root: &Module, diags: &mut Diagnostics| self.early_values(root, diags);
@@ -167,7 +190,7 @@ impl<'a> Context<'a> {
         inputs.map(|(name, input)| (name.clone(), input.value.clone())).collect()
     }
 
-    fn loader<'b>(&'b self, modules: &'b dyn ModuleLocator) -> Loader<'b> {
+    pub fn loader<'b>(&'b self, modules: &'b dyn ModuleLocator) -> Loader<'b> {
         Loader { sources: self.sources, dialect: self.dialect(), files: &Disk, modules }
     }
 

@@ -9,6 +9,7 @@ use terrane_config::inputs::{self, Origin};
 use terrane_config::{Config, Module, Schemas};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::{Engine, Host, Inputs, Observer, Project};
+use terrane_install::Requirements;
 use terrane_state::{Snapshot, State};
 
 use crate::STACK_SIZE;
@@ -38,12 +39,22 @@ pub struct Held {
 impl<'a> Setup<'a> {
     pub async fn new(
         context: &'a Context<'a>,
-        mut providers: Providers<'a>,
+        providers: Providers<'a>,
         config: Config,
         state: &State,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         let required = providers::with_state(config.requirements(), state);
+        Self::requiring(context, providers, config, required, diags).await
+    }
+
+    pub async fn requiring(
+        context: &'a Context<'a>,
+        mut providers: Providers<'a>,
+        config: Config,
+        required: Requirements,
+        diags: &mut Diagnostics,
+    ) -> Result<Self, Reported> {
         let schemas = providers.require(required, diags).await?;
         Ok(Self { context, config: ManuallyDrop::new(config), schemas, providers })
     }
@@ -115,20 +126,24 @@ impl<'a> Setup<'a> {
     }
 
     pub fn engine_observed_by<'e>(&'e self, observer: &'e dyn Observer) -> Engine<'e> {
+        Engine::new(self.project(), self.host(observer))
+    }
+
+    pub fn project(&self) -> Project<'_> {
+        Project { config: &self.config, schemas: &self.schemas, sources: self.context.sources }
+    }
+
+    pub fn host<'e>(&'e self, observer: &'e dyn Observer) -> Host<'e> {
         let context = self.context;
         let parallelism = context.args.count(Flag::Parallelism).and_then(NonZeroUsize::new);
-        let host = Host {
+        Host {
             launcher: &self.providers,
             observer,
             stop: context.interrupts.stop.clone(),
             parallelism: parallelism.unwrap_or(DEFAULT_PARALLELISM),
             workspace: &context.workspace,
             original_dir: &context.start_dir,
-        };
-        Engine::new(
-            Project { config: &self.config, schemas: &self.schemas, sources: context.sources },
-            host,
-        )
+        }
     }
 }
 

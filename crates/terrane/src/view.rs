@@ -67,12 +67,12 @@ impl View {
             ..plain.style
         };
         let form = match (args.command, args.is_on(Flag::Json)) {
-            (Init | Plan | Apply | Destroy | Refresh | Query, true) => {
+            (Init | Plan | Apply | Destroy | Refresh | Query | Test, true) => {
                 let stream = Stream::new(dialect);
                 terminal::print(stream.version());
                 Form::Events(stream)
             }
-            (Init | Plan | Apply | Destroy | Refresh | Validate | Import | Query, false) => {
+            (Init | Plan | Apply | Destroy | Refresh | Validate | Import | Query | Test, false) => {
                 Form::Story(Progress::new(style))
             }
             _ => Form::Data,

@@ -59,9 +59,10 @@ fn of_command(command: &str, stdout: &str) -> Facts {
 
 /// Plan bodies, summaries and outputs in order, then progress lines sorted, since their order varies.
 fn lines(text: &str, mut verbatim: bool) -> Vec<String> {
-    let summary = pattern!(
-        r"^(Plan: .*|No changes\.|(Apply|Destroy) complete! .*|Changes to Outputs:|Outputs:)"
-    );
+    let summary = pattern!(concat!(
+        r"^(Plan: .*|No changes\.|(Apply|Destroy) complete! .*|Changes to Outputs:|Outputs:",
+        r#"|(Success|Failure)! \d+ passed.*|(\S+test\.\S+|  run "\S+")\.\.\. (pass|fail|skip))"#
+    ));
     let progress = pattern!(concat!(
         r"^\S.*?: ((Creating|Modifying|Destroying|Reading|Importing|Refreshing state)\.\.\.",
         r"|(Creation|Modifications|Destruction|Read|Import) complete)"

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_diag::{Diagnostics, Reported};
+use terrane_diag::{Diagnostics, Reported, Span};
 use terrane_expr::evaluate_literal;
 use terrane_syntax::{Block, Body, Expr, ExprKind};
 use terrane_value::{Str, Value};
@@ -26,20 +26,8 @@ impl Decoder<'_> {
         self.check_name(label, "module call");
         let (content, rest) = Content::part(&block.body, &CALL, self.diags);
         let blank = |this: &mut Self| {
-            Ok(ModuleCall {
-                name: label.text.clone(),
-                source: Str::new(),
-                source_expr: this.required_expr(&content, "source"),
-                version: None,
-                version_text: None,
-                version_expr: None,
-                repetition: Repetition::Single,
-                depends_on: Vec::new(),
-                arguments: BTreeMap::new(),
-                providers: BTreeMap::new(),
-                span: block.header,
-                body: Arguments::empty(block.header),
-            })
+            let source = this.required_expr(&content, "source");
+            Ok(ModuleCall::blank(label.text.clone(), source, block.header))
         };
         let apply = |this: &mut Self, it: &mut ModuleCall| this.apply_call(it, &content, rest);
         self.declare(
@@ -84,7 +72,10 @@ impl Decoder<'_> {
         }
     }
 
-    fn passed_providers(&mut self, expr: &Expr) -> BTreeMap<ProviderRef, PassedProvider> {
+    pub(super) fn passed_providers(
+        &mut self,
+        expr: &Expr,
+    ) -> BTreeMap<ProviderRef, PassedProvider> {
         let pairs = expr.as_map().unwrap_or_else(|| {
             let detail = "Write the map out, as in `providers = { aws = aws.west }`.";
             self.diags.error(expr.span(), "Invalid expression", detail);
@@ -117,6 +108,23 @@ impl Decoder<'_> {
 }
 
 impl ModuleCall {
+    pub(super) fn blank(name: Str, source_expr: Expr, span: Span) -> Self {
+        Self {
+            name,
+            source: Str::new(),
+            source_expr,
+            version: None,
+            version_text: None,
+            version_expr: None,
+            repetition: Repetition::Single,
+            depends_on: Vec::new(),
+            arguments: BTreeMap::new(),
+            providers: BTreeMap::new(),
+            span,
+            body: Arguments::empty(span),
+        }
+    }
+
     /// Whether the source or the version needs a scope to be evaluated.
     pub(crate) fn is_computed(&self) -> bool {
         let is_missing = matches!(self.source_expr.kind(), ExprKind::Invalid);

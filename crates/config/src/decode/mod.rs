@@ -8,12 +8,14 @@ mod call;
 mod common;
 mod lifecycle;
 mod literal;
+mod mock;
 mod provider;
 mod provisioner;
 mod query;
 mod refactor;
 mod resource;
 mod settings;
+mod test;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,6 +54,8 @@ const FILE: Layout = Layout {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Root,
+    /// A root module under test, which may be written to be called.
+    Tested,
     Child,
 }
 

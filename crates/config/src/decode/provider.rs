@@ -27,16 +27,9 @@ impl Decoder<'_> {
     }
 
     pub(super) fn provider(&mut self, module: &mut Module, block: &Block) -> Result<(), Reported> {
-        let name = block.labels[0].text.clone();
-        self.check_local_name(&name, block.header)?;
         let (content, rest) = Content::part(&block.body, &PROVIDER, self.diags);
+        let reference = self.provider_name(block, &content)?;
         self.refuse_reserved(&content, &["count", "depends_on", "source", "lifecycle", "locals"]);
-        let alias = content.get("alias").map(|attribute| {
-            let text = self.text(&attribute.expr)?;
-            self.check_name(&Label { text: text.clone(), span: attribute.expr.span() }, "alias");
-            Ok(text)
-        });
-        let reference = ProviderRef { name, alias: alias.transpose()? };
         let span = block.header;
         let arguments = Arguments::empty(span);
         let blank = ProviderBlock {
@@ -60,6 +53,21 @@ impl Decoder<'_> {
         )
     }
 
+    pub(super) fn provider_name(
+        &mut self,
+        block: &Block,
+        content: &Content,
+    ) -> Result<ProviderRef, Reported> {
+        let name = block.labels[0].text.clone();
+        self.check_local_name(&name, block.header)?;
+        let alias = content.get("alias").map(|attribute| {
+            let text = self.text(&attribute.expr)?;
+            self.check_name(&Label { text: text.clone(), span: attribute.expr.span() }, "alias");
+            Ok(text)
+        });
+        Ok(ProviderRef { name, alias: alias.transpose()? })
+    }
+
     fn apply_provider(&mut self, provider: &mut ProviderBlock, content: &Content, rest: Body) {
         self.add_arguments(&mut provider.arguments, content, rest);
         if let Some(Attribute { expr, .. }) = content.get("version") {
@@ -69,6 +77,10 @@ impl Decoder<'_> {
             provider.version =
                 self.versions(expr).map(|(versions, _)| versions).or(provider.version.take());
         }
+        self.provider_repetition(provider, content);
+    }
+
+    pub(super) fn provider_repetition(&mut self, provider: &mut ProviderBlock, content: &Content) {
         if let Some(Attribute { expr, .. }) = content.get("for_each") {
             if provider.reference.alias.is_none() {
                 let detail =

@@ -234,6 +234,10 @@ impl Decoder<'_> {
         self.set_text(&mut output.deprecated, content, "deprecated");
         self.set_flag(&mut output.sensitive, content, "sensitive");
         self.set_flag(&mut output.ephemeral, content, "ephemeral");
+        if output.ephemeral && self.role == Role::Root {
+            let detail = "The outputs of a root module are stored, so they cannot be ephemeral.";
+            self.late.error(output.span, "Ephemeral output not allowed", detail);
+        }
         if let Some(attribute) = content.get("deprecated") {
             self.check_deprecation(&mut output.deprecated, attribute.span);
         }

@@ -37,6 +37,10 @@ pub fn for_apply(
                     );
                     diags.error(variable.span, "No value for required variable", detail);
                 }
+                // A plan keeps no marks, and only a test gives values that have them.
+                Some(input) if !input.value.deep_marks().is_empty() => {
+                    inputs.insert(name.clone(), input.clone());
+                }
                 Some(input) => {
                     let typed = |value| variable.constraint.apply(value).ok();
                     let planned =

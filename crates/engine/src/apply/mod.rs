@@ -28,16 +28,14 @@ use crate::run::Run;
 use crate::schedule::schedule;
 use crate::{Engine, Inputs};
 
-pub async fn apply(
-    engine: &Engine<'_>,
+pub async fn apply<'a>(
+    engine: &'a Engine<'a>,
     plan: &Plan,
     given: &Inputs,
     recorder: &dyn Recorder,
     diags: &mut Diagnostics,
-) -> Totals {
-    let Ok(inputs) = inputs::for_apply(engine, plan, given, diags) else {
-        return Totals::default();
-    };
+) -> Result<(Totals, Run<'a>), Reported> {
+    let inputs = inputs::for_apply(engine, plan, given, diags)?;
     let run = Run::new(engine, Phase::Apply { plan_timestamp: plan.timestamp }, inputs)
         .in_mode(plan.mode);
     run.checks.expect_planned(&engine.blueprint, &plan.checks);
@@ -58,7 +56,8 @@ pub async fn apply(
     let outcome = run.supervise(walk).await;
     applier.finish(outcome).await;
     diags.extend(run.take_diagnostics());
-    applier.totals.get()
+    let totals = applier.totals.get();
+    Ok((totals, run))
 }
 
 struct Applier<'p> {
@@ -169,6 +168,7 @@ impl Applier<'_> {
                 run.evaluate_item(frame, vertex)?;
                 if let (Kind::Output(output), Some(value), true) =
                     (kind, frame.get(node), frame.addr.is_root())
+                    && !output.ephemeral
                 {
                     let value = OutputValue {
                         value: value.unmarked_deep().unknown_as_null(),

@@ -207,7 +207,8 @@ impl<'a> Blueprint<'a> {
 
     pub fn root_outputs(&self) -> impl Iterator<Item = (Vertex, &'a Output)> {
         self.vertices(ModuleId::ROOT).filter_map(|vertex| match self.graph[vertex].kind {
-            Kind::Output(output) => Some((vertex, output)),
+            // A test may read an ephemeral one, but nothing stores it.
+            Kind::Output(output) if !output.ephemeral => Some((vertex, output)),
             _ => None,
         })
     }

@@ -150,9 +150,17 @@ impl Blueprint<'_> {
     pub fn check_root_references(&self, expr: &Expr, diags: &mut Diagnostics) {
         expr.visit_free(&mut |free| {
             if let Free::Traversal(traversal) = free {
-                let _ = self.check_reference(Place::new(ModuleId::ROOT), traversal, diags);
+                let _ = self.check_root_reference(traversal, diags);
             }
         });
+    }
+
+    pub fn check_root_reference(
+        &self,
+        traversal: &Traversal,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        self.check_reference(Place::new(ModuleId::ROOT), traversal, diags).map(drop)
     }
 
     pub fn root_names(&self) -> Vec<String> {

@@ -70,7 +70,7 @@ impl<'r> Rules<'r> {
         checked(diags, |diags| {
             for rule in self.conditions {
                 let (status, message) =
-                    self.judge(rule, scope, diags).unwrap_or((CheckStatus::Error, None));
+                    self.judge(rule, &object, scope, diags).unwrap_or((CheckStatus::Error, None));
                 run.checks.record(self.vertex, &object, status, message);
             }
         })
@@ -79,14 +79,13 @@ impl<'r> Rules<'r> {
     /// As in the peers, this is an error only in a variable's validation.
     fn secret_message(&self, rule: &Condition) -> Diagnostic {
         let severity = if self.blame.is_some() { Severity::Error } else { Severity::Warning };
-        let summary = "Error message refers to sensitive or ephemeral values";
-        let detail = "It cannot be shown. Describe the problem without those values.";
-        Diagnostic::new(severity, summary, detail).at(rule.error_message.span())
+        rule.secret_message(severity)
     }
 
     fn judge(
         &self,
         rule: &Condition,
+        object: &str,
         scope: &ModuleScope,
         diags: &mut Diagnostics,
     ) -> Result<(CheckStatus, Option<String>), Reported> {
@@ -102,7 +101,9 @@ impl<'r> Rules<'r> {
             let span = self.blame.unwrap_or(rule.condition.span());
             let diagnostic = Diagnostic::new(severity, summary, detail).at(span);
             let diagnostic = diagnostic.with_values(explain(&rule.condition, scope));
-            self.instance.into_iter().fold(diagnostic, Diagnostic::about)
+            let diagnostic = self.instance.into_iter().fold(diagnostic, Diagnostic::about);
+            scope.run.breaches.borrow_mut().push((diagnostic.clone(), object.to_owned()));
+            diagnostic
         };
         match result.as_bool() {
             Some(true) => Ok((CheckStatus::Pass, None)),

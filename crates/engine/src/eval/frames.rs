@@ -114,6 +114,15 @@ impl Frames {
         parent.calls.borrow_mut().insert(module, Rc::new(Children { expansion, frames }));
     }
 
+    /// Leaves instances to their caller alone, so that nothing in them is evaluated.
+    pub fn withdraw<'f>(&self, module: ModuleId, frames: impl Iterator<Item = &'f Rc<Frame>>) {
+        let mut by_addr = self.by_addr.borrow_mut();
+        if frames.filter_map(|frame| by_addr.remove(&frame.addr)).count() > 0 {
+            let all = &mut self.by_module.borrow_mut()[module.0 as usize];
+            all.retain(|frame| by_addr.contains_key(&frame.addr));
+        }
+    }
+
     fn add(&self, frame: Frame) -> Rc<Frame> {
         let frame = Rc::new(frame);
         self.by_module.borrow_mut()[frame.module.0 as usize].push(frame.clone());

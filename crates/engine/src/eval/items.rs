@@ -48,7 +48,7 @@ impl Run<'_> {
         variable: &Variable,
         diags: &mut Diagnostics,
     ) -> Result<Value, Reported> {
-        let marks = declared_marks(variable.sensitive, variable.ephemeral);
+        let marks = variable.marks();
         let unknown = || Value::unknown(variable.constraint.ty.without_optional());
         let (given, span) = self.given(frame, variable, diags)?;
         let value = match given {
@@ -106,7 +106,7 @@ impl Run<'_> {
                 diags.error(span, "Invalid output value", detail)
             })?;
         }
-        let undeclared = value.deep_marks() - declared_marks(output.sensitive, output.ephemeral);
+        let undeclared = value.deep_marks() - output.marks();
         if undeclared.contains(Marks::EPHEMERAL) {
             let detail = "This value is ephemeral, and must not be stored. Wrap it in \
                 ephemeralasnull(), or in a child module declare the output with ephemeral = true.";
@@ -117,7 +117,7 @@ impl Run<'_> {
                 add sensitive = true.";
             return Err(diags.error(output.span, "Output refers to sensitive values", detail));
         }
-        Ok(value.with_marks(declared_marks(output.sensitive, output.ephemeral)))
+        Ok(value.with_marks(output.marks()))
     }
 
     fn expand_call(
@@ -135,6 +135,9 @@ impl Run<'_> {
         }
         let cells = self.blueprint().vertices(child).len();
         self.frames.expand(frame, (&call.name, child), cells, expansion);
+        if !self.is_validating() {
+            self.override_instances(frame, child);
+        }
         Ok(())
     }
 
@@ -224,17 +227,10 @@ fn missing_input(variable: &Variable) -> Diagnostic {
     Diagnostic::error("No value for required variable", detail).at(variable.span)
 }
 
-fn declared_marks(sensitive: bool, ephemeral: bool) -> Marks {
-    let mut marks = Marks::empty();
-    marks.set(Marks::SENSITIVE, sensitive);
-    marks.set(Marks::EPHEMERAL, ephemeral);
-    marks
-}
-
 fn unknown_output(output: &Output) -> Value {
     let ty =
         output.constraint.as_ref().map_or(Type::Dynamic, |declared| declared.ty.without_optional());
-    Value::unknown(ty).with_marks(declared_marks(false, output.ephemeral))
+    Value::unknown(ty).with_marks(output.marks() & Marks::EPHEMERAL)
 }
 
 /// Applies a variable's type, default and `nullable` to what it was given.

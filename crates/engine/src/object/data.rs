@@ -21,12 +21,14 @@ impl Instance<'_> {
         let (blueprint, frame) = (self.run.blueprint(), self.scope.frame);
         let check = blueprint.find(frame.module, &Item::Check(check.clone())).ok_or(Reported)?;
         for problem in problems {
+            let warning = Diagnostic { severity: Severity::Warning, ..problem.clone() };
             if problem.is_error() {
                 let message = format!("{}: {}", problem.summary, problem.detail);
                 let object = blueprint.graph[check].address(&frame.addr);
                 self.run.checks.record(check, &object, CheckStatus::Fail, Some(message));
+                self.run.breaches.borrow_mut().push((warning.clone(), object));
             }
-            diags.push(Diagnostic { severity: Severity::Warning, ..problem });
+            diags.push(warning);
         }
         read.or_else(|Reported| {
             let unread = self.unread(config);

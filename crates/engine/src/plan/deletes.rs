@@ -55,7 +55,10 @@ impl Planner<'_> {
         let nothing = Value::null(channel.schema.block.ty().clone());
         let mut private = live.private.clone();
         if action == Action::Delete {
-            if let (Some(node), None) = (channel.node, prior.deposed) {
+            // What a test made must not outlive it.
+            let ends_test =
+                self.options.mode == PlanMode::Destroy && self.run.stand_ins().is_some();
+            if let (Some(node), None, false) = (channel.node, prior.deposed, ends_test) {
                 check_destroy_allowed(node, &prior.addr, diags)?;
             }
             let (type_name, meta) = (&prior.addr.resource.type_name, channel.meta());

@@ -225,9 +225,10 @@ impl<'p> Planner<'p> {
             Kind::Resource(resource) => {
                 Box::pin(self.plan_resource(vertex, resource, &frames)).await
             }
-            Kind::Provider(provider) => {
-                Box::pin(run.configure_provider(frames.first().ok_or(Reported)?, provider)).await
-            }
+            Kind::Provider(provider) => match frames.first() {
+                Some(frame) => Box::pin(run.configure_provider(frame, provider)).await,
+                None => Ok(()),
+            },
             Kind::Import(import) => {
                 frames.iter().try_for_each(|frame| self.expand_import(frame, import))
             }

@@ -8,6 +8,7 @@ mod plan;
 mod progress;
 mod query;
 mod state;
+pub mod test;
 mod tree;
 mod value;
 

@@ -11,6 +11,7 @@ mod query;
 mod schemas;
 mod state;
 mod stream;
+mod test;
 mod value;
 
 pub use config::{configuration, module_outline};
@@ -19,6 +20,7 @@ pub use plan::plan;
 pub use schemas::{function_signatures, provider_schemas};
 pub use state::{outputs, state};
 pub use stream::Stream;
+pub use test::TestEvents;
 pub use value::value;
 
 use std::fmt::Write as _;

@@ -49,15 +49,10 @@ impl Stream {
     pub fn diagnostics(&self, diagnostics: &[Diagnostic], sources: &Sources) -> String {
         let mut excerpts = Excerpts::new(sources);
         let one = |diagnostic: &Diagnostic| {
-            let (level, title) =
-                if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
-            let body = Body::Diagnostic(Entry::new(diagnostic, &mut excerpts));
-            line(
+            diagnostic_line(
                 self.dialect,
-                level,
-                "diagnostic",
-                &format!("{title}: {}", diagnostic.summary),
-                body,
+                diagnostic,
+                Body::Diagnostic(Entry::new(diagnostic, &mut excerpts)),
             )
         };
         in_source_order(diagnostics, sources).into_iter().map(one).collect()
@@ -250,7 +245,17 @@ pub(super) fn info(
     line(dialect, "info", kind, message, body)
 }
 
-fn line(
+pub(super) fn diagnostic_line(
+    dialect: Dialect,
+    diagnostic: &Diagnostic,
+    body: impl Serialize,
+) -> String {
+    let (level, title) =
+        if diagnostic.is_error() { ("error", "Error") } else { ("warn", "Warning") };
+    line(dialect, level, "diagnostic", &format!("{title}: {}", diagnostic.summary), body)
+}
+
+pub(super) fn line(
     dialect: Dialect,
     level: &'static str,
     kind: &'static str,

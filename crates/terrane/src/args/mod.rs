@@ -312,7 +312,9 @@ fn find_flag(spec: &CommandSpec, name: &str) -> Result<Flag, Diagnostic> {
     spec.flags().find(|flag| flag.spec().name == name).ok_or_else(|| {
         let command = spec.name();
         if spec.refuses(name) {
-            return unsupported(&format!("{command} -{name}"));
+            let refusal = unsupported(&format!("{command} -{name}"));
+            let reason = table::REFUSED_FLAGS.iter().find(|refused| refused.0 == name);
+            return Diagnostic { detail: reason.map_or(refusal.detail, |it| it.1.into()), ..refusal };
         }
         let names = spec.flags().map(|flag| format!("-{}", flag.spec().name));
         let hint = match name {

@@ -178,3 +178,9 @@ pub const REFUSED_COMMANDS: &[(&str, &str)] = &[
     ("rpcapi", "It is a private interface between Terraform and HCP Terraform."),
     ("stacks", "Stacks run only on HCP Terraform. Manage them with Terraform itself."),
 ];
+
+/// The reasons for refused flags, where there is more to say than that terrane lacks them.
+pub const REFUSED_FLAGS: &[(&str, &str)] = &[(
+    "cloud-run",
+    "It has HCP Terraform run the tests with Terraform itself. Leave it out to run them here.",
+)];

@@ -14,6 +14,7 @@ mod providers;
 mod query;
 mod show;
 mod state;
+mod test;
 mod validate;
 mod version;
 mod workspace;
@@ -56,7 +57,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::StateReplaceProvider => state::replace_provider(context, diags),
         Command::StateShow => state::show(context, diags).await,
         Command::Taint => state::set_tainted(context, true, diags),
-        Command::Test => refuse("test", diags),
+        Command::Test => test::run(context, diags).await,
         Command::Untaint => state::set_tainted(context, false, diags),
         Command::Validate => validate::run(context, diags).await,
         Command::Version => version::run(context, diags),

@@ -2,15 +2,17 @@
 
 use std::mem::ManuallyDrop;
 
+use terrane_config::Purpose;
 use terrane_diag::{Diagnostics, Reported};
+use terrane_engine::{Engine, Project};
+use terrane_install::Modules;
 use terrane_render::json;
-use terrane_state::State;
 
 use crate::args::Flag;
 use crate::context::Context;
 use crate::providers::{Need, Providers};
 use crate::setup::Setup;
-use crate::terminal;
+use crate::{environment, terminal};
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let verdict = validate(context, diags).await;
@@ -30,8 +32,15 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
 
 async fn validate(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let providers = Providers::start(context, Need::OnePhase, diags)?;
-    let config = context.load_config(diags)?;
-    let setup = Setup::new(context, providers, config, &State::default(), diags).await?;
-    ManuallyDrop::new(setup.engine()).validate(diags).await;
+    let modules = Modules::read(&environment::data_dir());
+    let config = context.load_config_with(&modules, Purpose::Validate, diags)?;
+    let suite = context.load_suite(&config, &modules, Purpose::Validate, diags)?;
+    diags.extend(suite.faults(&config));
+    let required = suite.requirements(&config);
+    let setup = Setup::requiring(context, providers, config, required, diags).await?;
+    for config in [&*setup.config].into_iter().chain(suite.configs()) {
+        let engine = Engine::new(Project { config, ..setup.project() }, setup.host(&context.view));
+        ManuallyDrop::new(engine).validate(diags).await;
+    }
     diags.check()
 }
