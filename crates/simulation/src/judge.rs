@@ -69,9 +69,7 @@ impl Judge {
             let plan = match session.plan(&options) {
                 Ok(plan) => through_file(&plan)?,
                 Err(diags) => {
-                    let expected = ["Moved resource instances excluded by targeting"];
-                    return only(&diags, &expected[..usize::from(round.is_partial())])
-                        .map(|()| self.drifted);
+                    return only_targeting(&diags, round).map(|()| self.drifted);
                 }
             };
             if undisturbed && round.mode == PlanMode::Normal && round.replace.is_empty() {
@@ -144,7 +142,11 @@ impl Judge {
         match (round.mode, round.is_partial()) {
             (PlanMode::Normal, partial) => {
                 let again = session.plan(&PlanOptions { replace: Vec::new(), ..options.clone() });
-                let again = again.map_err(|diags| format!("the next plan failed: {diags:?}"))?;
+                let again = match again {
+                    Ok(again) => again,
+                    // The apply may have freed the destination of a move.
+                    Err(diags) => return only_targeting(&diags, round),
+                };
                 require_no_action(&again, "a clean apply")?;
                 if !partial
                     && (again.has_changes() || again.prior_state.resources != state.resources)
@@ -166,6 +168,12 @@ impl Judge {
 fn only(diags: &Diagnostics, expected: &[&str]) -> Verdict {
     let other = diags.iter().find(|it| it.is_error() && !expected.contains(&it.summary.as_str()));
     other.map_or(Ok(()), |it| Err(format!("unexpected error: {}: {:?}", it.summary, it.detail)))
+}
+
+/// The one reason for which a plan may fail.
+fn only_targeting(diags: &Diagnostics, round: &Round) -> Verdict {
+    let expected = ["Moved resource instances excluded by targeting"];
+    only(diags, &expected[..usize::from(round.is_partial())])
 }
 
 fn require_no_action(plan: &Plan, cause: &str) -> Verdict {

@@ -86,6 +86,11 @@ impl Model {
         (self.is_module(home) && !self.is_within(home, id)).then_some(())?;
         let base = self.outwards(home).find(|&at| self.is_within(old_home, at)).unwrap_or(ROOT);
         let from = self.unkeyed(id, base);
+        // A move out of a module, written with its old name, cannot follow a move within it.
+        let has_own_moves =
+            self.ids().any(|inner| self.is_within(inner, id) && !self[inner].history.is_empty());
+        self.only_refactored &=
+            !(has_own_moves && self.remembers(&format!("{}.", self.local_name(id))));
         let block = self.declared(id)?;
         block.name.push('x');
         (block.home, block.rekeyed) = (home, None);
