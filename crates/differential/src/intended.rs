@@ -30,6 +30,10 @@ const PATTERNS: &[&str] = &[
     r#"^cidrsubnets\(.*"0\.0\.0\.0/0".* => error => "#,
     // Terraform skips an argument that does not convert, as if it were null.
     r"^coalesce\(.* => .*(list|set|map|[\[{]).* => error$",
+    // Terraform notices a malformed pattern only if matching gets that far.
+    r"^fileset\(.* => \S*set\(string\)\[\]\)? => error$",
+    // Terraform notices that an unknown template is no string only once it is known.
+    r"^\[for t in \[\(local\.u .*templatestring\(.* => \S*unknown\(string.* => error$",
 ];
 
 pub fn covers(expression: &str, theirs: &Answer, ours: &Answer) -> bool {

@@ -74,6 +74,16 @@ fn tabulate(binary: &str, expressions: &str) -> Result<bool> {
     Ok(!expressions.lines().any(|expression| comparison.differs(expression)))
 }
 
+/// Terraform compares attributes in random order, so a difference counts only if it is there every time.
+fn lasting<'a>(binary: &str, mut expressions: Vec<&'a String>) -> Result<Vec<&'a String>> {
+    const TRIES: usize = 30;
+    for _ in 0..TRIES {
+        let again = Comparison::new(binary, expressions.iter().map(|text| text.as_str()))?;
+        expressions.retain(|expression| again.differs(expression));
+    }
+    Ok(expressions)
+}
+
 fn explore(binary: &str, samples: &[Sample]) -> Result<bool> {
     let whole = Comparison::new(binary, samples.iter().map(|sample| &*sample.text))?;
     let differing: Vec<_> = samples.iter().filter(|sample| whole.differs(&sample.text)).collect();
@@ -89,6 +99,7 @@ fn explore(binary: &str, samples: &[Sample]) -> Result<bool> {
     let (intended, causes): (Vec<_>, Vec<_>) = causes
         .into_iter()
         .partition(|part| intended::covers(part, &parts.theirs[&***part], &parts.ours[&***part]));
+    let causes = lasting(binary, causes)?;
     causes.iter().for_each(|cause| parts.print(cause));
 
     let count = |answer| whole.theirs.values().filter(|theirs| **theirs == answer).count();

@@ -30,8 +30,12 @@ pub fn safe_prefix(text: &str) -> Str {
     {
         return text[..end].into();
     }
-    match text.grapheme_indices(true).next_back() {
-        Some((start, last)) if last.len() > 1 || !DELIMITERS.contains(last) => text[..start].into(),
+    let joins_previous = |c| is_nfc_quick([c].into_iter()) == IsNormalized::Maybe;
+    let mut clusters = text.grapheme_indices(true).rev();
+    match clusters.find(|(start, cluster)| *start == 0 || !cluster.starts_with(joins_previous)) {
+        Some((start, _)) if text.len() - start > 1 || !DELIMITERS.contains(&text[start..]) => {
+            text[..start].into()
+        }
         _ => text,
     }
 }
@@ -39,7 +43,7 @@ pub fn safe_prefix(text: &str) -> Str {
 fn takes_part_in_composition(c: char) -> bool {
     const ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
     const HANGUL_LETTERS: RangeInclusive<char> = '\u{1100}'..='\u{11ff}';
-    canonical_combining_class(c) != 0
+    c.nfkd().last().is_some_and(|last| canonical_combining_class(last) != 0)
         || c.nfd().ne([c])
         || HANGUL_LETTERS.contains(&c)
         || ACCENTS.into_iter().any(|accent| compose(c, accent).is_some())

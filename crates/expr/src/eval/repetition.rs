@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use terrane_syntax::{Expr, For};
-use terrane_value::{Marks, Str, Value};
+use terrane_value::{Marks, Str, Type, Value, convert};
 
 use super::{Evaluator, kind_of};
 
@@ -22,6 +22,11 @@ struct Results {
 }
 
 impl Results {
+    /// Once the result is unknown, the peers report no unfit key or condition.
+    fn passes_over(&self, value: &Value, wanted: &Type) -> bool {
+        self.is_open && (value.is_null() || convert(value, wanted).is_err())
+    }
+
     fn finish(self, each: &For) -> Value {
         let Self { mut values, places, groups, marks, is_open } = self;
         values.extend(groups.into_iter().map(Value::tuple));
@@ -104,7 +109,7 @@ impl<'a> Evaluator<'a> {
         if let Some(condition) = &each.condition {
             let test = self.value(condition);
             results.marks |= test.marks();
-            if !test.is_known() {
+            if !test.is_known() || results.passes_over(&test, &Type::Bool) {
                 return None;
             }
             if !self.condition(condition, &test)?.as_bool()? {
@@ -118,7 +123,7 @@ impl<'a> Evaluator<'a> {
         };
         let key = self.value(key_expr);
         results.marks |= key.marks();
-        if !key.is_known() {
+        if !key.is_known() || results.passes_over(&key, &Type::String) {
             return None;
         }
         let key = self.key(key_expr, key)?;

@@ -26,6 +26,7 @@ pub use value::value;
 use std::fmt::Write as _;
 
 use serde::Serialize;
+use terrane_value::json::{find_byte, is_one_of};
 
 /// A document on one line.
 fn compact(document: &impl Serialize) -> String {
@@ -46,8 +47,8 @@ fn indented(document: &impl Serialize) -> String {
 /// Escapes what Go escapes, and the controls that JSON would allow. None can stand outside a string.
 fn finish(json: serde_json::Result<String>) -> String {
     let json = json.expect("the wire types have only string keys and cannot fail to serialize");
-    let may_be_special = |byte| matches!(byte, b'<' | b'>' | b'&' | 0xc2 | 0xe2);
-    if terrane_value::json::find_byte(json.as_bytes(), may_be_special).is_none() {
+    let may_be_special = |byte| is_one_of(byte, *b"<>&\xc2\xe2");
+    if find_byte(json.as_bytes(), may_be_special).is_none() {
         return json + "\n";
     }
     let is_special =

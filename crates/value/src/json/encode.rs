@@ -91,7 +91,7 @@ pub fn write_safe_for_html(out: &mut String, json: &str) {
 
 fn write_escaping(out: &mut String, mut text: &str, also: impl Fn(u8) -> bool) {
     const STARTS_SEPARATOR: u8 = 0xe2;
-    let is_suspect = |byte| matches!(byte, b'<' | b'>' | b'&' | STARTS_SEPARATOR) | also(byte);
+    let is_suspect = |byte| is_one_of(byte, [b'<', b'>', b'&', STARTS_SEPARATOR]) | also(byte);
     while let Some(offset) = find_byte(text.as_bytes(), is_suspect) {
         out.push_str(&text[..offset]);
         let mut rest = text[offset..].chars();
@@ -119,4 +119,9 @@ pub fn find_byte(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
         |chunk: &&[u8; CHUNK]| !chunk.iter().fold(false, |any, &byte| any | wanted(byte));
     let clean = bytes.as_chunks().0.iter().take_while(is_clean).count() * CHUNK;
     bytes[clean..].iter().position(|&byte| wanted(byte)).map(|offset| clean + offset)
+}
+
+/// Has no branches, so that [`find_byte`] can be vectorised.
+pub fn is_one_of<const N: usize>(byte: u8, set: [u8; N]) -> bool {
+    set.iter().fold(false, |any, &member| any | (byte == member))
 }

@@ -6,6 +6,8 @@ mod reader;
 mod types;
 
 pub use decode::{decode, decode_implied};
-pub use encode::{encode, encode_plain, find_byte, write_plain, write_safe_for_html, write_string};
+pub use encode::{
+    encode, encode_plain, find_byte, is_one_of, write_plain, write_safe_for_html, write_string,
+};
 pub use reader::{Reader, Token, position_after};
 pub use types::{decode_type, encode_type};
