@@ -76,8 +76,15 @@ fn compare_round(
             agreement.changes += theirs.changes.len();
             // How far an apply gets after a failure is not part of the contract.
             if theirs.errors.is_empty() {
-                let [theirs, ours] = [&theirs, &ours].map(|it| facts(it.state.as_deref(), state));
-                require_equal("states", &theirs, &ours, round, agreement)?;
+                let [mut expected, found] =
+                    [&theirs, &ours].map(|it| facts(it.state.as_deref(), state));
+                let all = expected.len();
+                expected.retain(|fact| round.target.is_none() || !theirs.planned_to_delete(fact));
+                if expected.len() < all {
+                    let reason = "a targeted apply makes the deletes that it showed";
+                    *agreement.intended.entry(reason).or_default() += 1;
+                }
+                require_equal("states", &expected, &found, round, agreement)?;
                 agreement.states += 1;
             }
         }
@@ -86,6 +93,16 @@ fn compare_round(
 }
 
 impl Outcome {
+    /// Whether a fact is about an object that the plan deleted without a successor.
+    fn planned_to_delete(&self, fact: &str) -> bool {
+        let letters = |addr: &str| {
+            addr.replace("terraform_data", "").replace(|c: char| !c.is_alphanumeric(), "")
+        };
+        let object = fact.split_once(": ").map(|(addr, _)| letters(addr));
+        let deletes = self.changes.iter().filter_map(|it| it.split_once(" \"delete\" because \""));
+        deletes.map(|(addr, _)| letters(addr)).any(|addr| object.as_ref() == Some(&addr))
+    }
+
     /// An error that the scenario did not ask for.
     fn refusal(&self) -> Option<&String> {
         self.errors.iter().find(|summary| *summary != "local-exec provisioner error")
