@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_hosts::Hosts;
 use terrane_syntax::Dialect;
 use terrane_value::{Number, Type, Value};
 
-use crate::Argument;
 use crate::argument::{Shape, accepted};
+use crate::{Argument, Fault};
 
 type Environment = dyn Fn(&str) -> Option<String> + Send + Sync;
 
@@ -16,7 +17,19 @@ type Environment = dyn Fn(&str) -> Option<String> + Send + Sync;
 #[derive(Clone)]
 pub struct Surroundings {
     pub dialect: Dialect,
+    pub intent: Intent,
+    /// Loads the CLI configuration, which only a few backends need.
+    pub hosts: Arc<dyn Fn() -> Result<Hosts, Fault> + Send + Sync>,
     environment: Arc<Environment>,
+}
+
+/// What a command wants of a state, where a server cares.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Intent {
+    /// To write it here, in a format that the workspace's own version must be able to read.
+    EditState,
+    ReadOutputs,
+    Other,
 }
 
 impl Surroundings {
@@ -24,7 +37,8 @@ impl Surroundings {
         dialect: Dialect,
         environment: impl Fn(&str) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        Self { dialect, environment: Arc::new(environment) }
+        let hosts = Arc::new(|| Ok(Hosts::default()));
+        Self { dialect, intent: Intent::Other, hosts, environment: Arc::new(environment) }
     }
 
     /// An environment variable, unless it is empty.
@@ -111,6 +125,12 @@ impl Arguments {
     pub fn nested(&self, name: &str) -> Option<&Arguments> {
         self.nested[name].as_ref()
     }
+}
+
+/// The text of a file that an argument names.
+pub(crate) fn read_file(path: &std::path::Path) -> Result<String, Fault> {
+    std::fs::read_to_string(path)
+        .map_err(|error| Fault::Refused(format!("Cannot read {}: {error}.", path.display())))
 }
 
 pub(crate) fn is_set(value: &Value) -> bool {

@@ -7,7 +7,12 @@ use crate::{Argument, Arguments, Fault, Service};
 /// What may be named in `backend "NAME"`, apart from `local`.
 pub const KINDS: &[Kind] = &[
     // One to a line, in the order of their names.
+    crate::hosted::CLOUD,
+    crate::consul::KIND,
     crate::http::KIND,
+    crate::kubernetes::KIND,
+    crate::pg::KIND,
+    crate::hosted::REMOTE,
 ];
 
 pub struct Kind {

@@ -52,6 +52,15 @@ impl Fault {
         }
     }
 
+    /// Adds what the server gave as its reason.
+    pub(crate) fn explained(mut self, reason: &str) -> Self {
+        if let (Self::Transient(text) | Self::Refused(text), false) = (&mut self, reason.is_empty())
+        {
+            *text = format!("{text}. {reason}");
+        }
+        self
+    }
+
     pub(crate) fn about(self, action: Action, location: String) -> StoreError {
         match (self, action) {
             (Self::Locked(holder), Action::Write) => StoreError::LockLost(holder),

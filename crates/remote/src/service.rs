@@ -88,6 +88,11 @@ pub trait Service: Send + Sync {
     fn patience(&self) -> Patience {
         Patience::default()
     }
+
+    /// For a server that can also carry out plans and applies.
+    fn hosted(&self) -> Option<&crate::hosted::Hosted> {
+        None
+    }
 }
 
 /// The place of one workspace's state and lock. It remembers the lock that it has taken.

@@ -6,6 +6,7 @@
 mod diff;
 pub mod dot;
 mod excerpt;
+pub mod hosted;
 pub mod human;
 pub mod json;
 mod junit;

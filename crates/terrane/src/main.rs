@@ -10,6 +10,7 @@ mod context;
 mod dialect;
 mod encryption;
 mod environment;
+mod hosted;
 mod logging;
 mod prompt;
 mod providers;

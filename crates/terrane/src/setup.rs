@@ -155,6 +155,7 @@ pub async fn ask_for_variables(
     diags: &mut Diagnostics,
 ) -> Result<Inputs, Reported> {
     let mut given = context.inputs(root, diags).clone();
+    crate::hosted::add_stored_variables(context, root, &mut given, diags).await?;
     for (name, variable) in root.variables.iter().filter(|_| context.allows_input()) {
         if variable.default.is_some() || given.contains_key(name) {
             continue;

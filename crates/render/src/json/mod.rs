@@ -17,6 +17,7 @@ mod value;
 pub use config::{configuration, module_outline};
 pub use diagnostic::{diagnostic, validation};
 pub use plan::plan;
+pub(crate) use plan::{actions as action_names, reason as reason_name};
 pub use schemas::{function_signatures, provider_schemas};
 pub use state::{outputs, state};
 pub use stream::Stream;

@@ -81,6 +81,10 @@ fn configure(
         check_intent(context, &from, &to).or_report(diags)?;
     }
     let storage = Storage::open(context, root, &to, diags)?;
+    // A workspace that the block names is made on first use, as a bucket's key would be.
+    if let Some(sole) = storage.workspaces.naming().sole() {
+        storage.workspaces.prepare(sole).or_report(diags)?;
+    }
     let mut moved = Vec::new();
     if !is_same {
         let source = Storage::open(context, root, &from, diags)?;

@@ -3,6 +3,7 @@
 use terrane_backend::Store;
 use terrane_backend::workspace::{DEFAULT, Naming};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_remote::hosted::Flavor;
 use terrane_state::Snapshot;
 
 use super::{Storage, ask, is_same_file, select_workspace};
@@ -83,6 +84,14 @@ impl Migration<'_> {
         naming: &Naming,
         taken: &[String],
     ) -> Result<String, Diagnostic> {
+        // From the remote backend to a cloud block, the workspaces stay and only gain their tags.
+        if let (Some(from), Some(to), Naming::NoDefault) =
+            (&self.from.hosted, &self.to.hosted, naming)
+            && (from.flavor, to.flavor) == (Flavor::Remote, Flavor::Cloud)
+        {
+            let full_name = from.full_name(name);
+            return Ok(self.to.workspaces.prepare(&full_name).map(|()| full_name)?);
+        }
         if *naming != Naming::NoDefault || name != DEFAULT {
             return Ok(naming.sole().unwrap_or(name).to_owned());
         }

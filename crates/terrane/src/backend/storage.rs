@@ -6,12 +6,14 @@ use std::sync::Arc;
 use terrane_backend::workspace::{Layout, Workspaces};
 use terrane_backend::{Backend, Backup, Local, Seal, Store};
 use terrane_config::Module;
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_remote::{Arguments, Folders, Remote, Surroundings, block_on};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
+use terrane_install::CliConfig;
+use terrane_remote::hosted::Hosted;
+use terrane_remote::{Arguments, Fault, Folders, Intent, Remote, Surroundings, block_on};
 
 use super::settings::Written;
 use super::{Record, Settings, kinds};
-use crate::args::{Flag, help};
+use crate::args::{Command, Flag, help};
 use crate::context::{Context, OrReport};
 use crate::encryption::{self, Target};
 use crate::environment;
@@ -21,11 +23,34 @@ pub struct Storage {
     pub workspaces: Arc<dyn Workspaces>,
     /// Only the local backend has one.
     pub layout: Option<Layout>,
+    /// Only the `remote` backend and the `cloud` block have one.
+    pub hosted: Option<Hosted>,
     pub seal: Option<Arc<dyn Seal>>,
 }
 
 pub fn surroundings(context: &Context) -> Surroundings {
-    Surroundings::new(context.dialect(), environment::text)
+    use Command::*;
+    let (dialect, start_dir) = (context.dialect(), PathBuf::from(&context.start_dir));
+    let mut surroundings = Surroundings::new(dialect, environment::text);
+    surroundings.intent = match context.args.command {
+        Output => Intent::ReadOutputs,
+        _ if context.args.is_on(Flag::IgnoreRemoteVersion) => Intent::Other,
+        Import | Init | StateMove | StatePush | StateRemove | StateReplaceProvider | Taint
+        | Untaint => Intent::EditState,
+        _ => Intent::Other,
+    };
+    surroundings.hosts = Arc::new(move || {
+        let (sources, mut diags) = (Sources::default(), Diagnostics::default());
+        let config = CliConfig::load(dialect, &environment::text, &start_dir, &sources, &mut diags);
+        config.map(|config| config.hosts).map_err(|Reported| {
+            let fault = diags.iter().find(|it| it.is_error()).map(|it| it.detail.as_str());
+            Fault::Refused(format!(
+                "The CLI configuration is invalid. {}",
+                fault.unwrap_or_default()
+            ))
+        })
+    });
+    surroundings
 }
 
 impl Storage {
@@ -71,15 +96,22 @@ impl Storage {
         let Some(kind) = kinds::remote(&written.kind).or_report(diags)? else {
             let layout = layout(&arguments);
             let workspaces = Arc::new(layout.clone());
-            return Ok(Self { settings, workspaces, layout: Some(layout), seal: None });
+            return Ok(Self {
+                settings,
+                workspaces,
+                layout: Some(layout),
+                hosted: None,
+                seal: None,
+            });
         };
         let service = block_on((kind.connect)(&arguments)).map_err(|fault| {
             let detail = format!("{}.", fault.to_string().trim_end_matches('.'));
             diags.fail(Diagnostic::error(format!("Cannot use the {} backend", kind.name), detail))
         })?;
+        let hosted = service.hosted().cloned();
         let folders = Folders { project: PathBuf::new(), data: environment::data_dir() };
         let workspaces = Arc::new(Remote { kind: kind.name, service: service.into(), folders });
-        Ok(Self { settings, workspaces, layout: None, seal: None })
+        Ok(Self { settings, workspaces, layout: None, hosted, seal: None })
     }
 
     /// A workspace's state, whatever the flags say.

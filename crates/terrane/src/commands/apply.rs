@@ -124,7 +124,7 @@ async fn approve(
     if !context.allows_input() && io::stdin().is_terminal() {
         return Err(diags.fail(unasked("input is turned off")));
     }
-    let (title, explanation) = approval_question(context, mode);
+    let (title, explanation) = approval_question(context, &context.workspace, mode);
     let color = context.view.style.color;
     terminal::print("\n");
     let question = Question { title: &title, explanation: &explanation, secret: false, color };
@@ -143,9 +143,9 @@ async fn approve(
 }
 
 /// Scripts wait for these lines, so they are the peers' own.
-fn approval_question(context: &Context, mode: PlanMode) -> (String, String) {
+pub fn approval_question(context: &Context, workspace: &str, mode: PlanMode) -> (String, String) {
     let tool = context.dialect().name();
-    let named = (context.workspace != DEFAULT).then(|| format!("{:?}", context.workspace));
+    let named = (workspace != DEFAULT).then(|| format!("{workspace:?}"));
     let place = named.as_ref().map(|name| format!(" in workspace {name}")).unwrap_or_default();
     let no_undo = "There is no undo. Only 'yes' will be accepted to confirm.";
     match mode {

@@ -1,6 +1,6 @@
 //! One module for each command, or family of commands.
 
-mod apply;
+pub mod apply;
 mod console;
 pub mod fmt;
 mod functions;
@@ -9,7 +9,7 @@ mod graph;
 mod import;
 mod init;
 mod output;
-mod plan;
+pub mod plan;
 mod providers;
 mod query;
 mod show;
@@ -27,6 +27,9 @@ use crate::context::Context;
 
 /// Returns the exit status. What is left in `diags` is for the caller to show.
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u8, Reported> {
+    if let Some(status) = crate::hosted::divert(context, diags).await? {
+        return Ok(status);
+    }
     match context.args.command {
         Command::Fmt => return Ok(fmt::run(context.args, context.sources, diags)),
         Command::Plan => return plan::run(context, diags).await,

@@ -3,6 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use terrane_config::Config;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::{Engine, PlanOptions};
 use terrane_plan::{Plan, PlanMode, Selection};
@@ -63,8 +64,13 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
     if !plan.has_changes() {
         return Ok(SUCCESS);
     }
-    advise_next_step(context, out.as_deref());
-    Ok(if context.args.is_on(Flag::DetailedExitcode) { HAS_CHANGES } else { SUCCESS })
+    Ok(conclude_with_changes(context, out.as_deref()))
+}
+
+/// Returns the exit status.
+pub fn conclude_with_changes(context: &Context, out: Option<&Path>) -> u8 {
+    advise_next_step(context, out);
+    if context.args.is_on(Flag::DetailedExitcode) { HAS_CHANGES } else { SUCCESS }
 }
 
 fn advise_next_step(context: &Context, out: Option<&Path>) {
@@ -94,21 +100,30 @@ pub async fn make(
     options: &PlanOptions,
     diags: &mut Diagnostics,
 ) -> Result<ManuallyDrop<Plan>, Reported> {
-    let needs_config =
-        options.mode != PlanMode::Destroy && context.args.command != Command::Refresh;
-    if needs_config && setup.config.is_empty() {
-        return Err(diags.fail(Diagnostic::error(
-            "No configuration files",
-            "This folder has no .tf files, so a plan would destroy everything in its state. Check \
-             the folder, or run \"terrane destroy\" if that is what you want.",
-        )));
-    }
+    check_config(context, &setup.config, options.mode, diags)?;
     let state = snapshot.map(|snapshot| snapshot.state).unwrap_or_default();
     match context.supervise(engine.plan(state, options, diags)).await {
         Some(plan) if !context.interrupts.stop.is_cancelled() => plan.map(ManuallyDrop::new),
         _ if diags.has_errors() => Err(Reported),
         _ => Err(diags.fail(Diagnostic::error("Planning was interrupted", "Nothing was changed."))),
     }
+}
+
+pub fn check_config(
+    context: &Context,
+    config: &Config,
+    mode: PlanMode,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let needs_config = mode != PlanMode::Destroy && context.args.command != Command::Refresh;
+    if needs_config && config.is_empty() {
+        return Err(diags.fail(Diagnostic::error(
+            "No configuration files",
+            "This folder has no .tf files, so a plan would destroy everything in its state. Check \
+             the folder, or run \"terrane destroy\" if that is what you want.",
+        )));
+    }
+    Ok(())
 }
 
 /// What the flags say about planning. The variables come later.

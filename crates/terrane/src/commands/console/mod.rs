@@ -29,7 +29,8 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
         Providers::start(context, if plans { Need::OnePhase } else { Need::Schemas }, diags)?;
     let config = context.load_config(diags)?;
     let state = backend::read_for(context, &config, diags)?;
-    let inputs = context.inputs(config.root(), diags).clone();
+    let mut inputs = context.inputs(config.root(), diags).clone();
+    crate::hosted::add_stored_variables(context, config.root(), &mut inputs, diags).await?;
     let setup = Setup::new(context, providers, config, &state, diags).await?;
     let engine = setup.engine();
     let console = match plans {

@@ -1,0 +1,79 @@
+//! Following the log of a plan or an apply while it grows.
+
+use terrane_net::Method;
+
+use super::{Console, Pace, Phase, Run};
+use crate::Fault;
+
+/// These bytes open and close a log, on servers that mark it.
+const START: u8 = 2;
+const END: u8 = 3;
+
+const PAGE: usize = 1 << 16;
+
+impl Run<'_> {
+    /// Shows the log to its end, or as far as it goes if the run stops first.
+    pub(super) async fn follow_log(
+        &self,
+        phase: Phase,
+        console: &dyn Console,
+    ) -> Result<(), Fault> {
+        let api = &self.runner.hosted.api;
+        let (relation, kind) = match phase {
+            Phase::Plan => ("plan", "plans"),
+            Phase::Apply => ("apply", "applies"),
+        };
+        let run = self.read().await?;
+        let Some(id) = run.related(relation) else { return Ok(()) };
+        let show =
+            |line: &[u8]| console.log(phase, String::from_utf8_lossy(line).trim_end_matches('\r'));
+        let (mut offset, mut pending, mut pace) = (0, Vec::new(), Pace::default());
+        loop {
+            // Asked before reading, so that nothing can be written after the last read. A log's
+            // link also expires, and this gives a new one.
+            let step = api.get(&[kind, id]).await?;
+            let is_over = match step.status() {
+                "unreachable" => break,
+                "finished" | "errored" | "canceled" => true,
+                "running" => false,
+                _ if super::watch::has_ended(&self.read().await?) && offset == 0 => {
+                    if api.get(&[kind, id]).await?.status() == step.status() {
+                        break;
+                    }
+                    continue;
+                }
+                _ => {
+                    pace.wait().await;
+                    continue;
+                }
+            };
+            let log = api.follow(Method::GET, step.text("log-read-url"))?;
+            loop {
+                let page = log
+                    .clone()
+                    .query("limit", PAGE.to_string())
+                    .query("offset", offset.to_string());
+                let page = api.fetch(page).await?.body;
+                if page.is_empty() {
+                    break;
+                }
+                (offset, pace) = (offset + page.len(), Pace::default());
+                for &byte in &page {
+                    match byte {
+                        START | END => {}
+                        b'\n' => show(&std::mem::take(&mut pending)),
+                        _ => pending.push(byte),
+                    }
+                }
+            }
+            if is_over {
+                break;
+            }
+            pace.wait().await;
+        }
+        if !pending.is_empty() {
+            show(&pending);
+        }
+        Ok(())
+    }
+}

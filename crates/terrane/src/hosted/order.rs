@@ -1,0 +1,111 @@
+//! What the flags ask of a run on the server.
+
+use std::collections::BTreeMap;
+
+use terrane_config::Module;
+use terrane_config::inputs::Origin;
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_engine::PlanOptions;
+use terrane_expr::functions::source_of;
+use terrane_plan::Selection;
+use terrane_remote::hosted::Flavor;
+use terrane_remote::hosted::run::{Goal, Order, Runner};
+
+use crate::args::{Command, Flag, help};
+use crate::commands::plan;
+use crate::context::{Context, OrReport};
+use crate::io_error;
+
+pub(super) fn from_flags(
+    context: &Context,
+    runner: &Runner,
+    root: &Module,
+    options: &PlanOptions,
+    diags: &mut Diagnostics,
+) -> Result<Order, Reported> {
+    let (args, flavor) = (context.args, runner.hosted().flavor);
+    refuse_local_flags(context, flavor, diags)?;
+    let goal = match args.command {
+        Command::Plan if args.has(Flag::Out) => Goal::SavedPlan,
+        Command::Plan => Goal::Plan,
+        Command::Refresh => Goal::AutoApply,
+        _ if args.is_on(Flag::AutoApprove) => Goal::AutoApply,
+        _ => Goal::Apply,
+    };
+    plan::check_config(context, &context.load_config(diags)?, options.mode, diags)?;
+    let targets = match &options.selection {
+        Selection::Only(targets) => texts(targets),
+        _ => Vec::new(),
+    };
+    Ok(Order {
+        goal,
+        folder: std::env::current_dir()
+            .map_err(|error| io_error("read", ".", error))
+            .or_report(diags)?,
+        mode: options.mode,
+        refreshes: !options.skip_refresh,
+        targets,
+        replacements: texts(&options.replace),
+        invocations: texts(&options.invoke),
+        variables: if flavor == Flavor::Cloud {
+            variables(context, root, diags)?
+        } else {
+            BTreeMap::new()
+        },
+        patience: args.duration(Flag::LockTimeout).filter(|timeout| !timeout.is_zero()),
+    })
+}
+
+fn texts(addresses: impl IntoIterator<Item = impl ToString>) -> Vec<String> {
+    addresses.into_iter().map(|address| address.to_string()).collect()
+}
+
+/// The server would run without them, and so do something else than was asked.
+fn refuse_local_flags(
+    context: &Context,
+    flavor: Flavor,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    use Flag::*;
+    let args = context.args;
+    let never = [Exclude, ExcludeFile, GenerateConfigOut, State, StateOut];
+    let only_cloud = [Var, VarFile, Out].into_iter().filter(|_| flavor == Flavor::Remote);
+    let throttle = args.count(Parallelism).is_some_and(|count| count != 10).then_some(Parallelism);
+    for flag in never.into_iter().chain(only_cloud).filter(|&flag| args.has(flag)).chain(throttle) {
+        let advice = match flag {
+            Var | VarFile => {
+                "Set variables in the workspace or in *.auto.tfvars, or use a cloud block."
+            }
+            Out => "Use a cloud block in place of the remote backend.",
+            _ => "To run here instead, set TF_FORCE_LOCAL_BACKEND=1.",
+        };
+        let summary = format!("{} is not supported in a remote run", help::spelling(flag));
+        diags.push(Diagnostic::error(summary, advice));
+    }
+    diags.check()
+}
+
+/// The server reads the automatic files itself, from the upload.
+fn variables(
+    context: &Context,
+    root: &Module,
+    diags: &mut Diagnostics,
+) -> Result<BTreeMap<String, String>, Reported> {
+    let given =
+        context.inputs(root, diags).iter().filter(|(_, input)| input.origin != Origin::AutoFile);
+    let mut variables = BTreeMap::new();
+    for (name, input) in given {
+        diags.check()?;
+        let unwritable = || {
+            Diagnostic::error(
+                "Invalid value for variable",
+                format!("var.{name} cannot be written as HCL."),
+            )
+        };
+        variables.insert(
+            name.to_string(),
+            source_of(&input.value).ok_or_else(unwritable).or_report(diags)?,
+        );
+    }
+    diags.check().map(|()| variables)
+}
