@@ -50,7 +50,7 @@ fn state_file(bytes: &[u8]) {
     let Ok(snapshot) = file::decode(bytes) else { return };
     for dialect in [Dialect::Terraform, Dialect::OpenTofu] {
         let written = file::encode(&snapshot, dialect);
-        let read = file::decode(&written).unwrap();
+        let read = file::decode(&*written).unwrap();
         assert_eq!(read.state.objects().count(), snapshot.state.objects().count());
         assert_eq!(str::from_utf8(&file::encode(&read, dialect)), str::from_utf8(&written));
     }
