@@ -48,6 +48,11 @@ pub trait Handle: Send {
     /// Keeps these bytes, in place of the stored ones, if the first write makes a backup.
     fn back_up_as(&mut self, _bytes: Vec<u8>) {}
 
+    /// Fails if another run has taken the lock or changed the state since it was read.
+    fn verify(&mut self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     /// Removes the state.
     fn delete(&mut self) -> Result<(), StoreError>;
 

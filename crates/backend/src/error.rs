@@ -137,7 +137,8 @@ impl From<StoreError> for Diagnostic {
             }
             Server { action: Action::Read, .. } => "Failed to load state",
             Io { .. } | Server { .. } => "Failed to access the state",
-            LockLost(_) | Changed(_) | Unencryptable(_) => "Failed to save state",
+            LockLost(_) | Changed(_) => "Another run has taken over the state",
+            Unencryptable(_) => "Failed to save state",
             Concurrent => "State is in use",
             WorkspaceName(_) => "Invalid workspace name",
             NoSuchWorkspace(_) => "Unsupported workspace",

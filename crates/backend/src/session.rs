@@ -186,6 +186,10 @@ impl Session {
         self.put(snapshot, |_| {}).map(|()| self.known.lineage = lineage)
     }
 
+    pub fn verify(&mut self) -> Result<(), StoreError> {
+        self.handle.verify()
+    }
+
     pub fn delete(&mut self) -> Result<(), StoreError> {
         self.seal_backup()?;
         self.handle.delete().map(|()| self.known.stored = None)
@@ -235,16 +239,27 @@ impl Session {
         diags.fail(Diagnostic::error("Failed to save state", format!("{error}\n\n{kept} {advice}")))
     }
 
-    /// An earlier file of that name may be the only record of an earlier run.
+    /// The temporary folder may be on another disk than a full one.
     fn write_errored(&self, bytes: &[u8]) -> Result<PathBuf, StoreError> {
-        let mut path = self.store.errored_path.clone();
-        if path.exists() {
-            path.set_extension(format!("{}.tfstate", jiff::Timestamp::now().as_millisecond()));
-        }
-        let mut file = private().create_new(true).open(&path).doing("create", &path)?;
-        file.write_all(bytes).and_then(|()| file.sync_data()).doing("write", &path)?;
-        sync_name(&path).map(|()| path)
+        let path = &self.store.errored_path;
+        write_new(path.clone(), bytes).or_else(|error| {
+            let elsewhere = std::env::temp_dir().join(path.file_name().unwrap_or_default());
+            write_new(elsewhere, bytes).map_err(|_| error)
+        })
     }
+}
+
+/// An earlier file of that name may be the only record of an earlier run.
+fn write_new(mut path: PathBuf, bytes: &[u8]) -> Result<PathBuf, StoreError> {
+    if path.exists() {
+        path.set_extension(format!("{}.tfstate", jiff::Timestamp::now().as_millisecond()));
+    }
+    let mut file = private().create_new(true).open(&path).doing("create", &path)?;
+    if let Err(error) = file.write_all(bytes).and_then(|()| file.sync_data()).doing("write", &path)
+    {
+        return remove(&path).and(Err(error));
+    }
+    sync_name(&path).map(|()| path)
 }
 
 impl Drop for Session {

@@ -195,6 +195,8 @@ impl Lock {
     /// Starts an apply from `starting`: the stored state after the plan's refreshes and moves.
     pub fn begin(&self, starting: State, diags: &mut Diagnostics) -> Result<Journal, Reported> {
         hold(&self.0).prepare_to_write(diags)?;
+        // The plan may have waited hours for its approval.
+        hold(&self.0).verify().map_err(|error| error.report(diags))?;
         Journal::start(self.0.clone(), starting).map_err(|error| error.report(diags))
     }
 }

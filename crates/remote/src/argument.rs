@@ -122,6 +122,11 @@ impl Argument {
         Self { deprecation: Some(advice), ..self }
     }
 
+    /// Its name, if it has to be written.
+    pub fn name_if_needed(&self) -> Option<&'static str> {
+        (self.required && self.variables.is_empty()).then_some(self.name)
+    }
+
     pub(crate) fn is_native(&self, dialect: Dialect) -> bool {
         self.only.is_none_or(|only| only == dialect)
     }

@@ -54,8 +54,11 @@ impl Workspaces for Remote {
     }
 
     fn backend(&self, name: &str) -> Result<Arc<dyn Backend>, StoreError> {
-        let location = self.slot(name)?.location();
-        Ok(Arc::new(Workspace { remote: self.clone(), name: name.to_owned(), location }))
+        let slot = self.slot(name)?;
+        let location = slot.location();
+        let whole = Sha256::digest([name, &location, &slot.distinction()].join("\n"));
+        let digest = hex::encode(&whole[..8]);
+        Ok(Arc::new(Workspace { remote: self.clone(), name: name.to_owned(), location, digest }))
     }
 
     fn prepare(&self, name: &str) -> Result<(), StoreError> {
@@ -70,6 +73,7 @@ struct Workspace {
     remote: Remote,
     name: String,
     location: String,
+    digest: String,
 }
 
 impl Workspace {
@@ -84,12 +88,11 @@ impl Backend for Workspace {
     }
 
     fn identity(&self) -> String {
-        format!("{}:{}:{}", self.remote.kind, self.name, self.location)
+        format!("{}:{}", self.remote.kind, self.digest)
     }
 
     fn recovery_folder(&self) -> PathBuf {
-        let digest = hex::encode(&Sha256::digest(self.identity())[..6]);
-        self.remote.folders.project.join(format!(".{}-{digest}.recovery", self.remote.kind))
+        self.remote.folders.project.join(format!(".{}-{}.recovery", self.remote.kind, self.digest))
     }
 
     fn read(&self) -> Result<Option<Vec<u8>>, StoreError> {

@@ -119,6 +119,16 @@ impl Hold {
         Ok(())
     }
 
+    /// A store without versions may be one that cannot tell whether a lock is still held.
+    async fn try_verify(&mut self) -> Result<(), Fault> {
+        let is_versioned = matches!(self.known.1, Expected::Version(_));
+        if is_versioned && self.lock.is_some() && self.slot.holds_lock().await? {
+            return Ok(());
+        }
+        self.keep_lock().await?;
+        self.confirm().await
+    }
+
     async fn try_write(&mut self, bytes: &Bytes) -> Result<(), Fault> {
         self.keep_lock().await?;
         if self.unanswered.is_empty() && matches!(self.known.1, Expected::Version(_)) {
@@ -185,7 +195,13 @@ impl Handle for Hold {
         .map_err(|fault| self.failure(Action::Write, fault))
     }
 
+    fn verify(&mut self) -> Result<(), StoreError> {
+        block_on(async { patiently!(self.patience, self.try_verify()) })
+            .map_err(|fault| self.failure(Action::Write, fault))
+    }
+
     fn delete(&mut self) -> Result<(), StoreError> {
+        self.verify()?;
         block_on(async { patiently!(self.patience, self.slot.delete()) })
             .map_err(|fault| self.failure(Action::Delete, fault))
     }

@@ -183,6 +183,10 @@ impl Slot for Http {
         redact(&self.endpoints.read.url)
     }
 
+    fn distinction(&self) -> String {
+        self.endpoints.read.url.query().unwrap_or_default().to_owned()
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let response = self.endpoints.client.send(self.endpoints.read.clone()).await?;
         match response.status {

@@ -102,6 +102,12 @@ pub trait Slot: Send {
     /// no credential, and is the same from run to run.
     fn location(&self) -> String;
 
+    /// What else tells this state from others, where the location cannot show it. Only a digest of
+    /// it is kept.
+    fn distinction(&self) -> String {
+        String::new()
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault>;
 
     /// Fails with [`Fault::Conflict`] if the server can tell that something else is stored.

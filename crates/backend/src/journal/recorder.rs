@@ -16,7 +16,11 @@ use super::unsettled::{Ledger, Unsettled};
 use crate::StoreError;
 use crate::session::{Session, hold};
 
-/// The ticket of an intent that came after another run had taken over the state.
+/// After so many failed saves in a row, no further operation starts. This bounds what is lost if
+/// the disk that has the journal goes too.
+const MAX_FAILED_SAVES: u32 = 3;
+
+/// The ticket of an intent that came after the run was halted.
 const REFUSED: Ticket = Ticket(u64::MAX);
 
 /// The [`Recorder`] of one apply. Dropped without [`Journal::finish`], it is left for the next run.
@@ -45,7 +49,7 @@ struct Queue {
     groups: Vec<Vec<Entry>>,
     last: Ticket,
     /// Why no further operation may start. Results are still recorded.
-    takeover: Option<String>,
+    halt: Option<String>,
 }
 
 /// Everything that has left the queue.
@@ -157,7 +161,7 @@ impl Drop for Journal {
 impl Recorder for Journal {
     fn append(&self, entries: Vec<Entry>) -> Ticket {
         let mut queue = hold(&self.shared.queue);
-        if queue.takeover.is_some() && matches!(entries[..], [Entry::Intent { .. }]) {
+        if queue.halt.is_some() && matches!(entries[..], [Entry::Intent { .. }]) {
             return REFUSED;
         }
         queue.groups.push(entries);
@@ -167,7 +171,7 @@ impl Recorder for Journal {
 
     async fn durable(&self, ticket: Ticket) -> Result<(), RecordError> {
         if ticket == REFUSED {
-            return Err(RecordError(hold(&self.shared.queue).takeover.clone().unwrap_or_default()));
+            return Err(RecordError(hold(&self.shared.queue).halt.clone().unwrap_or_default()));
         }
         let stopped = || RecordError("The journal is closed.".into());
         let mut durable = self.shared.durable.subscribe();
@@ -195,11 +199,15 @@ impl Shared {
     }
 
     fn save_on_timer(&self, interval: Duration, stop: &Receiver<()>) {
+        let mut failures = 0;
         while stop.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
             // The journal has the results; the next tick tries again, and the last save reports.
-            if let Some(error) = self.save().err().filter(StoreError::is_takeover) {
-                hold(&self.queue).takeover = Some(error.to_string());
-                return;
+            let error = self.save().err();
+            failures = if error.is_some() { failures + 1 } else { 0 };
+            if let Some(error) = error.filter(|it| it.is_takeover() || failures >= MAX_FAILED_SAVES)
+            {
+                let reason = format!("the state could not be saved.\n\n{error}");
+                hold(&self.queue).halt = Some(reason.trim_end_matches('.').to_owned());
             }
         }
     }

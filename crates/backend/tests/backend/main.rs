@@ -1,5 +1,6 @@
 mod crash;
 mod local;
+mod sealed;
 
 use std::fs;
 use std::path::PathBuf;

@@ -3,6 +3,7 @@
 use terrane_config::{Config, Module};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::State;
+use terrane_value::Value;
 
 use super::kinds::CLOUD;
 use super::migrate::Migration;
@@ -50,8 +51,7 @@ fn configure(
     diags: &mut Diagnostics,
 ) -> Result<Storage, Reported> {
     let (args, dialect) = (context.args, context.dialect());
-    args.exclusive(&[Flag::Reconfigure], &[Flag::MigrateState, Flag::ForceCopy])
-        .or_report(diags)?;
+    args.exclusive(&[Flag::Reconfigure], &[Flag::MigrateState]).or_report(diags)?;
     let declared = Written::declared(context, root, diags)?;
     let overridden = args.has(Flag::BackendConfig);
     let old = if args.is_on(Flag::Reconfigure) { None } else { Record::read().or_report(diags)? };
@@ -64,7 +64,12 @@ fn configure(
             return Err(diags.fail(Diagnostic::error("Invalid command-line option", detail)));
         }
         (Some(declared), _) => {
-            let complete = declared.clone().with_flags(context, root, diags)?;
+            let mut complete = declared.clone().with_flags(context, root, diags)?;
+            for name in complete.missing().into_iter().filter(|_| context.allows_input()) {
+                let explanation = format!("The {} backend needs this argument.", complete.kind);
+                let answer = ask(context, name, &explanation).or_report(diags)?;
+                complete.set(name, &Value::string(answer)).or_report(diags)?;
+            }
             let is_same = old.as_ref().is_some_and(|old| old.holds(&complete, dialect));
             (Some(Record::new(declared, &complete, dialect)), is_same)
         }

@@ -1,5 +1,6 @@
 //! The names that a `backend` block may have.
 
+use terrane_config::Module;
 use terrane_diag::{Diagnostic, did_you_mean};
 use terrane_remote::argument::text;
 use terrane_remote::{Argument, KINDS, Kind};
@@ -32,6 +33,13 @@ pub fn remote(name: &str) -> Result<Option<&'static Kind>, Diagnostic> {
 
 pub fn arguments(name: &str) -> Result<&'static [Argument], Diagnostic> {
     Ok(remote(name)?.map_or(LOCAL_ARGUMENTS, |kind| kind.arguments))
+}
+
+/// A module that has a backend which only the peers support is still valid.
+pub fn validate(root: &Module) -> Option<Diagnostic> {
+    let backend = root.backend.as_ref().filter(|it| !NOT_BUILT.contains(&it.kind.as_str()))?;
+    let is_known = backend.kind != CLOUD && remote(&backend.kind).is_ok();
+    (!is_known).then(|| refusal(&backend.kind).at(backend.span))
 }
 
 pub fn refusal(name: &str) -> Diagnostic {

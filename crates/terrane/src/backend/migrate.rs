@@ -114,7 +114,7 @@ impl Migration<'_> {
     ) -> Result<bool, Reported> {
         let destination = self.store(self.to, name).or_report(diags)?;
         let [from, to] = [source, &destination].map(|store| store.backend().location());
-        if from == to || is_same_file(from.as_ref(), to.as_ref()) {
+        if self.to.layout.is_some() && is_same_file(from.as_ref(), to.as_ref()) {
             return Ok(false);
         }
         let is_new = !self.to.workspaces.names().or_report(diags)?.iter().any(|it| it == name);

@@ -25,6 +25,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use configure::initialize;
 pub use hand_over::hand_over;
+pub use kinds::validate;
 pub use record::Record;
 pub use remote_state::OtherStates;
 pub use settings::Settings;

@@ -130,7 +130,7 @@ impl Written {
         body: &Body,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        // A message that quoted the block could show a credential that is written in it.
+        // The values of references, which a fault would show, may be credentials.
         let mut found = Diagnostics::default();
         let bound = body.bind(&self.schema, &mut found);
         let given = context.with_early_scope(root, |scope| bound.evaluate(scope, &mut found));
@@ -168,6 +168,12 @@ impl Written {
             invalid(format!("The value of {name:?} does not have the type that the backend needs."))
         })?;
         Ok(())
+    }
+
+    /// The required arguments that are not set, and that no environment variable could set.
+    pub fn missing(&self) -> Vec<&'static str> {
+        let needed = self.table.iter().filter_map(Argument::name_if_needed);
+        needed.filter(|name| self.value.get(name).is_some_and(Value::is_null)).collect()
     }
 
     pub fn is_same(&self, other: &Self) -> bool {

@@ -36,6 +36,7 @@ async fn validate(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), 
     let config = context.load_config_with(&modules, Purpose::Validate, diags)?;
     let suite = context.load_suite(&config, &modules, Purpose::Validate, diags)?;
     diags.extend(suite.faults(&config));
+    diags.extend(crate::backend::validate(config.root()));
     let required = suite.requirements(&config);
     let setup = Setup::requiring(context, providers, config, required, diags).await?;
     for config in [&*setup.config].into_iter().chain(suite.configs()) {

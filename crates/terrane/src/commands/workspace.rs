@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use terrane_addr::Mode;
-use terrane_backend::workspace::{DEFAULT, check_name};
+use terrane_backend::workspace::{DEFAULT, Naming, check_name};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_state::State;
 
@@ -65,7 +65,12 @@ impl<'a> Named<'a> {
 }
 
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    for name in Storage::current(context, diags)?.workspaces.names().or_report(diags)? {
+    let Storage { workspaces, settings, .. } = Storage::current(context, diags)?;
+    if workspaces.naming() == Naming::OnlyDefault {
+        let detail = format!("This {} backend has only the default workspace.", settings.kind);
+        return Err(diags.fail(Diagnostic::error("Workspaces not supported", detail)));
+    }
+    for name in workspaces.names().or_report(diags)? {
         context.view.say(&format!("{} {name}", if name == context.workspace { '*' } else { ' ' }));
     }
     terminal::print("\n");

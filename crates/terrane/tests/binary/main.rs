@@ -1,6 +1,7 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
 mod processes;
+mod remote;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -15,9 +16,11 @@ fn main() -> Result<ExitCode> {
         let name = case_name(&path).with_extension("").display().to_string();
         Trial::test(name, move || Ok(run_case(&path)?))
     });
-    let scenarios = processes::SCENARIOS
-        .iter()
-        .map(|(name, scenario)| Trial::test(format!("processes/{name}"), || Ok(scenario()?)));
+    let groups = [("processes", processes::SCENARIOS), ("remote", remote::SCENARIOS)];
+    let scenarios = groups.into_iter().flat_map(|(group, scenarios)| {
+        let named = scenarios.iter().map(move |(name, run)| (format!("{group}/{name}"), run));
+        named.map(|(name, scenario)| Trial::test(name, || Ok(scenario()?)))
+    });
     Ok(libtest_mimic::run(&Arguments::from_args(), cases.chain(scenarios).collect()).exit_code())
 }
 

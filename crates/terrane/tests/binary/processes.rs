@@ -9,8 +9,9 @@ use terrane_testkit::{Result, Running, Sandbox};
 macro_rules! scenarios {
     ($($name:ident),* $(,)?) => { &[$((stringify!($name), $name)),*] };
 }
+pub(crate) use scenarios;
 
-type Scenario = fn() -> Result<()>;
+pub type Scenario = fn() -> Result<()>;
 
 pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     each_signal_stops_gracefully_and_saves,
@@ -24,7 +25,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
 ];
 
 /// `slow` waits for a file named `release`, after `first` is made and before `last` is.
-const CHAIN: &str = r#"
+pub const CHAIN: &str = r#"
 resource "terraform_data" "first" {}
 resource "terraform_data" "slow" {
   depends_on = [terraform_data.first]
@@ -35,9 +36,9 @@ resource "terraform_data" "slow" {
 resource "terraform_data" "last" { depends_on = [terraform_data.slow] }
 "#;
 
-const APPLY: &str = r#"exec "$TF" apply -auto-approve"#;
+pub const APPLY: &str = r#"exec "$TF" apply -auto-approve"#;
 
-fn project(config: &str) -> Result<Sandbox> {
+pub fn project(config: &str) -> Result<Sandbox> {
     let sandbox = Sandbox::new(Path::new(crate::TERRANE))?;
     sandbox.write("main.tf", config)?;
     Ok(sandbox)
