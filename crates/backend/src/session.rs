@@ -28,28 +28,23 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    /// The digest is right only if it `may_journal`.
     pub fn decode(
         bytes: Vec<u8>,
-        location: String,
+        location: &str,
         seal: Option<&dyn Seal>,
-        may_journal: bool,
     ) -> Result<Self, StoreError> {
-        let (Opened { plain, is_stale }, stored) = match seal.map(|seal| seal.open(&bytes)) {
-            None => {
-                let copy = if may_journal { bytes.clone() } else { Vec::new() };
-                (Opened { plain: bytes, is_stale: false }, copy)
+        let unreadable = |source| StoreError::Unreadable { location: location.into(), source };
+        let (Opened { plain, is_stale }, sealed) = match seal.map(|seal| seal.open(&bytes)) {
+            None => (Opened { plain: bytes, is_stale: false }, None),
+            Some(Ok(opened)) => (opened, Some(Digest::of(&bytes))),
+            Some(Err(source)) => {
+                return Err(StoreError::Undecryptable { location: location.into(), source });
             }
-            Some(Ok(opened)) => (opened, bytes),
-            Some(Err(source)) => return Err(StoreError::Undecryptable { location, source }),
         };
-        let snapshot =
-            file::decode(plain).map_err(|source| StoreError::Unreadable { location, source })?;
-        Ok(Self {
-            snapshot,
-            digest: LazyLock::new(Box::new(move || Digest::of(&stored))),
-            is_stale,
-        })
+        let text = file::as_text(plain).map_err(unreadable)?;
+        let snapshot = file::decode_text(&text).map_err(unreadable)?;
+        let digest = move || sealed.unwrap_or_else(|| Digest::of(text.as_bytes()));
+        Ok(Self { snapshot, digest: LazyLock::new(Box::new(digest)), is_stale })
     }
 }
 
@@ -69,7 +64,7 @@ impl Session {
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         diags.extend(handle.warning());
-        let known = Recovery::load(&store, true, || handle.read()).map_err(|error| {
+        let known = Recovery::load(&store, || handle.read()).map_err(|error| {
             store.close(&mut *handle);
             error.report(diags)
         })?;
@@ -94,7 +89,7 @@ impl Session {
         if self.in_charge {
             return Ok(());
         }
-        let now = Recovery::load(&self.store, true, || self.handle.read())
+        let now = Recovery::load(&self.store, || self.handle.read())
             .map_err(|error| error.report(diags))?;
         if now.fate == Fate::Running || now.latest() != self.latest() {
             return Err(StoreError::Concurrent.report(diags));

@@ -81,8 +81,8 @@ impl Store {
     /// The latest state, with the results of a crashed or running apply. Takes no lock and writes
     /// nothing. Warns of whatever a crash left unsettled.
     pub fn read(&self, diags: &mut Diagnostics) -> Result<Option<Snapshot>, Reported> {
-        let recovery = Recovery::load(self, false, || self.backend.read())
-            .map_err(|error| error.report(diags))?;
+        let recovery =
+            Recovery::load(self, || self.backend.read()).map_err(|error| error.report(diags))?;
         diags.extend(recovery.warnings());
         Ok(recovery.into_latest())
     }
@@ -151,7 +151,7 @@ pub fn decode_file(
     seal: Option<&dyn Seal>,
 ) -> Result<Snapshot, StoreError> {
     match file::decode(bytes.clone()) {
-        Err(StateError::Encrypted) => Ok(Stored::decode(bytes, location, seal, false)?.snapshot),
+        Err(StateError::Encrypted) => Ok(Stored::decode(bytes, &location, seal)?.snapshot),
         result => result.map_err(|source| StoreError::Unreadable { location, source }),
     }
 }

@@ -4,12 +4,29 @@
 //! Without one the lock merely needs `force-unlock`, so no fault here is reported.
 
 use std::fs::{self, File};
+use std::io::{BufReader, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use serde::{Deserialize, Serialize};
 use terrane_backend::LockInfo;
 
 const PREFIX: &str = ".lock-claim-";
+
+/// A copy of a live run's note has no `flock`, so a note names the very file that it was written in.
+#[derive(Serialize, Deserialize)]
+struct Note {
+    lock: LockInfo,
+    file: FileId,
+}
+
+/// Device, inode and time of creation.
+type FileId = (u64, u64, Option<SystemTime>);
+
+fn identify(file: &File) -> Option<FileId> {
+    file.metadata().ok().map(|it| (it.dev(), it.ino(), it.created().ok()))
+}
 
 pub(crate) struct Claim {
     path: PathBuf,
@@ -22,20 +39,22 @@ impl Claim {
         let file = File::create_new(&path).ok()?;
         // Locked before it is written, so that a readable note that is free is a dead run's.
         file.lock().ok()?;
-        serde_json::to_writer(&file, info).ok()?;
+        let note = serde_json::to_vec(&Note { lock: info.clone(), file: identify(&file)? }).ok()?;
+        (&file).write_all(&note).ok()?;
         Some(Self { path, _held: file })
     }
 
-    /// Takes over the notes of the dead runs of this user and machine on this state. A folder that
-    /// was copied from another machine says nothing of the runs there.
+    /// Takes over the notes of the dead runs of this user and machine on this state.
     pub fn abandoned(folder: &Path, ours: &LockInfo) -> Vec<(Self, LockInfo)> {
         let entries = folder.read_dir().into_iter().flatten().flatten();
         let notes = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(PREFIX));
         let take = |path: PathBuf| {
             let file = File::options().read(true).write(true).open(&path).ok()?;
-            let info: LockInfo = serde_json::from_reader(&file).ok()?;
+            let Note { lock: info, file: id } =
+                serde_json::from_reader(BufReader::new(&file)).ok()?;
             // Whoever ends with a note removes it before letting go of it.
             let is_dead = (&info.who, &info.path) == (&ours.who, &ours.path)
+                && identify(&file) == Some(id)
                 && file.try_lock().is_ok()
                 && file.metadata().ok()?.nlink() > 0;
             is_dead.then_some((Self { path, _held: file }, info))

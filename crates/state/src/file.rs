@@ -45,26 +45,33 @@ pub enum StateError {
 
 /// The snapshot's objects share the bytes.
 pub fn decode(bytes: impl Into<Vec<u8>>) -> Result<Snapshot, StateError> {
+    decode_text(&as_text(bytes.into())?)
+}
+
+/// The first half of [`decode`], which drops a byte-order mark.
+pub fn as_text(mut bytes: Vec<u8>) -> Result<Arc<String>, StateError> {
     const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-    let mut bytes = bytes.into();
     if bytes.starts_with(BYTE_ORDER_MARK) {
         bytes.drain(..BYTE_ORDER_MARK.len());
     }
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes[..] {
         return Err(StateError::Utf16);
     }
-    let text = Arc::new(String::from_utf8(bytes).map_err(|error| {
+    String::from_utf8(bytes).map(Arc::new).map_err(|error| {
         let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
         let (line, column) = position_after(&valid);
         wrong_format(error.as_bytes()).unwrap_or(StateError::Syntax { line, column })
-    })?);
-    let mut reader = Reader::new(&text);
-    match wire::File::read(&mut reader, &text).and_then(|file| reader.end().map(|()| file)) {
+    })
+}
+
+pub fn decode_text(text: &Arc<String>) -> Result<Snapshot, StateError> {
+    let mut reader = Reader::new(text);
+    match wire::File::read(&mut reader, text).and_then(|file| reader.end().map(|()| file)) {
         Ok(file) if file.is_current() => file.into_model().map_err(StateError::Invalid),
-        Ok(_) => other_format(&text, StateError::Foreign),
+        Ok(_) => other_format(text, StateError::Foreign),
         Err(_) => {
             let (line, column) = reader.position();
-            other_format(&text, StateError::Shape { line, column })
+            other_format(text, StateError::Shape { line, column })
         }
     }
 }

@@ -45,7 +45,6 @@ pub(crate) struct Recovery {
 impl Recovery {
     pub fn load(
         store: &Store,
-        may_write: bool,
         read_state: impl FnOnce() -> Result<Option<Vec<u8>>, StoreError>,
     ) -> Result<Self, StoreError> {
         let folder = RecoveryFolder(store.backend.recovery_folder());
@@ -57,9 +56,9 @@ impl Recovery {
             Err(StoreError::Emptied { .. }) if store.may_be_emptied => None,
             result => result?,
         };
-        let (seal, may_journal) = (store.seal.as_deref(), may_write || journal.is_some());
+        let seal = store.seal.as_deref();
         let stored = bytes
-            .map(|bytes| Stored::decode(bytes, store.backend.location(), seal, may_journal))
+            .map(|bytes| Stored::decode(bytes, &store.backend.location(), seal))
             .transpose()?;
         let lineage = stored.as_ref().map(|stored| stored.snapshot.lineage.clone());
         let mut recovery = Self {

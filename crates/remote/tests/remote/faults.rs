@@ -228,6 +228,12 @@ fn only_a_dead_run_of_this_checkout_loses_its_lock() {
     let alive = ours.store.lock("OperationTypeApply", Locking::Now, diags).unwrap();
     assert!(ours.begin(diags).is_err());
     assert!(text(diags).contains("force-unlock"));
+    let copy = Checkout::new(&ours.server);
+    for file in ours.folder.path().read_dir().unwrap().flatten() {
+        std::fs::copy(file.path(), copy.folder.path().join(file.file_name())).unwrap();
+    }
+    assert_eq!(copy.files(), 1);
+    assert!(copy.begin(diags).is_err());
 
     ours.server.contents().mishaps = (0..100).map(|it| (it, Mishap::RequestLost)).collect();
     drop(alive);
