@@ -95,6 +95,15 @@ pub const fn listed_block(name: &'static str, inside: &'static [Argument]) -> Ar
     new(name, Shape::Blocks(Nesting::List, inside))
 }
 
+/// One table after another.
+pub const fn joined<const N: usize>(first: &[Argument], second: &[Argument]) -> [Argument; N] {
+    let mut all = [first[0]; N];
+    let (head, tail) = all.split_at_mut(first.len());
+    head.copy_from_slice(first);
+    tail.copy_from_slice(second);
+    all
+}
+
 impl Argument {
     /// It must come from the block, `-backend-config` or one of its variables.
     pub const fn required(self) -> Self {

@@ -51,6 +51,7 @@ impl Surroundings {
 #[derive(Clone)]
 pub struct Arguments {
     pub surroundings: Surroundings,
+    written: Value,
     values: BTreeMap<&'static str, Value>,
     nested: BTreeMap<&'static str, Option<Arguments>>,
 }
@@ -84,7 +85,8 @@ impl Arguments {
             }
             values.insert(name, value);
         }
-        diags.check().map(|()| Self { surroundings: surroundings.clone(), values, nested })
+        let (surroundings, written) = (surroundings.clone(), written.clone());
+        diags.check().map(|()| Self { surroundings, written, values, nested })
     }
 
     pub fn value(&self, name: &str) -> &Value {
@@ -94,6 +96,11 @@ impl Arguments {
     /// Never empty.
     pub fn text(&self, name: &str) -> Option<&str> {
         self.value(name).as_str().map(|text| text.as_str())
+    }
+
+    /// For the rare argument to which `""` means something else than nothing does.
+    pub fn is_written_empty(&self, name: &str) -> bool {
+        self.written.get(name).and_then(Value::as_str).is_some_and(|text| text.is_empty())
     }
 
     /// For an argument that is required or has a default. Any other is empty when unset.

@@ -7,12 +7,15 @@ use crate::{Argument, Arguments, Fault, Service};
 /// What may be named in `backend "NAME"`, apart from `local`.
 pub const KINDS: &[Kind] = &[
     // One to a line, in the order of their names.
-    crate::hosted::CLOUD,
+    crate::azurerm::KIND,
     crate::consul::KIND,
+    crate::gcs::KIND,
+    crate::hosted::CLOUD,
+    crate::hosted::REMOTE,
     crate::http::KIND,
     crate::kubernetes::KIND,
     crate::pg::KIND,
-    crate::hosted::REMOTE,
+    crate::s3::KIND,
 ];
 
 pub struct Kind {

@@ -3,20 +3,25 @@
 //! Each is one module that declares its [`Argument`]s and implements the single steps of
 //! [`Service`] and [`Slot`]. Retries, lost locks and the rules of workspaces are shared.
 
+pub mod accounts;
 pub mod argument;
 mod arguments;
+mod azurerm;
 mod bridge;
 mod claim;
 mod consul;
+mod gcs;
 mod gzip;
 mod hold;
 pub mod hosted;
 mod http;
 mod kinds;
 mod kubernetes;
+mod objects;
 mod pg;
 mod retry;
 mod runtime;
+mod s3;
 mod service;
 
 pub use argument::Argument;
