@@ -39,7 +39,7 @@ pub struct Module {
     pub lists: BTreeMap<Resource, List>,
     pub backend: Option<Backend>,
     pub cloud: Option<Arguments>,
-    pub encryption: Option<Arguments>,
+    pub encryption: Option<crate::Encryption>,
 }
 
 impl Module {

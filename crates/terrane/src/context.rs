@@ -11,6 +11,7 @@ use terrane_config::inputs::{self, Argument};
 use terrane_config::suite::Suite;
 use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose, Snapshot};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
+use terrane_encryption::Seals;
 use terrane_engine::Inputs;
 use terrane_expr::Scope;
 use terrane_install::{LockFile, Modules};
@@ -35,6 +36,7 @@ pub struct Context<'a> {
     pub evidence: Evidence,
     pub interrupts: Interrupts,
     pub late_faults: LateFaults,
+    pub seals: OnceCell<Arc<Seals>>,
     /// A damaged lock file stops only the commands that need it.
     lock_file: Result<LockFile, Diagnostics>,
     inputs: OnceCell<Inputs>,
@@ -65,6 +67,7 @@ impl<'a> Context<'a> {
             interrupts: Interrupts::default(),
             late_faults: LateFaults::default(),
             lock_file,
+            seals: OnceCell::new(),
             inputs: OnceCell::new(),
         })
     }
@@ -74,7 +77,7 @@ impl<'a> Context<'a> {
     }
 
     /// The folder of the root module. The state and variable files stay in the working folder.
-    fn root(&self) -> &Path {
+    pub fn root(&self) -> &Path {
         let operand =
             self.args.operands.first().filter(|_| self.args.command == Command::Providers);
         Path::new(self.args.text(Flag::ConfigDir).or(operand.map(String::as_str)).unwrap_or(ROOT))

@@ -9,7 +9,7 @@ use terrane_diag::{Diagnostic, did_you_mean};
 use terrane_syntax::Dialect;
 
 use crate::context::ROOT;
-use crate::environment;
+use crate::{encryption, environment};
 
 const VARIABLE: &str = "TERRANE_DIALECT";
 
@@ -35,7 +35,8 @@ impl Evidence {
         };
         let locked = locked.into_iter().filter_map(|provider| provider.dialect());
         let files = terrane_config::dialect_signs(&terrane_config::Disk, Path::new(ROOT)).dialect();
-        Ok(Self::Signs(named.into_iter().chain(locked).chain(files).collect()))
+        let encrypted = encryption::from_environment().map(|_| Dialect::OpenTofu);
+        Ok(Self::Signs(named.into_iter().chain(locked).chain(files).chain(encrypted).collect()))
     }
 
     /// `state` finds the state's file. It is read only if nothing else decides.

@@ -1,5 +1,6 @@
 //! A plan in a file, with everything that must still hold when it is applied.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::Write;
@@ -9,6 +10,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use terrane_config::{Config, LoadOptions, Loader, Purpose};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_encryption::{Sealed, Seals};
 use terrane_install::LockFile;
 use terrane_plan::{Plan, file};
 use terrane_state::Snapshot;
@@ -16,7 +18,7 @@ use terrane_state::Snapshot;
 use crate::backend::Settings;
 use crate::context::{Context, OrReport, ROOT};
 use crate::dialect::{self, Evidence};
-use crate::io_error;
+use crate::{encryption, io_error};
 
 /// The peers save their plans as zip files.
 pub const PEER_SIGNATURE: &[u8] = b"PK";
@@ -67,9 +69,12 @@ impl Origin {
     }
 
     /// The file is private, because it holds variables and the state, secrets included.
-    pub fn save_with(&self, plan: &Plan, path: &Path) -> Result<(), Diagnostic> {
-        let bytes = file::encode(plan, self)
-            .map_err(|error| Diagnostic::error("Cannot save the plan", format!("{error}.")))?;
+    pub fn save_with(&self, plan: &Plan, path: &Path, seals: &Seals) -> Result<(), Diagnostic> {
+        let unsaved = |detail| Diagnostic::error("Cannot save the plan", detail);
+        let mut bytes = file::encode(plan, self).map_err(|error| unsaved(format!("{error}.")))?;
+        if let Some(seal) = seals.plan() {
+            bytes = seal.seal(&bytes).map_err(|error| unsaved(error.to_string()))?;
+        }
         let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
         file.and_then(|mut file| file.write_all(&bytes))
             .map_err(|error| io_error("write", path, error))
@@ -84,8 +89,28 @@ fn locks(file: &LockFile) -> Locks {
 }
 
 impl SavedPlan {
-    /// Decodes a plan, and makes its dialect the run's.
-    pub fn open(context: &mut Context, path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
+    /// Decrypts a plan as the working folder says, decodes it, and makes its dialect the run's.
+    pub fn open(
+        context: &mut Context,
+        path: &Path,
+        bytes: &[u8],
+        diags: &mut Diagnostics,
+    ) -> Result<Self, Reported> {
+        let opened = match encryption::seals_here(context, diags)?.plan() {
+            Some(seal) => seal.open(bytes).map(|it| it.plain.into()).map_err(|it| it.to_string()),
+            None if Sealed::of(bytes).is_some() => {
+                Err("It is encrypted, and there are no encryption settings for plans.".to_owned())
+            }
+            None => Ok(Cow::Borrowed(bytes)),
+        };
+        let plain = opened.map_err(|reason| {
+            let detail = format!("{path:?} cannot be used. {reason}");
+            diags.fail(Diagnostic::error("Unreadable plan file", detail))
+        })?;
+        Self::decode(context, path, &plain).or_report(diags)
+    }
+
+    fn decode(context: &mut Context, path: &Path, bytes: &[u8]) -> Result<Self, Diagnostic> {
         let (plan, origin): (_, Origin) = file::decode(bytes).map_err(|error| {
             let from_peer = if bytes.starts_with(PEER_SIGNATURE) { " Each tool reads only its own plans." } else { "" };
             let detail = format!("{path:?} cannot be used: {error}.{from_peer} Make a new one with \"terrane plan -out\".");

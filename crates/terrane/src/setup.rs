@@ -12,12 +12,12 @@ use terrane_engine::{Engine, Host, Inputs, Observer, Project};
 use terrane_install::Requirements;
 use terrane_state::{Snapshot, State};
 
-use crate::STACK_SIZE;
 use crate::args::Flag;
 use crate::backend::{self, Record, Storage};
 use crate::context::{Context, OrReport};
 use crate::prompt::{NoAnswer, Question};
 use crate::providers::{self, Need, Providers};
+use crate::{STACK_SIZE, encryption};
 
 const DEFAULT_PARALLELISM: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 
@@ -44,6 +44,7 @@ impl<'a> Setup<'a> {
         state: &State,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
+        providers.other_states.seals = context.seals.get().cloned().unwrap_or_default();
         let required = providers::with_state(config.requirements(), state);
         Self::requiring(context, providers, config, required, diags).await
     }
@@ -101,7 +102,7 @@ impl<'a> Setup<'a> {
         }
         let early = early.map(join);
         let config = config?;
-        let (held, lock_diags) = match early.filter(|_| config.root().encryption.is_none()) {
+        let (held, lock_diags) = match early.filter(|_| !encryption::is_configured(config.root())) {
             Some(outcome) => outcome,
             None => join(start_locking(
                 Storage::open(context, config.root(), &settings, diags)?,

@@ -6,6 +6,7 @@
 mod action;
 mod call;
 mod common;
+pub(crate) mod encryption;
 mod lifecycle;
 mod literal;
 mod mock;

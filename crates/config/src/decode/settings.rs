@@ -10,7 +10,7 @@ use terrane_value::Str;
 use super::literal::constant;
 use super::{Decoder, Role};
 use crate::content::{Content, Layout};
-use crate::{Arguments, Backend, Module};
+use crate::{Arguments, Backend, Encryption, Module};
 
 const SETTINGS: Layout = Layout {
     attributes: &["experiments", "language", "required_version"],
@@ -93,14 +93,17 @@ impl Decoder<'_> {
         if self.overriding && matches!(kind, "backend" | "cloud") {
             (module.backend, module.cloud) = (None, None);
         }
-        match (kind, &mut module.encryption) {
-            ("backend", _) => {
+        match kind {
+            "backend" => {
                 module.backend = Some(Backend { kind: label, arguments, span: block.header })
             }
-            ("cloud", _) => module.cloud = Some(arguments),
-            ("encryption", Some(base)) => base.add_layer(block.body.clone(), None),
-            ("encryption", none) => *none = Some(arguments),
-            ("required_providers", _) => self.required_providers(module, block),
+            "cloud" => module.cloud = Some(arguments),
+            "encryption" => {
+                let new = Encryption::decode(&block.body, block.header, self.diags);
+                let layers = module.encryption.take().into_iter().chain([new]);
+                module.encryption = layers.reduce(Encryption::overridden_by);
+            }
+            "required_providers" => self.required_providers(module, block),
             _ => {
                 self.check_local_name(&label, block.header)?;
                 for attribute in block.body.attributes(self.diags) {

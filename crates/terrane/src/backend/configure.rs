@@ -32,7 +32,7 @@ pub fn initialize(
     } else {
         // Whoever turns the backend off may have neither its credentials nor its keys.
         let settings = Record::settings(&Record::read().or_report(diags)?);
-        if !settings.is_local() || root.encryption.is_some() {
+        if !settings.is_local() || crate::encryption::is_configured(root) {
             return Ok(State::default());
         }
         (Storage::unsealed(context, &settings, diags)?, context.workspace.clone())

@@ -29,7 +29,7 @@ pub use kinds::validate;
 pub use record::Record;
 pub use remote_state::OtherStates;
 pub use settings::Settings;
-pub use storage::Storage;
+pub use storage::{Storage, surroundings};
 
 use crate::args::{Args, Flag};
 use crate::context::{Context, OrReport};

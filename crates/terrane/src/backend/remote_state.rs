@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use terrane_backend::Store;
 use terrane_backend::workspace::DEFAULT;
-use terrane_backend::{Seal, Store};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_encryption::Seals;
 use terrane_provider::remote_state::{RemoteStates, Source, argument};
 use terrane_provider::{Problem, Reply};
 use terrane_remote::Surroundings;
@@ -17,9 +18,6 @@ use super::settings::Written;
 use crate::STACK_SIZE;
 use crate::context::{Context, OrReport};
 
-/// Gives the seal of the state that the data source at an address reads.
-pub type Seals = dyn Fn(&str) -> Result<Option<Arc<dyn Seal>>, Diagnostic> + Send + Sync;
-
 #[derive(Clone)]
 pub struct OtherStates {
     surroundings: Surroundings,
@@ -28,7 +26,7 @@ pub struct OtherStates {
 
 impl OtherStates {
     pub fn new(context: &Context) -> Self {
-        Self { surroundings: super::storage::surroundings(context), seals: Arc::new(|_| Ok(None)) }
+        Self { surroundings: super::storage::surroundings(context), seals: Arc::default() }
     }
 
     fn written(&self, source: &Source) -> Result<Written, Problem> {
@@ -53,7 +51,7 @@ impl OtherStates {
         let workspace = workspace.filter(|name| *name != DEFAULT).or(naming.sole());
         let backend = workspaces.backend(workspace.unwrap_or(DEFAULT)).or_report(diags)?;
         let mut store = Store::of(backend, self.surroundings.dialect);
-        store.seal = (self.seals)(reader).or_report(diags)?;
+        store.seal = self.seals.remote_state(reader);
         let Some(snapshot) = store.read(diags)? else {
             let detail = format!("There is no state at {}.", store.backend().location());
             return Err(diags.fail(Diagnostic::error("Unable to find remote state", detail)));

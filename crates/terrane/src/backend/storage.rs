@@ -15,7 +15,7 @@ use super::settings::Written;
 use super::{Record, Settings, kinds};
 use crate::args::{Command, Flag, help};
 use crate::context::{Context, OrReport};
-use crate::encryption::{self, Target};
+use crate::encryption;
 use crate::environment;
 
 pub struct Storage {
@@ -73,7 +73,7 @@ impl Storage {
         settings: &Settings,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        let seal = encryption::seal(context, root, Target::State, diags)?;
+        let seal = encryption::seals(context, root, diags)?.state();
         Ok(Self { seal, ..Self::unsealed(context, settings, diags)? })
     }
 

@@ -70,7 +70,7 @@ async fn apply_saved(
     warn_of_planning_flags(context, diags);
     let bytes =
         std::fs::read(path).map_err(|error| io_error("read", path, error)).or_report(diags)?;
-    let mut saved = ManuallyDrop::new(SavedPlan::open(context, path, &bytes).or_report(diags)?);
+    let mut saved = ManuallyDrop::new(SavedPlan::open(context, path, &bytes, diags)?);
     saved.check_surroundings(context, diags)?;
     let need = if saved.plan.has_changes() { Need::OnePhase } else { Need::Schemas };
     let providers = Providers::start(context, need, diags)?;
@@ -79,8 +79,8 @@ async fn apply_saved(
     // The plan's own values win over those that merely lie around; a flag that differs is an error.
     let mut inputs = context.inputs(config.root(), diags).clone();
     inputs.retain(|name, input| {
-        config.root().variables[name].ephemeral
-            || matches!(input.origin, Origin::Flag | Origin::File)
+        let is_flag = matches!(input.origin, Origin::Flag | Origin::File);
+        config.root().variables.get(name).is_some_and(|variable| variable.ephemeral || is_flag)
     });
     diags.check()?;
 

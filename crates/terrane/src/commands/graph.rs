@@ -18,10 +18,10 @@ use crate::{backend, io_error, terminal};
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let args = context.args;
     let saved = args.path(Flag::PlanFile).map(|path| {
-        let bytes = std::fs::read(&path).map_err(|error| io_error("read", &path, error))?;
-        SavedPlan::open(context, &path, &bytes)
+        let bytes = std::fs::read(&path).map_err(|error| io_error("read", &path, error));
+        SavedPlan::open(context, &path, &bytes.or_report(diags)?, diags)
     });
-    let saved = saved.transpose().or_report(diags)?;
+    let saved = saved.transpose()?;
     let kind = args.text(Flag::GraphType);
     let only_resources =
         kind.is_none() && saved.is_none() && context.dialect() == Dialect::Terraform;

@@ -17,7 +17,7 @@ use crate::context::{Context, OrReport};
 use crate::providers::Need;
 use crate::saved_plan::{Origin, Revision};
 use crate::setup::{Setup, ask_for_variables};
-use crate::{SUCCESS, backend, environment, terminal};
+use crate::{SUCCESS, backend, encryption, environment, terminal};
 
 const HAS_CHANGES: u8 = 2;
 
@@ -57,7 +57,8 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
             revision,
             context.lock_file(diags)?,
         );
-        origin.save_with(&plan, out).or_report(diags)?;
+        let seals = encryption::seals(context, setup.config.root(), diags)?;
+        origin.save_with(&plan, out, &seals).or_report(diags)?;
     }
     diags.check()?;
     context.view.report(diags);

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_encryption::Sealed;
 use terrane_install::Requirements;
 use terrane_plan::file::is_plan;
 use terrane_render::{human, json};
@@ -14,7 +15,7 @@ use crate::context::{Context, OrReport};
 use crate::providers::{self, Need, Providers};
 use crate::saved_plan::{PEER_SIGNATURE, SavedPlan};
 use crate::setup::Setup;
-use crate::{backend, io_error, terminal};
+use crate::{backend, encryption, io_error, terminal};
 
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let args = context.args;
@@ -33,10 +34,14 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
     };
     let bytes =
         std::fs::read(&path).map_err(|error| io_error("read", &path, error)).or_report(diags)?;
-    if args.has(Flag::PlanFile) || is_plan(&bytes) || bytes.starts_with(PEER_SIGNATURE) {
+    let sealed = Sealed::of(&bytes);
+    let is_plain_plan = is_plan(&bytes) || bytes.starts_with(PEER_SIGNATURE);
+    if args.has(Flag::PlanFile) || is_plain_plan || sealed.as_ref().is_some_and(Sealed::is_plan) {
         return show_plan(context, &path, &bytes, diags).await;
     }
-    let snapshot = terrane_backend::read_file(&path, None).or_report(diags)?;
+    let seals = sealed.map(|_| encryption::seals_here(context, diags)).transpose()?;
+    let seal = seals.and_then(|seals| seals.state());
+    let snapshot = terrane_backend::read_file(&path, seal.as_deref()).or_report(diags)?;
     show_state(context, Some(&snapshot.state), diags).await
 }
 
@@ -58,8 +63,7 @@ async fn show_plan(
     bytes: &[u8],
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    let mut saved =
-        std::mem::ManuallyDrop::new(SavedPlan::open(context, path, bytes).or_report(diags)?);
+    let mut saved = std::mem::ManuallyDrop::new(SavedPlan::open(context, path, bytes, diags)?);
     let config = saved.load_config(context, diags)?;
     let providers = Providers::start(context, Need::Schemas, diags)?;
     let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
