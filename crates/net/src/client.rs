@@ -173,7 +173,13 @@ impl Client {
             return Err(too_large());
         }
         let (mut body, mut size) = (Vec::new(), 0);
-        while let Some(chunk) = answer.chunk().await.map_err(failed)? {
+        let ends_at_close = answer.content_length().is_none()
+            && !answer.headers().contains_key("transfer-encoding");
+        while let Some(chunk) = match answer.chunk().await {
+            // Some servers close TLS without saying so, which the peers accept too.
+            Err(error) if ends_at_close && size > 0 && is_abrupt_close(&error) => None,
+            chunk => chunk.map_err(failed)?,
+        } {
             size += chunk.len() as u64;
             if status.is_success() && size > request.limit {
                 return Err(too_large());
@@ -204,6 +210,12 @@ impl Client {
         };
         cell.get_or_init(|| build(options, proxy)).as_ref().map_err(Error::clone)
     }
+}
+
+fn is_abrupt_close(error: &dyn std::error::Error) -> bool {
+    std::iter::successors(error.source(), |cause| cause.source())
+        .filter_map(|cause| cause.downcast_ref::<std::io::Error>())
+        .any(|cause| cause.kind() == std::io::ErrorKind::UnexpectedEof)
 }
 
 fn build(options: &Options, proxy: &Proxy) -> Result<reqwest::Client> {
