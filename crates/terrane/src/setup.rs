@@ -44,7 +44,6 @@ impl<'a> Setup<'a> {
         state: &State,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        providers.other_states.seals = context.seals.get().cloned().unwrap_or_default();
         let required = providers::with_state(config.requirements(), state);
         Self::requiring(context, providers, config, required, diags).await
     }
@@ -56,6 +55,7 @@ impl<'a> Setup<'a> {
         required: Requirements,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
+        providers.other_states.seals = context.seals.get().cloned().unwrap_or_default();
         let schemas = providers.require(required, diags).await?;
         Ok(Self { context, config: ManuallyDrop::new(config), schemas, providers })
     }

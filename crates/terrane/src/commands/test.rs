@@ -25,7 +25,7 @@ use crate::backend::{self, Settings};
 use crate::context::{Context, OrReport, ROOT};
 use crate::providers::{Need, Providers};
 use crate::setup::Setup;
-use crate::{environment, io_error, terminal};
+use crate::{encryption, environment, io_error, terminal};
 
 const DEFAULT_WIDTH: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 
@@ -50,6 +50,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
     diags.check()?;
     let suite = ManuallyDrop::new(filtered(context, suite, diags));
     let required = suite.requirements(&config);
+    encryption::seals(context, config.root(), diags)?;
     let setup = Setup::requiring(context, providers, config, required, diags).await?;
     let store = |file, diags: &mut Diagnostics| {
         let local =
