@@ -58,7 +58,8 @@ async fn outline(
         Some(mut saved) => (saved.load_config(context, diags)?, saved.plan.prior_state),
         None => {
             let config = context.load_config(diags)?;
-            (config, backend::read(context, diags)?.map(|it| it.state).unwrap_or_default())
+            let state = backend::read_for(context, &config, diags)?;
+(config, state)
         }
     };
     if kind == Some("plan-destroy") {

@@ -20,7 +20,7 @@ pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> 
     }
     let config = context.load_nonempty_config(diags)?;
     let in_state =
-        backend::read(context, diags)?.map(|it| it.state.providers()).unwrap_or_default();
+        backend::read_for(context, &config, diags)?.providers();
     let tree = human::tree(&branches(&config, ModuleId::ROOT));
     terminal::print_line(format!("\nProviders required by configuration:\n{tree}"));
     if !in_state.is_empty() {
@@ -45,7 +45,7 @@ fn branches(config: &Config, module: ModuleId) -> Vec<Branch> {
 pub async fn schema(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     context.args.require_json().or_report(diags)?;
     let config = context.load_config(diags)?;
-    let state = backend::read(context, diags)?.map(|it| it.state).unwrap_or_default();
+    let state = backend::read_for(context, &config, diags)?;
     let required = providers::with_state(config.requirements(), &state);
     let uses_builtin = required.contains_key(&ProviderAddr::builtin());
     let mut schemas = super::show::schemas(context, required, diags).await?;
