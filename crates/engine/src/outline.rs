@@ -107,7 +107,7 @@ fn role_of(item: &Item, module: &ModulePath) -> Role {
         Item::Variable(_) if module.is_root() => Role::RootVariable,
         Item::Resource(resource) if resource.mode != Mode::Action => Role::Resource,
         Item::Provider { .. } => Role::Provider,
-        Item::CallResult(_) => Role::Close,
+        Item::CallResult(_) => Role::ModuleEnd,
         Item::Import(_) => Role::Joint,
         _ => Role::Value,
     }
@@ -142,7 +142,7 @@ impl Outline {
             let named = |role| step(provider.to_string(), provider.module.clone(), role);
             let block = blocks.get(&provider.to_string()).copied();
             let start = block.unwrap_or_else(|| graph.add(named(Role::Provider)));
-            let end = graph.add(named(Role::Close));
+            let end = graph.add(named(Role::ProviderEnd));
             for user in users {
                 graph.wait(user, start);
                 graph.wait(end, user);

@@ -25,8 +25,8 @@ pub enum Role {
     RootVariable,
     /// Any other named thing, such as a local, an output or the start of a module.
     Value,
-    /// The end of a module or of a provider's work.
-    Close,
+    ModuleEnd,
+    ProviderEnd,
     /// Only passes an order on, and is not drawn.
     Joint,
 }

@@ -25,11 +25,7 @@ impl Secrets {
         }
         let marked = within_mark || !value.marks().is_empty();
         match value.data() {
-            Data::String(text) => {
-                let mut quoted = String::new();
-                write_quoted(&mut quoted, text);
-                self.0.extend([text.trim().into(), quoted[1..quoted.len() - 1].into()]);
-            }
+            Data::String(text) => self.0.extend(spellings(text).map(String::into_bytes)),
             Data::Number(number) => drop(self.0.insert(number.to_string().into())),
             _ => value.children().iter().for_each(|child| self.collect(child, marked)),
         }
@@ -71,11 +67,42 @@ impl Secrets {
     }
 }
 
+/// Text as it is, and as it stands in HCL, JSON (plain and Go's), XML and forms.
+fn spellings(text: &str) -> [String; 6] {
+    let mut quoted = String::new();
+    write_quoted(&mut quoted, text);
+    let markup = |text: &str, [and, less, more]: [&str; 3]| {
+        text.replace('&', and).replace('<', less).replace('>', more)
+    };
+    let json = text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n");
+    let in_form = |byte: u8| match byte {
+        b' ' => "+".to_owned(),
+        _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => char::from(byte).into(),
+        _ => format!("%{byte:02X}"),
+    };
+    [
+        text.trim().to_owned(),
+        quoted[1..quoted.len() - 1].to_owned(),
+        markup(&json, [r"\u0026", r"\u003c", r"\u003e"]),
+        json,
+        markup(text, ["&amp;", "&lt;", "&gt;"]),
+        text.bytes().map(in_form).collect(),
+    ]
+}
+
 #[cfg(test)]
 mod tests {
     use terrane_value::Marks;
 
     use super::*;
+
+    #[test]
+    fn encoded_secrets_are_cut() {
+        let mut secrets = Secrets::default();
+        secrets.add(&Value::string("a <\"é").with_marks(Marks::SENSITIVE));
+        let censored = secrets.censor(r#"a+%3C%22%C3%A9, a &lt;"é, a \u003c\"é, a <\"é"#);
+        assert_eq!(censored.replace("(sensitive value)", "*"), "*, *, *, *");
+    }
 
     #[test]
     fn secrets_that_overlap_or_begin_alike_are_all_cut() {

@@ -43,7 +43,7 @@ pub fn resources(graph: &Graph<Step>) -> String {
 }
 
 /// Every step. With cycles, all edges are drawn, and those within a cycle in red.
-pub fn steps(graph: &Graph<Step>) -> String {
+pub fn steps(graph: &Graph<Step>, verbose: bool) -> String {
     let knots = graph.knots();
     let members =
         knots.iter().enumerate().flat_map(|(at, all)| all.iter().map(move |it| (*it, at)));
@@ -56,7 +56,7 @@ pub fn steps(graph: &Graph<Step>) -> String {
     };
 
     let drawn = || graph.iter().filter(|(_, step)| is_drawn(step));
-    let nodes = BTreeSet::from_iter(drawn().filter_map(|(_, step)| declaration(step)));
+    let nodes = BTreeSet::from_iter(drawn().filter_map(|(_, step)| declaration(step, verbose)));
     let awaited = BTreeSet::from_iter(edges.iter().map(|edge| edge.1));
     let last = drawn().filter(|(vertex, _)| !awaited.contains(vertex));
     let mut lines = BTreeSet::from_iter(last.map(|(_, step)| format!("{ROOT} -> {}", name(step))));
@@ -76,20 +76,26 @@ fn name(step: &Step) -> String {
         Role::Resource | Role::Value | Role::Joint => " (expand)",
         Role::Orphan => " (orphan)",
         Role::Deletion => " (destroy)",
-        Role::Close => " (close)",
+        Role::ModuleEnd | Role::ProviderEnd => " (close)",
         Role::Change | Role::Provider | Role::RootVariable => "",
     };
     quoted(&format!("[root] {}{suffix}", step.address))
 }
 
-fn declaration(step: &Step) -> Option<String> {
+fn declaration(step: &Step, verbose: bool) -> Option<String> {
+    let end = if step.role == Role::ProviderEnd { " (close)" } else { "" };
     let shape = match step.role {
         Role::Resource | Role::Orphan | Role::Change | Role::Deletion => "box",
         Role::Provider => "diamond",
+        Role::ProviderEnd if verbose => "diamond",
         Role::RootVariable => "note",
-        Role::Value | Role::Close | Role::Joint => return None,
+        Role::Value | Role::ModuleEnd | Role::ProviderEnd | Role::Joint => return None,
     };
-    Some(format!("{} [label = {}, shape = \"{shape}\"]", name(step), quoted(&step.address)))
+    Some(format!(
+        "{} [label = {}, shape = \"{shape}\"]",
+        name(step),
+        quoted(&(step.address.clone() + end))
+    ))
 }
 
 /// Addresses spell out their own control characters.

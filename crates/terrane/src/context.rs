@@ -78,9 +78,7 @@ impl<'a> Context<'a> {
 
     /// The folder of the root module. The state and variable files stay in the working folder.
     pub fn root(&self) -> &Path {
-        let operand =
-            self.args.operands.first().filter(|_| self.args.command == Command::Providers);
-        Path::new(self.args.text(Flag::ConfigDir).or(operand.map(String::as_str)).unwrap_or(ROOT))
+        Path::new(self.args.text(Flag::ConfigDir).unwrap_or(ROOT))
     }
 
     pub fn lock_file(&self, diags: &mut Diagnostics) -> Result<&LockFile, Reported> {

@@ -27,7 +27,7 @@ use std::path::PathBuf;
 use terrane_diag::{Diagnostic, Diagnostics, Sources};
 use terrane_syntax::Dialect;
 
-use args::{Args, Command, Request};
+use args::{Args, Command, Flag, Request};
 use context::Context;
 use view::View;
 
@@ -111,6 +111,11 @@ fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, D
         ));
     }
     let start_dir = enter_folder(args)?;
+    // Many commands read these files only if something needs a variable.
+    for path in args.texts(Flag::VarFile) {
+        std::fs::metadata(path)
+            .map_err(|error| io_error("read the variables file", path, error))?;
+    }
     let mut diags = Diagnostics::default();
     if args.command == Command::Fmt {
         let status = commands::fmt::run(args, sources, &mut diags);

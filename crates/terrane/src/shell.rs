@@ -22,7 +22,8 @@ pub fn complete() -> Option<()> {
     let kept = piece.as_ref().and_then(|piece| typed.strip_suffix(piece));
     for word in args::complete(&line, workspaces) {
         terminal::print_line(match kept {
-            Some(kept) => escaped(&word[kept.len()..]),
+            Some(kept) if word.ends_with(['=', '/']) => escaped(&word[kept.len()..]),
+            Some(kept) => escaped(&word[kept.len()..]) + " ",
             None => word,
         });
     }
@@ -75,7 +76,7 @@ fn hooks(program: &Path) -> Result<Vec<(PathBuf, String)>, Diagnostic> {
     let name = escaped(&program.file_name().unwrap_or_default().to_string_lossy());
     let command = escaped(&executable.to_string_lossy());
     // Bash and zsh read the command again when they run it.
-    let rule = format!("complete -C {} {name}", escaped(&command));
+    let rule = format!("complete -o nospace -C {} {name}", escaped(&command));
 
     let bash = [".bashrc", ".bash_profile"].map(|file| home.join(file));
     let zsh = environment::path("ZDOTDIR").unwrap_or_else(|| home.clone()).join(".zshrc");
@@ -84,7 +85,6 @@ fn hooks(program: &Path) -> Result<Vec<(PathBuf, String)>, Diagnostic> {
     hooks.extend(bash.into_iter().find(|file| file.exists()).map(|file| (file, rule.clone())));
     if zsh.exists() {
         let system = "(( $+functions[compdef] )) || { autoload -U compinit && compinit }";
-        let rule = rule.replacen(" -C", " -o nospace -C", 1);
         hooks.push((zsh, format!("{system}; autoload -U +X bashcompinit && bashcompinit; {rule}")));
     }
     if fish.exists() {

@@ -122,7 +122,7 @@ mod tests {
             ("tf -ch", "-chdir="),
             ("tf -chdir=s", "-chdir=src/"),
             ("tf state p", "pull push"),
-            ("tf providers s", "schema src/"),
+            ("tf providers s", "schema"),
             ("tf plan -lock", "-lock-timeout= -lock=false"),
             ("tf plan -lock=t", "-lock=true"),
             ("tf graph -type=plan-", "-type=plan-destroy -type=plan-refresh-only"),

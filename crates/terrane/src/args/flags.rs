@@ -110,6 +110,6 @@ flags! {
     Var "var" Text("NAME=VALUE"), "Set a variable. Repeatable.";
     VarFile "var-file" Text("PATH"), "Set variables from a file. Repeatable.";
     Verbose "verbose" Switch(false), "Show the plan or state of each run block.";
-    VerboseGraph "verbose" Switch(false), "Has no effect: no step is left out.";
+    VerboseGraph "verbose" Switch(false), "Also label the steps that end providers.";
     Write "write" Switch(true), "Do not rewrite the files.";
 }

@@ -154,15 +154,10 @@ pub fn parse(
     let group = format!("{name} ");
     if COMMANDS.iter().any(|spec| spec.answers_to(&group)) {
         globals.help |= words.front().is_some_and(|word| asks_for_help(word));
-        // `providers` is a command too, and takes a folder.
-        let stands_alone = find_command(&name).is_ok();
-        let continues = |word: &str| match stands_alone {
-            true => find_command(&format!("{group}{word}")).is_ok(),
-            false => !word.starts_with('-'),
-        };
-        match words.pop_front_if(|word| continues(word)) {
+        match words.pop_front_if(|word| !word.starts_with('-')) {
             Some(word) => name = group + &word,
-            None if stands_alone => {}
+            // `providers` is a command too.
+            None if find_command(&name).is_ok() => {}
             None if globals.help => return Ok(Request::Help(help::overview(&group))),
             None => return Ok(Request::Incomplete(help::overview(&group), 1)),
         }
@@ -260,7 +255,7 @@ fn find_command(name: &str) -> Result<&'static CommandSpec, Diagnostic> {
 }
 
 /// Also finds a command whose family was left out, as in `terrane pull`.
-pub fn similar_command(name: &str) -> String {
+fn similar_command(name: &str) -> String {
     let names = || COMMANDS.iter().map(CommandSpec::name);
     let mut members = names().filter(|it| it.split_once(' ').is_some_and(|it| it.1 == name));
     match (members.next(), members.next()) {
@@ -428,6 +423,7 @@ mod tests {
             ("apply -auto-aprove", "Did you mean \"-auto-approve\"?"),
             ("stacks list", "\"stacks\" is not supported"),
             ("test -cloud-run=x", "\"test -cloud-run\" is not supported"),
+            ("providers shema", "Did you mean \"providers schema\"?"),
             ("pull", "Did you mean \"state pull\"?"),
             ("graph -type=nonsense", "one of plan, "),
             ("-chdr=x plan", "Did you mean \"-chdir\"?"),

@@ -120,7 +120,7 @@ commands! {
         [&[Json], VARIABLES];
     Output ["output"] ["[NAME]"] "Show the root module's outputs",
         [&[Json, Raw, ShowSensitive, State], VARIABLES];
-    Providers ["providers"] ["[DIR]"] "Show which providers each module and the state need",
+    Providers ["providers"] [] "Show which providers each module and the state need",
         [&[TestDirectory], VARIABLES];
     ProvidersLock ["providers lock"] ["[PROVIDER...]"] "Record the providers' checksums in the lock file",
         [&[Platform, FsMirror, NetMirror, EnablePluginCache, TestDirectory], VARIABLES];

@@ -34,7 +34,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
     diags.check()?;
     terminal::print(match only_resources && !has_cycles {
         true => dot::resources(&graph),
-        false => dot::steps(&graph),
+        false => dot::steps(&graph, args.is_on(Flag::VerboseGraph)),
     });
     Ok(())
 }
@@ -59,7 +59,7 @@ async fn outline(
         None => {
             let config = context.load_config(diags)?;
             let state = backend::read_for(context, &config, diags)?;
-(config, state)
+            (config, state)
         }
     };
     if kind == Some("plan-destroy") {

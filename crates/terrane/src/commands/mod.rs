@@ -8,6 +8,7 @@ mod generate;
 mod graph;
 mod import;
 mod init;
+mod login;
 mod output;
 pub mod plan;
 mod providers;
@@ -40,8 +41,8 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Graph => graph::run(context, diags).await,
         Command::Import => import::run(context, diags).await,
         Command::Init => init::run(context, diags),
-        Command::Login => refuse("login", diags),
-        Command::Logout => refuse("logout", diags),
+        Command::Login => login::login(context, diags).await,
+        Command::Logout => login::logout(context, diags).await,
         Command::MetadataFunctions => functions::run(context, diags),
         Command::Modules => refuse("modules", diags),
         Command::Output => output::run(context, diags),

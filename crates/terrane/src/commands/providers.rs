@@ -1,26 +1,17 @@
 //! `providers` and `providers schema`.
 
-use std::path::Path;
-
 use terrane_addr::ProviderAddr;
 use terrane_config::{Config, ModuleId};
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostics, Reported};
 use terrane_render::human::{self, Branch};
 use terrane_render::json;
 
-use crate::args::similar_command;
 use crate::context::{Context, OrReport};
 use crate::{backend, providers, terminal};
 
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    if let Some(word) = context.args.operands.first().filter(|word| !Path::new(word).is_dir()) {
-        let hint = similar_command(&format!("providers {word}"));
-        let detail = format!("{word:?} is neither a subcommand of providers nor a folder.{hint}");
-        return Err(diags.fail(Diagnostic::error("Unknown command", detail)));
-    }
     let config = context.load_nonempty_config(diags)?;
-    let in_state =
-        backend::read_for(context, &config, diags)?.providers();
+    let in_state = backend::read_for(context, &config, diags)?.providers();
     let tree = human::tree(&branches(&config, ModuleId::ROOT));
     terminal::print_line(format!("\nProviders required by configuration:\n{tree}"));
     if !in_state.is_empty() {

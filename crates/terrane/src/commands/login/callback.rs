@@ -58,14 +58,19 @@ async fn serve(mut stream: TcpStream, state: &str) -> Option<HashMap<String, Str
     let request = lines.next_line().await.ok()??;
     // Closing with headers unread would reset the connection before the browser has our page.
     while !lines.next_line().await.ok()??.is_empty() {}
-    let url = request.split(' ').nth(1).and_then(|it| Url::parse(&format!("http://localhost{it}")).ok());
-    let fields = url.filter(|url| url.path() == PATH).map(|url| url.query_pairs().into_owned().collect());
+    let url =
+        request.split(' ').nth(1).and_then(|it| Url::parse(&format!("http://localhost{it}")).ok());
+    let fields =
+        url.filter(|url| url.path() == PATH).map(|url| url.query_pairs().into_owned().collect());
     let fields = fields.filter(|it: &HashMap<_, _>| it.get("state").is_some_and(|it| it == state));
     let (status, text) = match fields {
-        Some(_) => ("200 OK", "The host has answered. Close this page and go back to the terminal."),
+        Some(_) => {
+            ("200 OK", "The host has answered. Close this page and go back to the terminal.")
+        }
         None => ("400 Bad Request", "This is not the answer that terrane is waiting for."),
     };
-    let head = format!("Content-Type: text/plain\r\nContent-Length: {}\r\nConnection: close", text.len());
+    let head =
+        format!("Content-Type: text/plain\r\nContent-Length: {}\r\nConnection: close", text.len());
     // The answer counts even if the browser has gone.
     let _ = stream.write_all(format!("HTTP/1.1 {status}\r\n{head}\r\n\r\n{text}").as_bytes()).await;
     fields

@@ -117,7 +117,12 @@ fn browse(context: &Context, url: &Url) {
     context.view.say(&format!("If no browser opens, go to:\n    {url}\n"));
     let mut opener = Command::new(OPENER);
     // The address has been shown, so a machine with no browser is no obstacle.
-    let _ = opener.arg(url.as_str()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+    let _ = opener
+        .arg(url.as_str())
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn();
 }
 
 /// Refuses an address to which a token would travel in the clear.

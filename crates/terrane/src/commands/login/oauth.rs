@@ -53,7 +53,8 @@ impl Server {
     pub async fn authorize(self, client: &Client, browse: impl FnOnce(&Url)) -> Outcome<Secret> {
         let Self { settings, authorization: mut page, token } = self;
         let callback = Callback::listen(settings.ports).await?;
-        let [state, verifier] = [(); 2].map(|()| URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
+        let [state, verifier] =
+            [(); 2].map(|()| URL_SAFE_NO_PAD.encode(rand::random::<[u8; 32]>()));
         let shared = [("client_id", &*settings.client), ("redirect_uri", &callback.url)];
         let scope = Some(settings.scopes.join(" ")).filter(|scope| !scope.is_empty());
         page.query_pairs_mut()
@@ -68,7 +69,8 @@ impl Server {
         let proof =
             [("grant_type", "authorization_code"), ("code", &code), ("code_verifier", &verifier)];
         let request = Request::post(token).header("accept", "application/json").no_redirects();
-        let response = client.send(request.form(shared.into_iter().chain(proof))).await?.success()?;
+        let response =
+            client.send(request.form(shared.into_iter().chain(proof))).await?.success()?;
         // The parser's own message could quote the token.
         let grant = response.json::<Grant>().ok().filter(|grant| !grant.access_token.is_empty());
         Ok(grant.ok_or("the host's answer has no access_token")?.access_token)
