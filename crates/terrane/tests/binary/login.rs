@@ -13,9 +13,9 @@ use terrane_net::Url;
 use terrane_testkit::http::{Reply, Server};
 use terrane_testkit::{Finished, Result, Running, Sandbox};
 
-use crate::Scenarios;
+use crate::processes::{Scenario, scenarios};
 
-pub const SCENARIOS: Scenarios = scenarios![
+pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     oauth_proves_its_key_and_logout_forgets,
     a_refusal_by_the_host_keeps_nothing,
     a_pasted_token_is_checked_first,
@@ -44,10 +44,14 @@ impl Fake {
         });
         let sandbox = Sandbox::new(crate::TERRANE.as_ref())?;
         let services = services.replace("URL/", server.url("/").as_ref());
-        sandbox.write("cli.tfrc", format!("host \"fake.test\" {{\nservices = {{ {services} }}\n}}\n"))?;
+        sandbox.write(
+            "cli.tfrc",
+            format!("host \"fake.test\" {{\nservices = {{ {services} }}\n}}\n"),
+        )?;
         sandbox.run("mv cli.tfrc ~/.terraformrc")?;
         for opener in ["bin/xdg-open", "bin/open"] {
-            sandbox.write(opener, "#!/bin/sh\nprintf %s \"$1\" > page.new && mv page.new page\n")?;
+            sandbox
+                .write(opener, "#!/bin/sh\nprintf %s \"$1\" > page.new && mv page.new page\n")?;
             fs::set_permissions(sandbox.folder().join(opener), PermissionsExt::from_mode(0o755))?;
         }
         Ok(Self { sandbox, server })
@@ -85,7 +89,7 @@ fn redirect(page: &HashMap<String, String>, query: &str) -> Result<String> {
 fn finish(running: Running, status: i32, text: &str) -> Result<()> {
     let Finished { status: found, stdout, stderr } = running.finish()?;
     let output = (stdout + &stderr).replace('\n', " ");
-    assert!(found == status && output.contains(text) && !output.contains(TOKEN), "{output}");
+    assert!(found == Some(status) && output.contains(text) && !output.contains(TOKEN), "{output}");
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
+mod login;
 mod processes;
 mod remote;
 
@@ -16,7 +17,11 @@ fn main() -> Result<ExitCode> {
         let name = case_name(&path).with_extension("").display().to_string();
         Trial::test(name, move || Ok(run_case(&path)?))
     });
-    let groups = [("processes", processes::SCENARIOS), ("remote", remote::SCENARIOS)];
+    let groups = [
+        ("login", login::SCENARIOS),
+        ("processes", processes::SCENARIOS),
+        ("remote", remote::SCENARIOS),
+    ];
     let scenarios = groups.into_iter().flat_map(|(group, scenarios)| {
         let named = scenarios.iter().map(move |(name, run)| (format!("{group}/{name}"), run));
         named.map(|(name, scenario)| Trial::test(name, || Ok(scenario()?)))
