@@ -55,6 +55,12 @@ impl Modules {
         Self { folder, records: manifest.map(by_key) }
     }
 
+    /// The source of a call in its full form, and the version that is installed.
+    pub fn record(&self, path: &ModulePath, call: &ModuleCall) -> Option<(&str, Option<String>)> {
+        let record = self.find(path, call).ok()?;
+        Some((&record.source, record.version.as_ref().map(Version::to_string)))
+    }
+
     /// The record of a call, or why it does not serve.
     fn find(&self, path: &ModulePath, call: &ModuleCall) -> Result<&Record, Diagnostic> {
         let missing = |why: &str| Diagnostic::error("Module not installed", why);

@@ -9,6 +9,7 @@ mod graph;
 mod import;
 mod init;
 mod login;
+mod modules;
 mod output;
 pub mod plan;
 mod providers;
@@ -44,7 +45,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Login => login::login(context, diags).await,
         Command::Logout => login::logout(context, diags).await,
         Command::MetadataFunctions => functions::run(context, diags),
-        Command::Modules => refuse("modules", diags),
+        Command::Modules => modules::run(context, diags),
         Command::Output => output::run(context, diags),
         Command::Providers => providers::list(context, diags),
         Command::ProvidersLock => refuse("providers lock", diags),

@@ -1,18 +1,22 @@
 //! `providers` and `providers schema`.
 
 use terrane_addr::ProviderAddr;
-use terrane_config::{Config, ModuleId};
+use terrane_config::suite::TestFile;
+use terrane_config::{Config, ModuleId, Purpose};
 use terrane_diag::{Diagnostics, Reported};
+use terrane_install::Modules;
 use terrane_render::human::{self, Branch};
 use terrane_render::json;
 
 use crate::context::{Context, OrReport};
-use crate::{backend, providers, terminal};
+use crate::{backend, environment, providers, terminal};
 
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     let config = context.load_nonempty_config(diags)?;
     let in_state = backend::read_for(context, &config, diags)?.providers();
-    let tree = human::tree(&branches(&config, ModuleId::ROOT));
+    let modules = Modules::read(&environment::data_dir());
+    let suite = context.load_suite(&config, &modules, Purpose::Validate, diags)?;
+    let tree = human::tree(&branches(&config, ModuleId::ROOT, &suite.files));
     terminal::print_line(format!("\nProviders required by configuration:\n{tree}"));
     if !in_state.is_empty() {
         terminal::print_line("Providers required by state:\n");
@@ -21,16 +25,26 @@ pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> 
     Ok(())
 }
 
-fn branches(config: &Config, module: ModuleId) -> Vec<Branch> {
+fn branches(config: &Config, module: ModuleId, tests: &[TestFile]) -> Vec<Branch> {
     let own = config[module].module.requirements().into_iter().map(|(addr, versions)| Branch {
         label: format!("provider[{addr}] {versions}").trim_end().to_owned(),
         children: Vec::new(),
     });
     let called = config[module].children.iter().map(|(name, &child)| Branch {
         label: format!("module.{name}"),
-        children: branches(config, child),
+        children: branches(config, child, &[]),
     });
-    own.chain(called).collect()
+    own.chain(tests.iter().map(test_branch)).chain(called).collect()
+}
+
+/// Only runs with a module of their own need anything more.
+fn test_branch(file: &TestFile) -> Branch {
+    let runs = file.runs.iter().filter_map(|run| {
+        let children = branches(run.module.as_ref()?.config.as_ref()?, ModuleId::ROOT, &[]);
+        Some(Branch { label: format!("run.{}", run.name), children })
+    });
+    let stem = file.name.rsplitn(3, '.').last().unwrap_or_default();
+    Branch { label: format!("test.{}", stem.replace('/', ".")), children: runs.collect() }
 }
 
 pub async fn schema(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
