@@ -25,7 +25,12 @@ pub fn run(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     };
     let mut all = BTreeMap::new();
     for name in function_names().filter(|name| !foreign.contains(name)) {
-        all.extend([name.to_owned(), format!("core::{name}")].map(|key| (key, signature(name))));
+        let mut signature = signature(name);
+        // Terraform takes this one's argument as an expression, and so knows more of its result.
+        if (name, context.dialect()) == ("templatestring", Dialect::Terraform) {
+            signature.returns = Type::String;
+        }
+        all.extend([(format!("core::{name}"), signature.clone()), (name.to_owned(), signature)]);
     }
     terminal::print(json::function_signatures(&all));
     Ok(())
