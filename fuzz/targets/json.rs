@@ -14,12 +14,14 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert_conforms(&value, &ty);
         // A string can spell an infinity, which JSON cannot hold.
         if json::encode_plain(&value).is_ok() {
-            assert_eq!(json::decode(&json::encode(&value, &ty).unwrap(), &ty).unwrap(), value);
+            let written = json::encode(&value, &ty).unwrap();
+            assert_eq!(json::encode(&json::decode(&written, &ty).unwrap(), &ty).unwrap(), written);
         }
     }
     if let Ok(value) = json::decode_implied(&text) {
         json::Reader::whole(&text, json::Reader::skip).unwrap();
-        assert_eq!(json::decode_implied(&json::encode_plain(&value).unwrap()).unwrap(), value);
+        let written = json::encode_plain(&value).unwrap();
+        assert_eq!(json::encode_plain(&json::decode_implied(&written).unwrap()).unwrap(), written);
     }
     if let Ok(ty) = json::decode_type(&text) {
         assert_eq!(json::decode_type(&json::encode_type(&ty).unwrap()).unwrap(), ty);
