@@ -183,8 +183,16 @@ impl Constraints {
 
     /// Whether a package may be chosen. A prerelease must be asked for exactly.
     pub fn allows(&self, version: &Version) -> bool {
-        let requested = || self.0.iter().any(|term| term.operator == Operator::Exactly);
-        self.0.iter().all(|term| term.allows(version)) && (!version.is_prerelease() || requested())
+        self.0.iter().all(|term| term.allows(version)) && self.admits_kind(version)
+    }
+
+    /// Like [`Self::allows`], but for a module `~> 1` only means `>= 1`.
+    pub fn allows_module(&self, version: &Version) -> bool {
+        self.allows_tool(version) && self.admits_kind(version)
+    }
+
+    fn admits_kind(&self, version: &Version) -> bool {
+        !version.is_prerelease() || self.0.iter().any(|term| term.operator == Operator::Exactly)
     }
 
     /// Whether a released tool meets `required_version`, where `~> 1` only means `>= 1`.

@@ -82,7 +82,7 @@ impl ModuleLocator for Snapshot {
 }
 
 /// The shortest spelling of a path, found without following links, as `path.module` gives it.
-pub(crate) fn clean(path: &Path) -> String {
+pub fn clean(path: &Path) -> String {
     let mut kept = Vec::new();
     for component in path.components() {
         match (component, kept.last()) {

@@ -29,8 +29,14 @@ pub trait ModuleLocator {
         diags: &mut Diagnostics,
     ) -> Result<PathBuf, Reported>;
 
-    /// Fails if a local source that variables choose is not the one that `init` was run with.
-    fn confirm(&self, _: &ModulePath, _: &ModuleCall, _: &mut Diagnostics) -> Result<(), Reported> {
+    /// Fails if a module whose source is a local path may not be used, as before an `init`.
+    fn confirm(
+        &self,
+        _: &ModulePath,
+        _: &ModuleCall,
+        _parent_dir: &Path,
+        _: &mut Diagnostics,
+    ) -> Result<(), Reported> {
         Ok(())
     }
 }
@@ -243,8 +249,8 @@ impl Walk<'_> {
         let call = &node.module.calls[&declared.name];
         let path = node.path.child(call.name.clone());
         let parent_dir = Path::new(node.dir.as_str());
-        if call.is_local() && !call.source_expr.is_literal() {
-            self.loader.modules.confirm(&path, call, &mut self.diags)?;
+        if call.is_local() {
+            self.loader.modules.confirm(&path, call, parent_dir, &mut self.diags)?;
         }
         let dir = match call.is_local() {
             true => parent_dir.join(call.source.replace('\\', "/")),

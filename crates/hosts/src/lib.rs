@@ -85,6 +85,10 @@ impl Hosts {
         Self(Arc::new(Shared { settings, client, ..Shared::default() }))
     }
 
+    pub fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
     pub fn client(&self) -> &Client {
         &self.0.client
     }

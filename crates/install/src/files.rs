@@ -1,9 +1,10 @@
 //! Changing files so that a failure, or another run, never sees half of a change.
 
-use std::fs::{self, Permissions};
+use std::ffi::OsStr;
+use std::fs::{self, FileType, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use terrane_diag::Diagnostic;
@@ -22,7 +23,7 @@ pub(crate) fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic>
     }
 }
 
-fn make_parent(path: &Path) -> io::Result<&Path> {
+pub(crate) fn make_parent(path: &Path) -> io::Result<&Path> {
     let parent =
         path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(parent).map(|()| parent)
@@ -72,4 +73,32 @@ pub(crate) fn names_in(folder: &Path) -> Vec<String> {
         entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     names
+}
+
+/// Everything below a folder, by its path within it, with parents first. Links are not followed,
+/// and an entry whose name `keep` turns down is left out with all that it holds.
+pub(crate) fn walk(
+    folder: &Path,
+    keep: impl Fn(&OsStr) -> bool,
+) -> io::Result<Vec<(PathBuf, FileType)>> {
+    let mut found = Vec::new();
+    let mut pending = vec![PathBuf::new()];
+    while let Some(inner) = pending.pop() {
+        for entry in fs::read_dir(folder.join(&inner))? {
+            let entry = entry?;
+            if keep(&entry.file_name()) {
+                let (name, kind) = (inner.join(entry.file_name()), entry.file_type()?);
+                pending.extend(kind.is_dir().then(|| name.clone()));
+                found.push((name, kind));
+            }
+        }
+    }
+    found.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(found)
+}
+
+/// Runs work that waits for the disk or fills a core, beside the downloads.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    let result = tokio::task::spawn_blocking(work).await;
+    result.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }

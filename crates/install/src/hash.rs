@@ -1,5 +1,6 @@
-//! The lock file's hashes: `h1:` of a package's files, and `zh:` of its zip file.
+//! The lock file's hashes, and the cache that saves reading a large file again to check one.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::fs::MetadataExt;
@@ -13,39 +14,40 @@ use crate::files;
 
 /// A file that changed this recently could change again within the same tick of a coarse clock.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
+/// A smaller file is hashed as quickly as its hash is looked up.
+const WORTH_REMEMBERING: u64 = 1 << 18;
 
-pub(crate) fn of_archive(path: &Path) -> io::Result<String> {
-    Ok(format!("zh:{}", of_file(path)?))
+/// The SHA-256 of each file of a package, by its path within it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Listing(pub BTreeMap<String, String>);
+
+impl Listing {
+    pub fn h1(&self) -> String {
+        let mut summary = Sha256::new();
+        for (name, sha256) in &self.0 {
+            summary.update(format!("{sha256}  {name}\n"));
+        }
+        format!("h1:{}", BASE64_STANDARD.encode(summary.finalize()))
+    }
 }
 
-/// The `h1:` hash, from the user's cache if no file has been touched since it was computed.
-pub(crate) fn of_folder(folder: &Path, cache_dir: Option<&Path>) -> io::Result<String> {
-    of_folder_at(folder, cache_dir, SystemTime::now())
+/// The lock file's name for a zip file with this SHA-256.
+pub(crate) fn zh(sha256: &str) -> String {
+    format!("zh:{sha256}")
 }
 
-fn of_folder_at(folder: &Path, cache_dir: Option<&Path>, now: SystemTime) -> io::Result<String> {
-    let listing = Listing::of(folder)?;
-    let stamp = listing.stamp();
-    let memo = cache_dir.map(|cache| cache.join("hashes-v1").join(&stamp));
-    let remembered = memo.as_ref().and_then(|memo| fs::read_to_string(memo).ok());
-    if let Some(hash) = remembered.filter(|hash| hash.starts_with("h1:") && hash.ends_with('=')) {
-        return Ok(hash);
-    }
-    let mut summary = Sha256::new();
-    for (name, _) in &listing.0 {
-        summary.update(format!("{}  {name}\n", of_file(&folder.join(name))?));
-    }
-    let hash = format!("h1:{}", BASE64_STANDARD.encode(summary.finalize()));
-    if let Some(memo) = memo.filter(|_| listing.is_settled(now)) {
-        // Without a cache the hash is only computed again.
-        let _ = files::write(&memo, hash.as_bytes());
-    }
-    Ok(hash)
+pub(crate) fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
 }
 
-fn of_file(path: &Path) -> io::Result<String> {
+/// A SHA-256 in lower-case hexadecimal, which is safe as a file's name.
+pub(crate) fn parse_sha256(text: &str) -> Option<String> {
+    hex::decode(text).ok().filter(|bytes| bytes.len() == 32).map(hex::encode)
+}
+
+pub(crate) fn digest_file<D: Digest>(path: &Path) -> io::Result<String> {
     let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
-    let mut hasher = Sha256::new();
+    let mut hasher = D::new();
     while let chunk @ [_, ..] = reader.fill_buf()? {
         hasher.update(chunk);
         let length = chunk.len();
@@ -54,74 +56,145 @@ fn of_file(path: &Path) -> io::Result<String> {
     Ok(hex::encode(hasher.finalize()))
 }
 
-/// Every file of a package, sorted by its path within it.
-struct Listing(Vec<(String, Metadata)>);
+/// Hashes files, and remembers the results for as long as the files are untouched.
+#[derive(Clone, Debug)]
+pub(crate) struct Hashes {
+    folder: Option<PathBuf>,
+}
 
-impl Listing {
-    fn of(folder: &Path) -> io::Result<Self> {
-        let mut found = Vec::new();
-        let mut pending = vec![PathBuf::new()];
-        while let Some(inner) = pending.pop() {
-            for entry in fs::read_dir(folder.join(&inner))? {
-                let entry = entry?;
-                let name = inner.join(entry.file_name());
-                if entry.file_type()?.is_dir() {
-                    pending.push(name);
-                    continue;
-                }
-                let metadata = fs::metadata(entry.path())?;
-                // A line break in a name could make two packages hash alike.
-                match name.to_str().filter(|name| metadata.is_file() && !name.contains('\n')) {
-                    Some(name) => found.push((name.to_owned(), metadata)),
-                    None => {
-                        return Err(io::Error::other(format!("{name:?} is not an ordinary file")));
-                    }
-                }
-            }
+impl Hashes {
+    pub fn new(cache_dir: Option<&Path>) -> Self {
+        Self { folder: cache_dir.map(|cache| cache.join("hashes-v2")) }
+    }
+
+    pub fn of_folder(&self, folder: &Path) -> io::Result<Listing> {
+        let mut listing = Listing::default();
+        for (name, _) in files::walk(folder, |_| true)?.iter().filter(|(_, kind)| !kind.is_dir()) {
+            let path = folder.join(name);
+            // A line break in a name could make two packages hash alike.
+            match name.to_str().filter(|name| path.is_file() && !name.contains('\n')) {
+                Some(name) => listing.0.insert(name.to_owned(), self.of_file(&path)?),
+                None => return Err(io::Error::other(format!("{name:?} is not an ordinary file"))),
+            };
         }
-        found.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Self(found))
+        Ok(listing)
     }
 
-    /// Changes whenever a file does: unlike the time of modification, ctime cannot be set back.
-    fn stamp(&self) -> String {
-        let mut hasher = Sha256::new();
-        for (name, file) in &self.0 {
-            let identity = (name, file.dev(), file.ino(), file.len());
-            let times = (file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec());
-            hasher.update(format!("{identity:?}{times:?}"));
+    pub fn of_file(&self, path: &Path) -> io::Result<String> {
+        self.of_file_at(path, SystemTime::now())
+    }
+
+    fn of_file_at(&self, path: &Path, now: SystemTime) -> io::Result<String> {
+        let file = fs::metadata(path)?;
+        if let Some(sha256) = self.recall(&file) {
+            return Ok(sha256);
         }
-        hex::encode(hasher.finalize())
+        let sha256 = digest_file::<Sha256>(path)?;
+        let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(file.ctime().unsigned_abs());
+        if is_sealed(&file, &sha256) || changed + SETTLING_TIME < now {
+            self.remember(&file, &sha256);
+        }
+        Ok(sha256)
     }
 
-    fn is_settled(&self, now: SystemTime) -> bool {
-        let changed = |file: &Metadata| {
-            SystemTime::UNIX_EPOCH + Duration::from_secs(file.ctime().unsigned_abs())
-        };
-        self.0.iter().all(|(_, file)| changed(file) + SETTLING_TIME < now)
+    /// Marks a file that we have just written, so that its hash can be remembered at once.
+    pub fn seal(&self, path: &Path, sha256: &str) -> io::Result<()> {
+        File::open(path)?.set_modified(seal_time(sha256))?;
+        self.vouch(path, sha256)
     }
+
+    /// Remembers the hash of a sealed file that we have just moved or linked.
+    pub fn vouch(&self, path: &Path, sha256: &str) -> io::Result<()> {
+        let file = fs::metadata(path)?;
+        if is_sealed(&file, sha256) {
+            self.remember(&file, sha256);
+        }
+        Ok(())
+    }
+
+    /// Any write moves a file's change time, which cannot be set back. So does adding or removing
+    /// a link, as projects do with the store's files; then an unbroken seal shows that nothing was
+    /// written.
+    fn recall(&self, file: &Metadata) -> Option<String> {
+        let memo = fs::read_to_string(self.memo_path(file)?).ok()?;
+        let [changed, links, sha256] = memo.split(' ').collect::<Vec<_>>()[..] else { return None };
+        let sha256 = parse_sha256(sha256)?;
+        if changed == change_time(file) {
+            return Some(sha256);
+        }
+        let only_relinked = links != file.nlink().to_string() && is_sealed(file, &sha256);
+        only_relinked.then_some(sha256).inspect(|sha256| self.remember(file, sha256))
+    }
+
+    fn remember(&self, file: &Metadata, sha256: &str) {
+        if let Some(path) = self.memo_path(file) {
+            let memo = format!("{} {} {sha256}", change_time(file), file.nlink());
+            // Without a cache the hash is only computed again.
+            let _ = files::write(&path, memo.as_bytes());
+        }
+    }
+
+    fn memo_path(&self, file: &Metadata) -> Option<PathBuf> {
+        let identity = (file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec());
+        let folder = self.folder.as_ref().filter(|_| file.len() >= WORTH_REMEMBERING)?;
+        Some(folder.join(sha256(format!("{identity:?}"))))
+    }
+}
+
+fn change_time(file: &Metadata) -> String {
+    format!("{}.{}", file.ctime(), file.ctime_nsec())
+}
+
+/// A seal is a time of modification, between 2001 and 2010, that follows from the file's content.
+/// A write sets that time to the present, however coarse the clock.
+fn seal_time(sha256: &str) -> SystemTime {
+    let offset = sha256.get(..7).and_then(|start| u64::from_str_radix(start, 16).ok());
+    SystemTime::UNIX_EPOCH + Duration::from_secs(1_000_000_000 + offset.unwrap_or_default())
+}
+
+fn is_sealed(file: &Metadata, sha256: &str) -> bool {
+    file.modified().is_ok_and(|time| time == seal_time(sha256))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    const SIZE: usize = WORTH_REMEMBERING as usize;
+
     #[test]
-    fn a_hash_is_remembered_only_for_settled_and_untouched_files() {
-        let (package, cache) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
-        let memos = cache.path().join("hashes-v1");
-        let hash_at = |now| of_folder_at(package.path(), Some(cache.path()), now).unwrap();
-        let later = SystemTime::now() + Duration::from_secs(3600);
-        fs::write(package.path().join("program"), "one").unwrap();
+    fn a_hash_is_remembered_only_for_a_settled_and_untouched_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let (hashes, path) = (Hashes::new(Some(folder.path())), folder.path().join("program"));
+        let recalled = || hashes.recall(&path.metadata().unwrap());
+        fs::write(&path, [1; SIZE]).unwrap();
 
-        let first = hash_at(SystemTime::UNIX_EPOCH);
-        assert!(!memos.exists());
-        assert_eq!(hash_at(later), first);
-        fs::write(memos.join(&files::names_in(&memos)[0]), "h1:remembered=").unwrap();
-        assert_eq!(hash_at(later), "h1:remembered=");
+        let first = hashes.of_file_at(&path, SystemTime::UNIX_EPOCH).unwrap();
+        assert_eq!(recalled(), None);
+        hashes.of_file_at(&path, SystemTime::now() + Duration::from_secs(3600)).unwrap();
+        assert_eq!(recalled(), Some(first));
+        fs::write(&path, [1; SIZE + 1]).unwrap();
+        assert_eq!(recalled(), None);
+    }
 
-        fs::write(package.path().join("program"), "other").unwrap();
-        assert_eq!(hash_at(later), of_folder(package.path(), None).unwrap());
-        assert_ne!(hash_at(later), first);
+    #[test]
+    fn a_seal_survives_links_but_no_write() {
+        let folder = tempfile::tempdir().unwrap();
+        let (hashes, path) = (Hashes::new(Some(folder.path())), folder.path().join("program"));
+        let recalled = || hashes.recall(&path.metadata().unwrap());
+        let sum = sha256([1; SIZE]);
+        fs::write(&path, [1; SIZE]).unwrap();
+        hashes.seal(&path, &sum).unwrap();
+        fs::hard_link(&path, folder.path().join("link")).unwrap();
+        assert_eq!(recalled(), Some(sum.clone()));
+
+        let before = change_time(&path.metadata().unwrap());
+        fs::write(&path, [2; SIZE]).unwrap();
+        assert_eq!(recalled(), None);
+        while {
+            File::open(&path).unwrap().set_modified(seal_time(&sum)).unwrap();
+            change_time(&path.metadata().unwrap()) == before
+        } {}
+        assert_eq!(recalled(), None, "setting the time back hid a write");
     }
 }

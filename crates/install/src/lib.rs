@@ -4,17 +4,25 @@
 
 mod archive;
 mod cli_config;
+mod error;
+mod events;
 mod files;
 mod hash;
-mod init;
+mod installer;
 mod lock_file;
-mod mirror;
 mod modules;
+mod netrc;
+mod oci;
+mod platform;
 mod project;
+mod providers;
+mod store;
 
-pub use cli_config::CliConfig;
-pub use init::{InitOptions, LockChange};
+pub use cli_config::{CliConfig, Running};
+pub use events::{Event, News, Observer, Transfer, Trust};
+pub use installer::Installer;
 pub use lock_file::{LockFile, Locked};
-pub use mirror::platform;
 pub use modules::{ModuleInstaller, Modules};
+pub use platform::{Platform, platform};
 pub use project::{Package, Project, Requirements};
+pub use providers::{InitOptions, LockChange, LockOptions, LockSource};

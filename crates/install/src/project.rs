@@ -8,8 +8,9 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_syntax::Dialect;
 
 use crate::files::names_in;
-use crate::mirror::package_dir;
-use crate::{CliConfig, LockFile, hash};
+use crate::hash::Hashes;
+use crate::providers::Build;
+use crate::{CliConfig, LockFile, platform};
 
 /// What the configuration needs, and with no constraints what only the state needs. The built-in
 /// provider may be among them.
@@ -23,7 +24,7 @@ pub struct Project {
     pub data_dir: PathBuf,
     /// Usually [`LockFile::NAME`].
     pub lock_path: PathBuf,
-    /// The user's cache folder, where hashes are remembered.
+    /// The user's cache folder, which holds the store and remembers hashes.
     pub cache_dir: Option<PathBuf>,
 }
 
@@ -46,7 +47,9 @@ impl Project {
     ) -> Result<BTreeMap<ProviderAddr, Package>, Reported> {
         let mut packages = BTreeMap::new();
         let mut faults = BTreeMap::<_, String>::new();
-        let plugins = required.iter().filter(|(addr, _)| !addr.is_builtin());
+        let plugins = required
+            .iter()
+            .filter(|(addr, _)| !addr.is_builtin() && !self.cli.reattached.contains_key(addr));
         for (addr, result) in
             in_parallel(plugins, |(addr, allowed)| (addr, self.package(addr, allowed, lock)))
         {
@@ -80,7 +83,8 @@ impl Project {
                 format!("{version} is locked, but \"{allowed}\" is required"),
             ));
         }
-        let folder = self.installed_dir(addr, version);
+        let build = Build { addr: addr.clone(), version: version.clone(), platform: platform() };
+        let folder = self.installed_dir(&build);
         if !folder.is_dir() {
             return Err((
                 Fault::Missing,
@@ -88,8 +92,10 @@ impl Project {
             ));
         }
         let hash = self
-            .hash(&folder)
-            .map_err(|error| (Fault::Missing, format!("cannot be read: {error}")))?;
+            .hashes()
+            .of_folder(&folder)
+            .map_err(|error| (Fault::Missing, format!("cannot be read: {error}")))?
+            .h1();
         if !locked.accepts(&hash) {
             return Err((
                 Fault::Missing,
@@ -100,12 +106,12 @@ impl Project {
         Ok(Package { executable, version: Some(version.clone()), hash: Some(hash) })
     }
 
-    pub(crate) fn installed_dir(&self, addr: &ProviderAddr, version: &Version) -> PathBuf {
-        package_dir(&self.data_dir.join("providers"), addr, version)
+    pub(crate) fn installed_dir(&self, build: &Build) -> PathBuf {
+        build.folder_in(&self.data_dir.join("providers"))
     }
 
-    pub(crate) fn hash(&self, folder: &Path) -> std::io::Result<String> {
-        hash::of_folder(folder, self.cache_dir.as_deref())
+    pub(crate) fn hashes(&self) -> Hashes {
+        Hashes::new(self.cache_dir.as_deref())
     }
 }
 
@@ -114,8 +120,8 @@ pub(crate) fn still_allows(allowed: &Constraints, locked: &Version) -> bool {
     allowed.is_empty() || allowed.allows(locked)
 }
 
-/// A project has a handful of providers, and hashing or unpacking one can take seconds.
-pub(crate) fn in_parallel<T: Send, R: Send>(
+/// A project has a handful of providers, and hashing one can take a second.
+fn in_parallel<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
@@ -128,17 +134,16 @@ pub(crate) fn in_parallel<T: Send, R: Send>(
     })
 }
 
+pub(crate) fn is_program(name: &str, addr: &ProviderAddr) -> bool {
+    let rest = name.strip_prefix("terraform-provider-").and_then(|it| it.strip_prefix(&*addr.name));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.']) && !rest.contains('/'))
+}
+
 pub(crate) fn executable(folder: &Path, addr: &ProviderAddr) -> Result<PathBuf, String> {
-    let wanted = format!("terraform-provider-{}", addr.name);
-    let is_program = |name: &String| {
-        let rest = name.strip_prefix(&wanted);
-        rest.is_some_and(|rest| rest.is_empty() || rest.starts_with(['_', '.']))
-            && folder.join(name).is_file()
-    };
-    let found = names_in(folder).into_iter().find(is_program);
-    found
-        .map(|name| folder.join(name))
-        .ok_or_else(|| format!("{} has no program named {wanted}", folder.display()))
+    let programs = names_in(folder).into_iter().filter(|name| is_program(name, addr));
+    programs.map(|name| folder.join(name)).find(|path| path.is_file()).ok_or_else(|| {
+        format!("{} has no program named terraform-provider-{}", folder.display(), addr.name)
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -173,7 +173,8 @@ impl Client {
             return Err(too_large());
         }
         let (mut body, mut size) = (Vec::new(), 0);
-        let ends_at_close = answer.content_length().is_none()
+        let total = answer.content_length();
+        let ends_at_close = total.is_none()
             && !answer.headers().contains_key("transfer-encoding");
         while let Some(chunk) = match answer.chunk().await {
             // Some servers close TLS without saying so, which the peers accept too.
@@ -181,6 +182,7 @@ impl Client {
             chunk => chunk.map_err(failed)?,
         } {
             size += chunk.len() as u64;
+            request.on_progress.iter().for_each(|tell| tell(size, total));
             if status.is_success() && size > request.limit {
                 return Err(too_large());
             }

@@ -1,5 +1,6 @@
 //! A request as plain data, which can be signed and sent again.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -11,6 +12,8 @@ use crate::{Error, Response, Retry, Secret, encode, redact};
 
 /// The most bytes of an answer that are read, unless the request names a limit.
 pub const DEFAULT_LIMIT: u64 = 32 << 20;
+
+type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 #[derive(Clone)]
 pub struct Request {
@@ -25,6 +28,7 @@ pub struct Request {
     pub(crate) is_repeatable: bool,
     pub(crate) follows_redirects: bool,
     pub(crate) has_secret_path: bool,
+    pub(crate) on_progress: Option<Arc<Progress>>,
     /// The first mistake in building, reported on sending.
     pub(crate) mistake: Option<Error>,
 }
@@ -43,6 +47,7 @@ impl Request {
             retry_if: None,
             follows_redirects: true,
             has_secret_path: false,
+            on_progress: None,
             mistake: None,
         }
     }
@@ -154,6 +159,12 @@ impl Request {
     /// Keeps the path out of messages, for a link that is itself the credential.
     pub fn secret_path(mut self) -> Self {
         self.has_secret_path = true;
+        self
+    }
+
+    /// Is told how many bytes of the answer have come, and its size if the server gave one.
+    pub fn on_progress(mut self, tell: Box<Progress>) -> Self {
+        self.on_progress = Some(tell.into());
         self
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 
 use crate::error::AnyError;
@@ -17,7 +18,9 @@ use crate::wire::Protocol;
 pub struct Handshake {
     pub protocol: Protocol,
     address: Address,
-    certificate: Vec<u8>,
+    certificate: Option<Vec<u8>>,
+    /// Whether we started the plugin.
+    is_ours: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -28,26 +31,16 @@ enum Address {
 
 impl Handshake {
     /// Reads `1|PROTOCOL|NETWORK|ADDRESS|grpc|CERTIFICATE`.
-    pub fn parse(line: &str) -> Result<Self, AnyError> {
+    pub fn parse(line: &str, wants_tls: bool) -> Result<Self, AnyError> {
         let fields: Vec<_> = line.trim().split('|').collect();
         let ["1", version, network, address, rest @ ..] = fields.as_slice() else {
             return Err(
                 format!("its first line is not a plugin's handshake: {:?}", line.trim()).into()
             );
         };
-        let protocol = version.parse().ok().and_then(Protocol::from_number).ok_or_else(|| {
-            format!("it speaks plugin protocol {version:?}, not 5 or 6; choose another version of the provider")
-        })?;
-        let address = match (*network, address.parse::<SocketAddr>()) {
-            ("unix", _) => Address::Unix(address.into()),
-            ("tcp", Ok(address)) if address.ip().is_loopback() => Address::Loopback(address),
-            _ => {
-                return Err(
-                    format!("it listens at {address:?}, which is not a local socket").into()
-                );
-            }
-        };
+        let plain = Self { is_ours: true, ..Self::given(version, network, address)? };
         let certificate = match rest {
+            ["grpc", ..] if !wants_tls => return Ok(plain),
             ["grpc", certificate, ..] => {
                 STANDARD_NO_PAD.decode(certificate.trim_end_matches('=')).unwrap_or_default()
             }
@@ -56,23 +49,52 @@ impl Handshake {
         if certificate.is_empty() {
             return Err("it does not offer gRPC with a TLS certificate".into());
         }
-        Ok(Self { protocol, address, certificate })
+        Ok(Self { certificate: Some(certificate), ..plain })
+    }
+
+    /// For a plugin that is already running.
+    pub fn given(version: &str, network: &str, address: &str) -> Result<Self, AnyError> {
+        let protocol = version.parse().ok().and_then(Protocol::from_number).ok_or_else(|| {
+            format!("it speaks plugin protocol {version:?}, not 5 or 6; choose another version of the provider")
+        })?;
+        let address = match (network, address.parse::<SocketAddr>()) {
+            ("unix", _) => Address::Unix(address.into()),
+            ("tcp", Ok(address)) if address.ip().is_loopback() => Address::Loopback(address),
+            _ => {
+                return Err(
+                    format!("it listens at {address:?}, which is not a local socket").into()
+                );
+            }
+        };
+        Ok(Self { protocol, address, certificate: None, is_ours: false })
     }
 
     pub async fn connect(self) -> Result<Channel, AnyError> {
-        match self.address {
+        match &self.address {
             Address::Unix(path) => {
-                let stream = UnixStream::connect(&path).await;
-                // We connect only once, and a plugin that is killed cannot tidy up.
-                os::unlink_socket(&path);
-                Ok(Channel::open(tls::connect(stream?, self.certificate).await?).await?)
+                let stream = UnixStream::connect(path).await;
+                if self.is_ours {
+                    // We connect only once, and a plugin that is killed cannot tidy up.
+                    os::unlink_socket(path);
+                }
+                self.open(stream?).await
             }
             Address::Loopback(address) => {
                 let stream = TcpStream::connect(address).await?;
                 stream.set_nodelay(true)?;
-                Ok(Channel::open(tls::connect(stream, self.certificate).await?).await?)
+                self.open(stream).await
             }
         }
+    }
+
+    async fn open(
+        self,
+        stream: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
+    ) -> Result<Channel, AnyError> {
+        Ok(match self.certificate {
+            Some(certificate) => Channel::open(tls::connect(stream, certificate).await?).await?,
+            None => Channel::open(stream).await?,
+        })
     }
 }
 
@@ -85,10 +107,13 @@ mod tests {
         let unix = Handshake {
             protocol: Protocol::V5,
             address: Address::Unix("/t/p".into()),
-            certificate: b"a".into(),
+            certificate: Some(b"a".into()),
+            is_ours: true,
         };
-        assert_eq!(Handshake::parse("1|5|unix|/t/p|grpc|YQ\n").unwrap(), unix);
-        let tcp = Handshake::parse("1|6|tcp|127.0.0.1:10000|grpc|YQ==|true\r\n").unwrap();
+        assert_eq!(Handshake::parse("1|5|unix|/t/p|grpc|YQ\n", true).unwrap(), unix);
+        let plain = Handshake { certificate: None, ..unix };
+        assert_eq!(Handshake::parse("1|5|unix|/t/p|grpc|\n", false).unwrap(), plain);
+        let tcp = Handshake::parse("1|6|tcp|127.0.0.1:10000|grpc|YQ==|true\r\n", true).unwrap();
         assert_eq!(
             (tcp.protocol, tcp.address),
             (Protocol::V6, Address::Loopback(([127, 0, 0, 1], 10000).into()))
@@ -105,7 +130,7 @@ mod tests {
             ("1|5|unix|/t/p|grpc|", "TLS certificate"),
             ("1|5|unix|/t/p|grpc|!", "TLS certificate"),
         ] {
-            let error = Handshake::parse(line).unwrap_err().to_string();
+            let error = Handshake::parse(line, true).unwrap_err().to_string();
             assert!(error.contains(expected), "{line}: {error}");
         }
     }

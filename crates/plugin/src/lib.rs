@@ -21,4 +21,4 @@ mod wire;
 
 pub use error::PluginError;
 pub use logs::LOG_TARGET;
-pub use plugin::{Package, Plugin};
+pub use plugin::{Package, Plugin, Program};

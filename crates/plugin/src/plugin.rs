@@ -19,9 +19,20 @@ use crate::{PluginError, wire};
 pub struct Package {
     /// What messages call the provider.
     pub name: String,
-    pub executable: PathBuf,
+    pub program: Program,
     /// A verified hash of the package, which keys the schema cache. `None` bypasses the cache.
     pub content_hash: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Program {
+    Executable(PathBuf),
+    /// One that somebody else has started and will end. It takes connections without TLS.
+    Running {
+        version: u32,
+        network: String,
+        address: String,
+    },
 }
 
 /// Dropping it ends the processes that nobody has taken.

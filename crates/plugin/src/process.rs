@@ -26,7 +26,7 @@ use crate::output::{Tail, read_line};
 use crate::socket_dir::{SocketDir, short_temp_dir};
 use crate::tls;
 use crate::wire::{Method, Protocol};
-use crate::{Package, PluginError, os};
+use crate::{Package, PluginError, Program, os};
 
 pub const START_LIMIT: Duration = Duration::from_secs(60);
 /// How long a plugin that has closed its connection or its output is given to exit, so that we can say how it ended.
@@ -85,9 +85,9 @@ impl Process {
             output: Tail::default(),
         });
         let (alive, dropped) = oneshot::channel();
-        let (keeper, executable) = (shared.clone(), package.executable.clone());
+        let (keeper, program) = (shared.clone(), package.program.clone());
         let keep = move || match runtime::Builder::new_current_thread().enable_all().build() {
-            Ok(runtime) => runtime.block_on(keeper.keep(&executable, start_limit, dropped)),
+            Ok(runtime) => runtime.block_on(keeper.keep(&program, start_limit, dropped)),
             Err(error) => keeper.settle(Err(error.into())),
         };
         if let Err(error) = thread::Builder::new().name("plugin".into()).spawn(keep) {
@@ -166,10 +166,19 @@ impl Process {
 impl Shared {
     async fn keep(
         self: &Arc<Self>,
-        executable: &Path,
+        program: &Program,
         start_limit: Duration,
         dropped: oneshot::Receiver<()>,
     ) {
+        let executable = match program {
+            Program::Executable(path) => path,
+            Program::Running { version, network, address } => {
+                let attach =
+                    async { open(Handshake::given(&version.to_string(), network, address)?).await };
+                self.settle(attach.await);
+                return drop(dropped.await);
+            }
+        };
         let mut child = match self.spawn(executable) {
             Ok(child) => child,
             Err(error) => {
@@ -198,9 +207,10 @@ impl Shared {
         log::debug!("starting {}: {}", self.name, executable.display());
         let mut command = Command::new(executable);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-            .env("TF_PLUGIN_MAGIC_COOKIE", COOKIE)
-            .env("PLUGIN_CLIENT_CERT", tls::client_certificate_pem()?);
+        command.env("TF_PLUGIN_MAGIC_COOKIE", COOKIE);
+        if tls::is_wanted() {
+            command.env("PLUGIN_CLIENT_CERT", tls::client_certificate_pem()?);
+        }
         command.envs([
             ("PLUGIN_PROTOCOL_VERSIONS", "6,5"),
             ("PLUGIN_MIN_PORT", "10000"),
@@ -246,14 +256,7 @@ impl Shared {
         if !read_line(stdout, &mut line).await {
             return Err("it ended before its handshake".into());
         }
-        let handshake = Handshake::parse(&String::from_utf8_lossy(&line))?;
-        let protocol = handshake.protocol;
-        let channel = handshake
-            .connect()
-            .await
-            .map_err(|error| format!("connecting to it failed: {error}"))?;
-        tokio::spawn(channel.clone().drain(STDIO_STREAM));
-        Ok(Link { protocol, channel, runtime: Handle::current() })
+        open(Handshake::parse(&String::from_utf8_lossy(&line), tls::is_wanted())?).await
     }
 
     fn settle(&self, link: Result<Link, AnyError>) {
@@ -334,4 +337,12 @@ impl Shared {
         error.detail += &self.output.paragraph();
         error
     }
+}
+
+async fn open(handshake: Handshake) -> Result<Link, AnyError> {
+    let protocol = handshake.protocol;
+    let channel =
+        handshake.connect().await.map_err(|error| format!("connecting to it failed: {error}"))?;
+    tokio::spawn(channel.clone().drain(STDIO_STREAM));
+    Ok(Link { protocol, channel, runtime: Handle::current() })
 }

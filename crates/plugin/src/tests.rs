@@ -16,7 +16,7 @@ use terrane_value::{Type, Value, json};
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::process::Process;
-use crate::{Package, Plugin, wire};
+use crate::{Package, Plugin, Program, wire};
 
 pub fn attribute(name: &str) -> wire::Attribute {
     wire::Attribute { name: name.into(), ty: r#""string""#.into(), ..Default::default() }
@@ -67,7 +67,11 @@ fn script(dir: &Path, text: &str) -> Package {
     )
     .unwrap();
     std::fs::write(dir.join("plugin.sh"), text).unwrap();
-    Package { name: "fake".into(), executable, content_hash: Some("h1:fake".into()) }
+    Package {
+        name: "fake".into(),
+        program: Program::Executable(executable),
+        content_hash: Some("h1:fake".into()),
+    }
 }
 
 #[derive(Default)]
@@ -208,7 +212,7 @@ async fn a_cached_schema_replaces_the_call_only_where_the_provider_allows() {
 async fn a_cached_schema_needs_no_process_and_a_cache_is_not_needed() {
     let fake = Fake::new(5).await;
     fake.plugin().schema().await.unwrap();
-    let gone = Package { executable: PathBuf::new(), ..fake.package.clone() };
+    let gone = Package { program: Program::Executable(PathBuf::new()), ..fake.package.clone() };
     let schema = Plugin::new(gone, Some(fake.dir.path().join("cache"))).schema().await.unwrap();
     assert_eq!(schema.resource(ResourceKind::Managed, "thing").unwrap().version, 3);
     for cache_dir in [None, Some(fake.dir.path().join("plugin.sh"))] {
@@ -436,8 +440,11 @@ async fn a_failed_start_says_why() {
         let error = Process::launch(&script(dir.path(), text), limit).protocol().await.unwrap_err();
         assert!(error.detail.contains(expected), "{text}: {}", error.detail);
     }
-    let missing =
-        Package { name: "fake".into(), executable: "/no/such/plugin".into(), content_hash: None };
+    let missing = Package {
+        name: "fake".into(),
+        program: Program::Executable("/no/such/plugin".into()),
+        content_hash: None,
+    };
     assert!(
         Plugin::new(missing, None)
             .schema()

@@ -94,3 +94,8 @@ impl ServerCertVerifier for Pinned {
         self.algorithms.supported_schemes()
     }
 }
+
+/// Without TLS, any local process that reaches a plugin's socket can use the plugin.
+pub fn is_wanted() -> bool {
+    std::env::var_os("TF_DISABLE_PLUGIN_TLS").is_none_or(|text| text.is_empty())
+}

@@ -9,8 +9,8 @@ use terrane_addr::{ProviderAddr, Version};
 use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::Launcher;
-use terrane_install::{CliConfig, LockFile, Package, Project, Requirements};
-use terrane_plugin::Plugin;
+use terrane_install::{CliConfig, LockFile, Package, Project, Requirements, Running};
+use terrane_plugin::{Plugin, Program};
 use terrane_provider::{Provider, Provisioner, builtin};
 use terrane_state::State;
 
@@ -106,10 +106,17 @@ impl<'a> Providers<'a> {
     }
 
     fn add(&mut self, required: &Requirements, diags: &mut Diagnostics) -> Result<(), Reported> {
-        for (addr, package) in self.project.packages(required, self.lock_file, diags)? {
-            let Package { executable, version, hash } = package;
-            let package =
-                terrane_plugin::Package { name: addr.to_string(), executable, content_hash: hash };
+        let installed = self.project.packages(required, self.lock_file, diags)?.into_iter();
+        let installed = installed.map(|(addr, Package { executable, version, hash })| {
+            (addr, Program::Executable(executable), version, hash)
+        });
+        let running = required.keys().filter_map(|addr| {
+            let Running { version, network, address } =
+                self.project.cli.reattached.get(addr)?.clone();
+            Some((addr.clone(), Program::Running { version, network, address }, None, None))
+        });
+        for (addr, program, version, content_hash) in installed.chain(running) {
+            let package = terrane_plugin::Package { name: addr.to_string(), program, content_hash };
             let plugin = Plugin::new(package, self.project.cache_dir.clone());
             if self.need != Need::Schemas {
                 plugin.warm();

@@ -9,7 +9,7 @@ use terrane_diag::{Diagnostic, Diagnostics, Sources, Topic};
 use terrane_engine::Observer;
 use terrane_plan::{Activity, Event, Plan, QueryEvent, Stage, Totals};
 use terrane_render::human::{self, Progress, Warnings};
-use terrane_render::json::Stream;
+use terrane_render::json::{InitStep, Stream};
 use terrane_render::{Completed, Style};
 use terrane_state::State;
 use terrane_syntax::Dialect;
@@ -67,12 +67,12 @@ impl View {
             ..plain.style
         };
         let form = match (args.command, args.is_on(Flag::Json)) {
-            (Init | Plan | Apply | Destroy | Refresh | Query | Test, true) => {
+            (Init | Get | Plan | Apply | Destroy | Refresh | Query | Test, true) => {
                 let stream = Stream::new(dialect);
                 terminal::print(stream.version());
                 Form::Events(stream)
             }
-            (Init | Plan | Apply | Destroy | Refresh | Validate | Import | Query | Test, false) => {
+            (Init | Get | Plan | Apply | Destroy | Refresh | Validate | Import | Query | Test, false) => {
                 Form::Story(Progress::new(style))
             }
             _ => Form::Data,
@@ -124,6 +124,14 @@ impl View {
     /// One line for people, or a `log` event.
     pub fn say(&self, line: &str) {
         self.announcer()(line);
+    }
+
+    /// A heading in what `init` does, which is an event of its own kind.
+    pub fn step(&self, step: InitStep, line: &str) {
+        match self.is_json() {
+            true => terminal::print(step.event(line.trim(), self.style.dialect)),
+            false => self.say(line),
+        }
     }
 
     /// [`Self::say`], for another thread.

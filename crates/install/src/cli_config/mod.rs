@@ -1,7 +1,9 @@
 //! The user's CLI configuration, which says where packages come from and which tokens hosts get.
 
 mod hosts;
+mod oci;
 mod places;
+mod reattach;
 mod syntax;
 
 use std::collections::BTreeMap;
@@ -13,9 +15,11 @@ use terrane_hosts::{Hosts, Settings, tokens_in_environment};
 use terrane_syntax::{Dialect, read_source};
 
 use self::places::Places;
+pub use self::reattach::Running;
 use self::syntax::Item;
 use crate::files;
-use crate::mirror::{Method, Pattern, Place};
+use crate::oci::Credentials;
+use crate::providers::{Method, Pattern, Place, Strictness, Template};
 
 /// Looks up an environment variable. An empty one counts as unset.
 pub type Env<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -28,7 +32,15 @@ pub struct CliConfig {
     /// Folders whose programs are run as they are, whatever the lock file says.
     pub dev_overrides: BTreeMap<ProviderAddr, PathBuf>,
     pub hosts: Hosts,
+    /// Providers that are running already, and are neither installed nor started.
+    pub reattached: BTreeMap<ProviderAddr, Running>,
     pub(crate) methods: Vec<Method>,
+    /// Whether there is no `provider_installation` block.
+    pub(crate) methods_are_implied: bool,
+    pub(crate) download_retries: Option<u32>,
+    pub(crate) strictness: Strictness,
+    pub(crate) oci: Credentials,
+    pub(crate) netrc: Option<PathBuf>,
     pub(crate) plugin_cache_dir: Option<PathBuf>,
     /// Whether a cached package may be used although the lock file has no hash for its provider.
     pub(crate) trust_plugin_cache: bool,
@@ -47,14 +59,24 @@ impl CliConfig {
         let places = Places { env, dialect };
         let named = env("TF_CLI_CONFIG_FILE").or_else(|| env("TERRAFORM_CONFIG"));
         let paths = named.map_or_else(|| places.config_files(), |path| vec![start_dir.join(path)]);
+        let count = |name| env(name)?.parse().ok();
+        let is_true = |name| env(name).is_some_and(|text| text == "true");
+        let reattached = env("TF_REATTACH_PROVIDERS").map(|text| reattach::parse(&text, dialect));
         let config = Self {
+            reattached: reattached.transpose().map_err(|it| diags.fail(it))?.unwrap_or_default(),
+            download_retries: count("TF_PROVIDER_DOWNLOAD_RETRY"),
+            strictness: Strictness {
+                needs_signature: is_true("OPENTOFU_ENFORCE_GPG_VALIDATION"),
+                needs_live_key: is_true("OPENTOFU_ENFORCE_GPG_EXPIRATION"),
+            },
+            oci: Credentials { explicit: Vec::new(), docker_files: places.docker_files() },
+            netrc: env("NETRC").map(PathBuf::from).or_else(|| places.under("HOME", ".netrc")),
             plugin_cache_dir: env("TF_PLUGIN_CACHE_DIR").map(PathBuf::from),
             trust_plugin_cache: env("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE")
                 .is_some_and(|text| text != "0"),
             ..Self::default()
         };
         let errors = diags.error_count();
-        let count = |name| env(name)?.parse().ok();
         let hosts = Settings {
             environment_tokens: tokens_in_environment(std::env::vars_os()),
             credentials_file: places.credentials_file(),
@@ -70,10 +92,16 @@ impl CliConfig {
         }
         if !reader.has_installation {
             let folders = places.implied_mirrors(start_dir).into_iter().map(Place::Folder);
-            reader.config.methods = folders.chain([Place::Network]).map(Method::for_all).collect();
+            reader.config.methods = folders.chain([Place::Registry]).map(Method::for_all).collect();
+            reader.config.methods_are_implied = true;
         }
         reader.config.hosts = Hosts::new(reader.hosts);
         if reader.diags.error_count() > errors { Err(Reported) } else { Ok(reader.config) }
+    }
+
+    /// Whether a provider comes from elsewhere than a package.
+    pub(crate) fn replaces(&self, addr: &ProviderAddr) -> bool {
+        self.dev_overrides.contains_key(addr) || self.reattached.contains_key(addr)
     }
 
     /// For `init`, `validate`, `plan` and `apply` to show.
@@ -127,6 +155,8 @@ impl Reader<'_> {
             "credentials" => self.each_member(item, Self::credentials)?,
             "credentials_helper" => self.each_member(item, Self::credentials_helper)?,
             "host" => self.each_member(item, Self::host)?,
+            "oci_credentials" => self.each_member(item, Self::oci_credentials)?,
+            "oci_default_credentials" => self.oci_default_credentials(item)?,
             "registry_protocols" => self.registry_protocols(item)?,
             "plugin_cache_dir" => {
                 let folder = expand(item.text()?, self.places.env);
@@ -160,30 +190,35 @@ impl Reader<'_> {
     }
 
     fn method(&mut self, block: &Item) -> Result<(), Diagnostic> {
+        if block.key == "dev_overrides" {
+            return self.each_member(block, Self::dev_override);
+        }
         let dialect = self.places.dialect;
+        let patterns = |key| block.find(key)?.map_or(Ok(Vec::new()), |it| patterns(it, dialect));
+        let (include, exclude) = (patterns("include")?, patterns("exclude")?);
+        let required = |key| {
+            let missing = || block.invalid(format!("This {} block needs a {key}.", block.key));
+            block.find(key)?.ok_or_else(missing)?.text()
+        };
         let place = match block.key.as_str() {
-            "dev_overrides" => return self.each_member(block, Self::dev_override),
-            "filesystem_mirror" => {
-                let path = block
-                    .find("path")?
-                    .ok_or_else(|| block.invalid("A filesystem_mirror needs a path."))?;
-                Place::Folder(path.text()?.into())
+            "direct" => Place::Registry,
+            "filesystem_mirror" => Place::Folder(required("path")?.into()),
+            "network_mirror" => {
+                let is_trusted = block.find("trust_all_hashes")?.map_or(Ok(false), Item::flag)?;
+                Place::mirror(required("url")?, is_trusted).map_err(|why| block.invalid(why))?
             }
-            known if METHODS.contains(&known) => Place::Network,
+            "oci_mirror" => Template::parse(required("repository_template")?, &include)
+                .map(Place::Oci)
+                .map_err(|why| block.invalid(why))?,
             other => {
-                let hint = did_you_mean(other, METHODS);
-                let known = METHODS.join(", ");
+                let (known, hint) = (METHODS.join(", "), did_you_mean(other, METHODS));
                 return Err(
                     block.invalid(format!("The methods of installation are {known}.{hint}"))
                 );
             }
         };
-        let patterns = |key| block.find(key)?.map_or(Ok(Vec::new()), |it| patterns(it, dialect));
-        self.config.methods.push(Method {
-            place,
-            include: patterns("include")?,
-            exclude: patterns("exclude")?,
-        });
+        let retries = block.find("download_retry_count")?.map(Item::count).transpose()?;
+        self.config.methods.push(Method { place, include, exclude, retries });
         Ok(())
     }
 

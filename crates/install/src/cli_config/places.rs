@@ -14,7 +14,7 @@ pub(super) struct Places<'a> {
 }
 
 impl Places<'_> {
-    fn under(&self, variable: &str, inner: &str) -> Option<PathBuf> {
+    pub fn under(&self, variable: &str, inner: &str) -> Option<PathBuf> {
         (self.env)(variable).map(|base| Path::new(&base).join(inner))
     }
 
@@ -53,7 +53,21 @@ impl Places<'_> {
             self.under("HOME", ".terraform.d/plugins"),
             self.for_tofu("XDG_DATA_HOME", "opentofu/plugins"),
         ];
-        folders.into_iter().flatten().flat_map(|it| [it.join(platform()), it]).collect()
+        folders.into_iter().flatten().flat_map(|it| [it.join(platform().to_string()), it]).collect()
+    }
+
+    /// Where `docker login`, `oras login` and their like leave credentials.
+    pub fn docker_files(&self) -> Vec<PathBuf> {
+        let containers = "containers/auth.json";
+        let files = [
+            self.under("XDG_RUNTIME_DIR", containers),
+            self.under("XDG_CONFIG_HOME", containers)
+                .or_else(|| self.under("HOME", ".config/containers/auth.json")),
+            self.under("DOCKER_CONFIG", "config.json")
+                .or_else(|| self.under("HOME", ".docker/config.json")),
+            self.under("HOME", ".dockercfg"),
+        ];
+        files.into_iter().flatten().collect()
     }
 
     pub fn implied_mirrors(&self, start_dir: &Path) -> Vec<PathBuf> {

@@ -5,6 +5,7 @@ mod checks;
 mod config;
 mod diagnostic;
 mod expression;
+mod init;
 mod plan;
 mod providers;
 mod query;
@@ -16,6 +17,7 @@ mod value;
 
 pub use config::{configuration, module_outline};
 pub use diagnostic::{diagnostic, validation};
+pub use init::InitStep;
 pub use plan::plan;
 pub(crate) use plan::{actions as action_names, reason as reason_name};
 pub use schemas::{function_signatures, provider_schemas};

@@ -2,6 +2,7 @@
 
 use terrane_config::{Config, Module};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_render::json::InitStep;
 use terrane_state::State;
 use terrane_value::Value;
 
@@ -21,7 +22,7 @@ pub fn initialize(
 ) -> Result<State, Reported> {
     let root = config.root();
     let (storage, workspace) = if context.args.is_on(Flag::Backend) {
-        context.view.say("Initializing the backend...");
+        context.view.step(InitStep::Backend, "Initializing the backend...");
         let storage = configure(context, root, diags)?;
         let has_block = root.backend.is_some() || root.cloud.is_some();
         let workspace = match has_block {

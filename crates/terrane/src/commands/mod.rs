@@ -38,18 +38,18 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Apply | Command::Destroy | Command::Refresh => apply::run(context, diags).await,
         Command::Console => console::run(context, diags).await,
         Command::ForceUnlock => state::force_unlock(context, diags),
-        Command::Get => init::get(context, diags),
+        Command::Get => init::get(context, diags).await,
         Command::Graph => graph::run(context, diags).await,
         Command::Import => import::run(context, diags).await,
-        Command::Init => init::run(context, diags),
+        Command::Init => init::run(context, diags).await,
         Command::Login => login::login(context, diags).await,
         Command::Logout => login::logout(context, diags).await,
         Command::MetadataFunctions => functions::run(context, diags),
         Command::Modules => modules::run(context, diags),
         Command::Output => output::run(context, diags),
         Command::Providers => providers::list(context, diags),
-        Command::ProvidersLock => refuse("providers lock", diags),
-        Command::ProvidersMirror => refuse("providers mirror", diags),
+        Command::ProvidersLock => init::packages::lock(context, diags).await,
+        Command::ProvidersMirror => init::packages::mirror(context, diags).await,
         Command::ProvidersSchema => providers::schema(context, diags).await,
         Command::Query => query::run(context, diags).await,
         Command::Show => show::run(context, diags).await,
@@ -73,8 +73,4 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::WorkspaceShow => workspace::show(context, diags),
     }
     .map(|()| SUCCESS)
-}
-
-fn refuse(command: &str, diags: &mut Diagnostics) -> Result<(), Reported> {
-    Err(diags.fail(crate::args::unsupported(command)))
 }

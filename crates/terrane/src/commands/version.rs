@@ -29,7 +29,7 @@ pub fn run(context: &Context, _: &mut Diagnostics) -> Result<(), Reported> {
     if context.args.is_on(Flag::Json) {
         let document = Document {
             terraform_version: dialect.version(),
-            platform: platform(),
+            platform: platform().to_string(),
             provider_selections: selections.collect(),
             terraform_outdated: (dialect == Dialect::Terraform).then_some(false),
         };

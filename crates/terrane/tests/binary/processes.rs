@@ -21,7 +21,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     an_interrupt_at_the_prompt_changes_nothing,
     a_held_lock_excludes_writers_but_not_readers,
     a_closed_pipe_does_not_abort_an_apply,
-    the_quickstart_needs_no_init,
+    the_quickstart_works,
 ];
 
 /// `slow` waits for a file named `release`, after `first` is made and before `last` is.
@@ -170,13 +170,13 @@ fn a_closed_pipe_does_not_abort_an_apply() -> Result<()> {
     Ok(())
 }
 
-fn the_quickstart_needs_no_init() -> Result<()> {
+fn the_quickstart_works() -> Result<()> {
     let sandbox = Sandbox::new(Path::new(crate::TERRANE))?;
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/quickstart");
     for name in ["main.tf", "variables.tf", "modules/service/main.tf"] {
         sandbox.write(name, std::fs::read(example.join(name))?)?;
     }
-    let applied = sandbox.run("echo yes | TF_INPUT=1 $TF apply")?;
+    let applied = sandbox.run("$TF init && echo yes | TF_INPUT=1 $TF apply")?;
     assert!(applied.stdout.contains("4 added"), "{}", applied.stderr);
     assert!(applied.stdout.contains("\"10.20.1.11\""), "{}", applied.stdout);
     assert_eq!(

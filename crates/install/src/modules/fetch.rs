@@ -1,0 +1,232 @@
+//! From a source to an archive in the store, and from there to a project's own copy.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use terrane_addr::{Constraints, Version};
+use terrane_hosts::Memo;
+
+use super::source::{Getter, Listed, Origin, Remote, Source, decode, join_subdirs};
+use crate::archive::{self, Format, Rules};
+use crate::error::{Error, Result, refuse};
+use crate::files::{self, blocking, names_in};
+use crate::oci::Repository;
+use crate::{Event, Installer};
+
+const OCI_PACKAGE: &str = "application/vnd.opentofu.modulepkg";
+
+/// An archive in the store.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Package {
+    pub sha256: String,
+    pub format: Format,
+    /// The folder in it that is installed, where a server has chosen one.
+    pub root: String,
+    /// The folder within that which a registry's module is in.
+    pub subdir: String,
+    /// What the server calls this version of the archive.
+    pub etag: Option<String>,
+}
+
+/// Several calls of one package share one download.
+pub(super) struct Fetcher<'a> {
+    pub installer: &'a Installer<'a>,
+    /// Whether to doubt that a registry's version still holds what it did.
+    pub upgrade: bool,
+    pub listings: Memo<Listed, Result<Vec<Version>>>,
+    pub first_contacts: Memo<String, ()>,
+    releases: Memo<(Listed, Version), Result<Package>>,
+    remotes: Memo<Remote, Result<Package>>,
+}
+
+impl<'a> Fetcher<'a> {
+    pub fn new(installer: &'a Installer<'a>, upgrade: bool) -> Self {
+        let (listings, first_contacts, releases, remotes) = Default::default();
+        Self { installer, upgrade, listings, first_contacts, releases, remotes }
+    }
+
+    /// Puts the package at `home`. Returns the module's folder, and its version if it has one.
+    pub async fn install(
+        &self,
+        key: &str,
+        source: &Source,
+        allowed: &Constraints,
+        home: &Path,
+    ) -> Result<(PathBuf, Option<Version>)> {
+        let shown = Source { subdir: String::new(), ..source.clone() }.shown();
+        let announce = |version: Option<&Version>| {
+            let event = Event::ModuleDownloading { key, source: &shown, version };
+            self.installer.observer.observe(event);
+        };
+        let (package, version) = match &source.origin {
+            Origin::Registry(listed) => {
+                let version = self.choose(listed, allowed).await?;
+                announce(Some(&version));
+                let release = self.in_turn(self.release(listed, &version));
+                (
+                    self.releases.get(&(listed.clone(), version.clone()), release).await?,
+                    Some(version),
+                )
+            }
+            Origin::Remote(remote) => {
+                announce(None);
+                if let Some(folder) = remote.local_path().filter(|path| path.is_dir()) {
+                    let subdir = find_folder(&folder, &source.subdir)?;
+                    files::link(&folder, home)?;
+                    return Ok((home.join(subdir), None));
+                }
+                (self.remotes.get(remote, self.in_turn(self.package(remote))).await?, None)
+            }
+        };
+        let subdir = join_subdirs(&package.subdir, &source.subdir)?;
+        let (archive, home) =
+            (self.installer.store()?.archive_path(&package.sha256), home.to_owned());
+        let dir =
+            self.in_turn(blocking(move || unpack(&archive, &package, &subdir, &home))).await?;
+        Ok((dir, version))
+    }
+
+    pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
+        let _turn = self.installer.turn().await;
+        work.await
+    }
+
+    pub async fn package(&self, remote: &Remote) -> Result<Package> {
+        match remote.getter {
+            Getter::File => self.local_archive(remote).await,
+            Getter::Gcs | Getter::S3 => self.bucket(remote).await,
+            Getter::Git => self.git(remote).await,
+            Getter::Http => self.web(remote).await,
+            Getter::Mercurial => self.mercurial(remote).await,
+            Getter::Oci => self.oci(remote).await,
+        }
+    }
+
+    /// What an earlier run noted under `key`, if its archive is still whole.
+    pub async fn recall(&self, key: &str) -> Result<Option<Package>> {
+        let (store, key) = (self.installer.store()?, key.to_owned());
+        Ok(blocking(move || {
+            store.recall::<Package>(&key).filter(|it| store.has_archive(&it.sha256))
+        })
+        .await)
+    }
+
+    /// For a `key` that always names the same content. Only one run at a time fetches it.
+    pub async fn once(
+        &self,
+        key: &str,
+        fetch: impl Future<Output = Result<Package>>,
+    ) -> Result<Package> {
+        let store = self.installer.store()?;
+        let _lock = store.lock(key).await;
+        match self.recall(key).await? {
+            Some(package) => Ok(package),
+            None => fetch.await.inspect(|package| store.remember(key, package)),
+        }
+    }
+
+    pub async fn keep(&self, file: NamedTempFile, format: Format) -> Result<Package> {
+        let store = self.installer.store()?;
+        let sha256 = blocking(move || store.add_archive(file)).await?;
+        let (root, subdir, etag) = Default::default();
+        Ok(Package { sha256, format, root, subdir, etag })
+    }
+
+    pub async fn keep_folder(&self, folder: &Path) -> Result<Package> {
+        let (file, folder) = (self.installer.store()?.temp_file()?, folder.to_owned());
+        let file = blocking(move || archive::pack(&folder, file.as_file()).map(|()| file)).await?;
+        self.keep(file, Format::Checkout).await
+    }
+
+    async fn local_archive(&self, remote: &Remote) -> Result<Package> {
+        let path = remote.local_path().filter(|path| path.is_file());
+        let (Some(path), Some(format)) = (path, remote.format()?) else {
+            refuse!("there is no folder or archive there")
+        };
+        let mut file = self.installer.store()?.temp_file()?;
+        std::io::copy(&mut std::fs::File::open(path)?, file.as_file_mut())?;
+        self.keep_checked(remote, file, format).await
+    }
+
+    async fn oci(&self, remote: &Remote) -> Result<Package> {
+        let repository = Repository::parse(remote.url.split_once("://").unwrap_or_default().1)?;
+        let has_others = remote.argument_names().any(|name| !matches!(name, "tag" | "digest"));
+        let reference = match (remote.argument("tag"), remote.argument("digest"), has_others) {
+            (tag, None, false) => tag.unwrap_or_else(|| "latest".into()),
+            (None, Some(digest), false) if digest.contains(':') => digest,
+            _ => refuse!("an OCI source takes either ?tag=TAG or ?digest=sha256:HEX"),
+        };
+        let installer = self.installer;
+        let manifest = installer.oci_manifest(&repository, &reference, OCI_PACKAGE).await?;
+        let Some(manifest) = manifest else { refuse!("{repository} has no {reference}") };
+        let (request, sha256) = installer.oci_zip(&repository, &manifest).await?;
+        let fetch = async {
+            let request = request.limit(Rules::MODULE.max_bytes);
+            let (response, file) = installer.download(request, &repository.to_string()).await?;
+            response.success()?;
+            match self.keep(file, Format::Zip).await? {
+                package if package.sha256 == sha256 => Ok(package),
+                _ => refuse!("the package does not match the digest in its manifest"),
+            }
+        };
+        self.once(&format!("oci {sha256}"), fetch).await
+    }
+}
+
+impl Remote {
+    fn local_path(&self) -> Option<PathBuf> {
+        let path = self.url.strip_prefix("file://").filter(|_| self.getter == Getter::File)?;
+        Some(decode(path).into())
+    }
+
+    /// The kind of archive that the address names, if it names one.
+    pub fn format(&self) -> Result<Option<Format>> {
+        match self.argument("archive").as_deref() {
+            Some("false") => Ok(None),
+            Some(name) => Format::named(name).map(Some),
+            None => Ok(Format::of_path(&self.url)),
+        }
+    }
+}
+
+/// Nothing reaches `home` unless all of the package is sound. Returns the module's folder.
+fn unpack(archive: &Path, package: &Package, subdir: &str, home: &Path) -> Result<PathBuf> {
+    let staging = files::staging_for(home)?;
+    archive::unpack_module(archive, package.format, staging.path())
+        .map_err(|error| Error::new(format!("its archive was refused: {error}")))?;
+    let root = staging.path().join(find_folder(staging.path(), &package.root)?);
+    let subdir = find_folder(&root, subdir)?;
+    files::put(&root.canonicalize()?, home)?;
+    Ok(home.join(subdir))
+}
+
+/// The one folder within `root` that a pattern matches, in which `*` stands for any text.
+pub(super) fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
+    let mut found = vec![PathBuf::new()];
+    for part in pattern.split('/').filter(|part| !part.is_empty()) {
+        let children = |inner: PathBuf| {
+            let names = names_in(&root.join(&inner)).into_iter();
+            names.filter(|name| matches(part, name)).map(move |name| inner.join(name))
+        };
+        found = found.into_iter().flat_map(children).filter(|it| root.join(it).is_dir()).collect();
+    }
+    match &found[..] {
+        [] => refuse!("the package has no folder {pattern:?}"),
+        [one] if root.join(one).canonicalize()?.starts_with(root.canonicalize()?) => {
+            Ok(one.clone())
+        }
+        [_] => refuse!("the folder {pattern:?} is a link that leads out of the package"),
+        _ => refuse!("{pattern:?} matches more than one folder of the package"),
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
+    let mut pieces = middle.split('*');
+    between
+        .and_then(|text| pieces.try_fold(text, |it, piece| Some(it.split_once(piece)?.1)))
+        .is_some()
+}

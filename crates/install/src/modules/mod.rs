@@ -1,0 +1,180 @@
+//! Installing the modules that a configuration calls.
+
+mod bucket;
+mod fetch;
+mod manifest;
+mod registry;
+mod source;
+mod template;
+mod vcs;
+mod web;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use futures_util::future::join_all;
+use terrane_addr::{Constraints, ModulePath, Version};
+use terrane_config::{ModuleCall, ModuleLocator, clean_path};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
+
+use self::fetch::Fetcher;
+pub use self::manifest::Modules;
+use self::manifest::{Record, key, local_source};
+use self::source::{Origin, Source};
+use crate::{Event, Installer};
+
+/// The summary of the error that holds the place of a module which is still to be fetched.
+const PENDING: &str = "Module is being installed";
+
+pub struct ModuleInstaller<'a> {
+    fetcher: Fetcher<'a>,
+    modules: RefCell<Modules>,
+    /// The keys that this run has recorded, and which an upgrade therefore leaves alone.
+    fresh: RefCell<BTreeSet<String>>,
+    pending: RefCell<Vec<Job>>,
+    has_begun: Cell<bool>,
+}
+
+struct Job {
+    key: String,
+    source: Source,
+    allowed: Constraints,
+    span: Span,
+}
+
+impl<'a> ModuleInstaller<'a> {
+    /// An upgrade fetches every module again.
+    pub fn new(installer: &'a Installer<'a>, upgrade: bool) -> Self {
+        let modules = Modules::read(&installer.project.data_dir).repaired().into();
+        let (fresh, pending, has_begun) = Default::default();
+        Self { fetcher: Fetcher::new(installer, upgrade), modules, fresh, pending, has_begun }
+    }
+
+    /// Runs `load` until it meets no module that is missing. Between its runs, all the modules
+    /// that it met are fetched at once, so there is one run for each level of remote calls.
+    pub async fn load<T>(
+        &self,
+        load: impl Fn(&dyn ModuleLocator, &mut Diagnostics) -> Result<T, Reported>,
+        diags: &mut Diagnostics,
+    ) -> Result<T, Reported> {
+        let loaded = loop {
+            let mut found = Diagnostics::default();
+            let loaded = load(self, &mut found);
+            let found =
+                Diagnostics::from_iter(found.into_iter().filter(|it| it.summary != PENDING));
+            let jobs = self.pending.take();
+            if jobs.is_empty() || found.has_errors() {
+                diags.extend(found);
+                break loaded;
+            }
+            let results = join_all(jobs.iter().map(|job| self.install(job))).await;
+            if let Err(reported) = crate::error::all_or_report(results, diags) {
+                break Err(reported);
+            }
+        };
+        // What was installed before a failure stays installed.
+        if !self.fresh.borrow().is_empty() {
+            self.modules.borrow().write().map_err(|error| diags.fail(error))?;
+        }
+        loaded
+    }
+
+    async fn install(&self, job: &Job) -> Result<(), Diagnostic> {
+        let Job { key, source, allowed, span } = job;
+        let home = self.modules.borrow().folder.join(key);
+        let installed = self.fetcher.install(key, source, allowed, &home).await;
+        let (dir, version) = installed.map_err(|error| {
+            let attempt = format_args!("Cannot install the module {key:?} from {}", source.shown());
+            error.explain("Failed to download module", attempt).at(*span)
+        })?;
+        self.record(key.clone(), source.to_string(), version, &dir);
+        Ok(())
+    }
+
+    fn record(&self, key: String, source: String, version: Option<Version>, dir: &Path) {
+        let dir = clean_path(dir);
+        self.fetcher.installer.observer.observe(Event::ModuleInstalled { key: &key, dir: &dir });
+        self.fresh.borrow_mut().insert(key.clone());
+        self.modules.borrow_mut().replace(Record { key, source, version, dir });
+    }
+
+    /// Whether a record from an earlier run is to be set aside.
+    fn is_stale(&self, key: &str) -> bool {
+        if !self.has_begun.replace(true) {
+            self.fetcher.installer.observer.observe(Event::ModulesBegin);
+        }
+        self.fetcher.upgrade && !self.fresh.borrow().contains(key)
+    }
+}
+
+impl ModuleLocator for ModuleInstaller<'_> {
+    fn locate(
+        &self,
+        path: &ModulePath,
+        call: &ModuleCall,
+        _: &Path,
+        diags: &mut Diagnostics,
+    ) -> Result<PathBuf, Reported> {
+        let source = parse_source(call, diags)?.with_host(self.fetcher.installer.project.dialect);
+        let key = key(path);
+        let (is_stale, modules) = (self.is_stale(&key), self.modules.borrow());
+        match modules.find(path, call, &source) {
+            Ok(record) if !is_stale => return Ok(record.dir.clone().into()),
+            Err(error) if self.fresh.borrow().contains(&key) => return Err(diags.fail(error)),
+            _ => {}
+        }
+        let mut callers = key.match_indices('.').filter_map(|(end, _)| modules.get(&key[..end]));
+        if call.source_expr.is_literal() && callers.any(|it| it.serves(call, &source).is_ok()) {
+            let detail = format!(
+                "{path} has the source of a module that calls it, so the calls would never end."
+            );
+            return Err(diags.error(call.source_expr.span(), "Module calls itself", detail));
+        }
+        let allowed = call.version.clone().unwrap_or_default();
+        self.pending.borrow_mut().push(Job { key, source, allowed, span: call.span });
+        Err(diags.error(call.span, PENDING, ""))
+    }
+
+    fn confirm(
+        &self,
+        path: &ModulePath,
+        call: &ModuleCall,
+        parent_dir: &Path,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let (key, source) = (key(path), local_source(&call.source));
+        let dir = clean_path(&parent_dir.join(&source));
+        let package = self.modules.borrow().package_of(parent_dir);
+        if package.is_some_and(|package| !Path::new(&dir).starts_with(package)) {
+            let detail = format!(
+                "The source of {path} leads out of the package that its caller was installed from. \
+                 To install a whole repository but call one folder of it, put // before that \
+                 folder in the caller's source."
+            );
+            let summary = "Local module path escapes module package";
+            return Err(diags.error(call.source_expr.span(), summary, detail));
+        }
+        let is_recorded = |it: &Record| it.source == source && it.dir == dir;
+        let is_kept =
+            !self.is_stale(&key) && self.modules.borrow().get(&key).is_some_and(is_recorded);
+        if !is_kept && Path::new(&dir).is_dir() {
+            self.record(key, source, None, Path::new(&dir));
+        }
+        Ok(())
+    }
+}
+
+fn parse_source(call: &ModuleCall, diags: &mut Diagnostics) -> Result<Source, Reported> {
+    let span = call.source_expr.span();
+    let source = Source::parse(&call.source).map_err(|error| {
+        diags
+            .fail(error.explain("Invalid module source address", "Cannot use this source").at(span))
+    })?;
+    if call.version.is_some() && !matches!(source.origin, Origin::Registry(_)) {
+        let detail = "Only modules from a registry have versions. Remove the version argument; in \
+                      a Git source, ?ref=TAG chooses one.";
+        return Err(diags.error(span, "Invalid registry module source address", detail));
+    }
+    Ok(source)
+}

@@ -1,0 +1,61 @@
+//! `init -from-module`: starting a project from a copy of a module.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use terrane_addr::Constraints;
+use terrane_diag::Diagnostic;
+
+use super::fetch::Fetcher;
+use super::source::Source;
+use crate::error::{Result, refuse};
+use crate::{Installer, files};
+
+impl Installer<'_> {
+    /// Copies a module's files into `target`, leaving out hidden ones and overwriting none.
+    pub async fn copy_module(&self, source: &str, target: &Path) -> Result<(), Diagnostic> {
+        let copy = async {
+            let staging = self.store()?.temp_dir()?;
+            let folder = self.template(source, target, &staging.path().join("package")).await?;
+            copy_folder(&folder, target)
+        };
+        copy.await
+            .map_err(|error| error.explain("Failed to copy module", "Cannot use -from-module"))
+    }
+
+    /// The module's folder: a local one, or one that is installed at `home` for the purpose.
+    async fn template(&self, source: &str, target: &Path, home: &Path) -> Result<PathBuf> {
+        let parsed = Source::parse(source);
+        let is_local = source.starts_with("./") || source.starts_with("../");
+        if is_local || parsed.is_err() && target.join(source).is_dir() {
+            return Ok(target.join(source));
+        }
+        let source = parsed?.with_host(self.project.dialect);
+        let fetcher = Fetcher::new(self, false);
+        Ok(fetcher.install("root", &source, &Constraints::default(), home).await?.0)
+    }
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    if !from.is_dir() {
+        refuse!("{} is not a folder", from.display());
+    }
+    let entries = files::walk(from, |name| !name.as_encoded_bytes().starts_with(b"."))?;
+    let is_taken = |(name, kind): &&(PathBuf, fs::FileType)| {
+        to.join(name).symlink_metadata().is_ok_and(|there| !(kind.is_dir() && there.is_dir()))
+    };
+    if let Some((name, _)) = entries.iter().find(is_taken) {
+        refuse!("it would overwrite {name:?}");
+    }
+    for (name, kind) in entries {
+        let (from, to) = (from.join(&name), to.join(&name));
+        if kind.is_dir() {
+            fs::create_dir_all(to)?;
+        } else if kind.is_symlink() {
+            std::os::unix::fs::symlink(fs::read_link(from)?, to)?;
+        } else {
+            fs::copy(from, to)?;
+        }
+    }
+    Ok(())
+}
