@@ -13,7 +13,8 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use tempfile::TempDir;
 use terrane_provider::{ApplyRequest, PlanRequest, Provider, Remote, ResourceKind, Stored};
 use terrane_value::{Type, Value, json};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, UnixListener};
 
 use crate::process::Process;
 use crate::{Package, Plugin, Program, wire};
@@ -164,7 +165,7 @@ impl Fake {
 }
 
 /// A stop request makes the server hang up.
-async fn serve(stream: tokio_rustls::server::TlsStream<TcpStream>, calls: Arc<Mutex<Calls>>) {
+async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, calls: Arc<Mutex<Calls>>) {
     let mut connection = h2::server::handshake(stream).await.unwrap();
     while let Some(Ok((request, respond))) = connection.accept().await {
         if request.uri().path().ends_with("/Stop") {
@@ -472,4 +473,23 @@ async fn an_action_has_worked_only_if_it_says_so() {
     let completed = Some(wire::DiagnosticsResponse::default());
     fake.reply("InvokeAction", wire::ActionEvent { progress: None, completed });
     assert_eq!(provider.invoke_action("ring", &thing("a"), progress).await.value, Some(()));
+}
+
+#[tokio::test]
+async fn a_running_plugin_is_joined_as_often_as_needed() {
+    let fake = Fake::new(5).await;
+    let (socket, calls) = (fake.dir.path().join("socket"), fake.calls.clone());
+    let listener = UnixListener::bind(&socket).unwrap();
+    tokio::spawn(async move {
+        while let Ok((stream, _)) = listener.accept().await {
+            tokio::spawn(serve(stream, calls.clone()));
+        }
+    });
+    let address = socket.display().to_string();
+    let program = Program::Running { version: 5, network: "unix".into(), address };
+    for round in 1..=2 {
+        let package = Package { name: "fake".into(), program: program.clone(), content_hash: None };
+        Plugin::new(package, Some(fake.dir.path().join("cache"))).start().await.unwrap();
+        assert_eq!(fake.requests("/GetSchema").len(), round);
+    }
 }

@@ -72,9 +72,10 @@ impl View {
                 terminal::print(stream.version());
                 Form::Events(stream)
             }
-            (Init | Get | Plan | Apply | Destroy | Refresh | Validate | Import | Query | Test, false) => {
-                Form::Story(Progress::new(style))
-            }
+            (
+                Init | Get | Plan | Apply | Destroy | Refresh | Validate | Import | Query | Test,
+                false,
+            ) => Form::Story(Progress::new(style)),
             _ => Form::Data,
         };
         let compact = args.is_on(Flag::CompactWarnings);

@@ -196,7 +196,7 @@ impl Reader<'_> {
         let locator = self.loader.modules;
         let dir = match call.is_local() {
             true => locator
-                .confirm(path, call, self.diags)
+                .confirm(path, call, Path::new("."), self.diags)
                 .map(|()| call.source.replace('\\', "/").into())?,
             false => locator.locate(path, call, Path::new("."), self.diags)?,
         };
@@ -253,8 +253,9 @@ impl ModuleLocator for Below<'_> {
         &self,
         path: &ModulePath,
         call: &ModuleCall,
+        parent_dir: &Path,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        self.locator.confirm(&self.whole(path), call, diags)
+        self.locator.confirm(&self.whole(path), call, parent_dir, diags)
     }
 }

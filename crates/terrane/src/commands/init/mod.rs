@@ -7,7 +7,9 @@ use std::path::Path;
 
 use terrane_config::{Config, ModuleLocator, Purpose};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_install::{InitOptions, Installer, LockChange, LockFile, ModuleInstaller, Modules, Requirements};
+use terrane_install::{
+    InitOptions, Installer, LockChange, LockFile, ModuleInstaller, Modules, Requirements,
+};
 use terrane_render::json::InitStep;
 
 use self::progress::Progress;
@@ -101,7 +103,8 @@ fn load(
     diags: &mut Diagnostics,
 ) -> Result<(Config, Requirements), Reported> {
     let config = context.load_config_with(modules, Purpose::Install, diags)?;
-    let required = context.load_suite(&config, modules, Purpose::Install, diags)?.requirements(&config);
+    let required =
+        context.load_suite(&config, modules, Purpose::Install, diags)?.requirements(&config);
     Ok((config, required))
 }
 

@@ -1,0 +1,9 @@
+//! Installing from folders, and from fakes on loopback.
+
+mod home;
+mod mirrors;
+mod module_sources;
+mod modules;
+mod oci;
+mod registries;
+mod store;
