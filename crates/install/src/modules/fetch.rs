@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
 use terrane_addr::{Constraints, Version};
@@ -63,7 +64,7 @@ impl<'a> Fetcher<'a> {
             Origin::Registry(listed) => {
                 let version = self.choose(listed, allowed).await?;
                 announce(Some(&version));
-                let release = self.in_turn(self.release(listed, &version));
+                let release = self.in_turn(Box::pin(self.release(listed, &version)));
                 (
                     self.releases.get(&(listed.clone(), version.clone()), release).await?,
                     Some(version),
@@ -92,14 +93,15 @@ impl<'a> Fetcher<'a> {
         work.await
     }
 
-    pub async fn package(&self, remote: &Remote) -> Result<Package> {
+    /// Boxed, since a source can point to another, and the futures that hold this would be huge.
+    pub fn package<'s>(&'s self, remote: &'s Remote) -> LocalBoxFuture<'s, Result<Package>> {
         match remote.getter {
-            Getter::File => self.local_archive(remote).await,
-            Getter::Gcs | Getter::S3 => self.bucket(remote).await,
-            Getter::Git => self.git(remote).await,
-            Getter::Http => self.web(remote).await,
-            Getter::Mercurial => self.mercurial(remote).await,
-            Getter::Oci => self.oci(remote).await,
+            Getter::File => Box::pin(self.local_archive(remote)),
+            Getter::Gcs | Getter::S3 => Box::pin(self.bucket(remote)),
+            Getter::Git => Box::pin(self.git(remote)),
+            Getter::Http => Box::pin(self.web(remote)),
+            Getter::Mercurial => Box::pin(self.mercurial(remote)),
+            Getter::Oci => Box::pin(self.oci(remote)),
         }
     }
 

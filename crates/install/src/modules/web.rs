@@ -21,7 +21,7 @@ impl Fetcher<'_> {
         let (mut remote, mut root) = (remote.clone(), String::new());
         for _ in 0..MAX_POINTERS {
             if remote.getter != Getter::Http {
-                return Ok(Package { root, ..Box::pin(self.package(&remote)).await? });
+                return Ok(Package { root, ..self.package(&remote).await? });
             }
             let request = self.installer.file_request(parse_url(&remote.url_without(&OURS))?);
             if let Some(format) = remote.format()? {
