@@ -1,4 +1,6 @@
 //! What the downloads of one run share.
+//!
+//! Requests are boxed here. Their futures are large, and each caller would hold several copies.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -58,7 +60,7 @@ impl<'a> Installer<'a> {
     pub(crate) async fn service(&self, registry: &str, service: &str) -> Result<(Host, Url)> {
         let stand_in = self.is_terraforms(registry).then(|| Dialect::OpenTofu.default_host());
         let host = Host::parse(stand_in.unwrap_or(registry))?;
-        let url = self.hosts().services(&host).await?.url(service)?;
+        let url = Box::pin(self.hosts().services(&host)).await?.url(service)?;
         Ok((host, url))
     }
 
@@ -70,7 +72,7 @@ impl<'a> Installer<'a> {
 
     /// Asks a registry or a mirror, with the token of `host`. `None` if it has no such thing.
     pub(crate) async fn ask(&self, host: &Host, url: Url) -> Result<Option<Response>> {
-        let request = self.hosts().request(host, url).await?;
+        let request = Box::pin(self.hosts().request(host, url)).await?;
         let has_token = request.headers.contains_key("authorization");
         let version = self.project.dialect.version();
         let response = self.send(request.header("x-terraform-version", version)).await?;
@@ -86,7 +88,7 @@ impl<'a> Installer<'a> {
     }
 
     pub(crate) async fn send(&self, request: Request) -> Result<Response> {
-        Ok(self.hosts().client().send(request).await?)
+        Ok(Box::pin(self.hosts().client().send(request)).await?)
     }
 
     /// A GET of a package or of its checksums. No registry's token goes with it.
@@ -107,7 +109,7 @@ impl<'a> Installer<'a> {
     ) -> Result<(Response, NamedTempFile)> {
         let file = self.store()?.temp_file()?;
         let request = request.on_progress(self.observer.transfer(label));
-        Ok((self.hosts().client().download(request, file.as_file()).await?, file))
+        Ok((Box::pin(self.hosts().client().download(request, file.as_file())).await?, file))
     }
 }
 

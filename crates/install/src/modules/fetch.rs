@@ -64,7 +64,7 @@ impl<'a> Fetcher<'a> {
             Origin::Registry(listed) => {
                 let version = self.choose(listed, allowed).await?;
                 announce(Some(&version));
-                let release = self.in_turn(Box::pin(self.release(listed, &version)));
+                let release = Box::pin(self.in_turn(self.release(listed, &version)));
                 (
                     self.releases.get(&(listed.clone(), version.clone()), release).await?,
                     Some(version),
@@ -206,7 +206,7 @@ fn unpack(archive: &Path, package: &Package, subdir: &str, home: &Path) -> Resul
 /// The one folder within `root` that a pattern matches, in which `*` stands for any text.
 pub(super) fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
     let mut found = vec![PathBuf::new()];
-    for part in pattern.split('/').filter(|part| !part.is_empty()) {
+    for part in pattern.split('/').filter(|part| !matches!(*part, "" | ".")) {
         let children = |inner: PathBuf| {
             let names = names_in(&root.join(&inner)).into_iter();
             names.filter(|name| matches(part, name)).map(move |name| inner.join(name))

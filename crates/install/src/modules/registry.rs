@@ -31,7 +31,8 @@ struct Download {
 
 impl Fetcher<'_> {
     pub(super) async fn choose(&self, listed: &Listed, allowed: &Constraints) -> Result<Version> {
-        let offered = self.listings.get(listed, self.in_turn(self.versions(listed))).await?;
+        let offered =
+            self.listings.get(listed, Box::pin(self.in_turn(self.versions(listed)))).await?;
         match offered.iter().filter(|version| allowed.allows_module(version)).max() {
             Some(version) => Ok(version.clone()),
             None if offered.is_empty() => refuse!("the registry lists no version of it"),

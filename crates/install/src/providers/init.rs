@@ -141,7 +141,7 @@ impl Installer<'_> {
     ) -> Result<BTreeSet<String>> {
         let Build { addr, version, .. } = build;
         self.tell(addr, News::Installing(version));
-        let mut offer = self.offer(&choice.methods, build).await?;
+        let offer = self.offer(&choice.methods, build).await?;
         let identity = if let Location::Folder(folder) = &offer.location {
             let identity = Identity::of_files(&self.listing(folder).await?);
             identity.check_locked(build, &choice.entry.hashes)?;
@@ -154,8 +154,7 @@ impl Installer<'_> {
             identity
         };
         self.tell(addr, News::Installed(version, &offer.trust));
-        offer.vouched.insert(identity.h1);
-        Ok(offer.vouched)
+        Ok(offer.into_hashes(identity, self.project.dialect))
     }
 
     async fn place(&self, provider: StoredProvider, home: &Path) -> Result<()> {

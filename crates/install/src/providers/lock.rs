@@ -71,9 +71,9 @@ impl Installer<'_> {
         {
             ([h1].into(), Trust::Nothing)
         } else {
-            let mut offer = self.offer(&choice.methods, build).await?;
-            offer.vouched.insert(self.identify(build, &offer).await?.h1);
-            (offer.vouched, offer.trust)
+            let offer = self.offer(&choice.methods, build).await?;
+            let (identity, trust) = (self.identify(build, &offer).await?, offer.trust.clone());
+            (offer.into_hashes(identity, self.project.dialect), trust)
         };
         let Build { addr, version, platform } = build;
         self.tell(addr, News::Retrieved(version, platform, &trust));

@@ -86,10 +86,8 @@ impl Installer<'_> {
             refuse!("{repository} lacks a manifest that its tag {tag} lists")
         };
         let (request, sha256) = self.oci_zip(&repository, &manifest).await?;
-        let promised = [hash::zh(&sha256)];
         Ok(Some(Offer {
-            vouched: promised.clone().into(),
-            promised: promised.into(),
+            promised: [hash::zh(&sha256)].into(),
             trust: Trust::Checksum,
             ..Offer::download(request)
         }))

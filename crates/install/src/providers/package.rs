@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 use tempfile::NamedTempFile;
 use terrane_net::Request;
+use terrane_syntax::Dialect;
 
 use super::Build;
 use crate::archive::{self, Rules, Unpacked};
@@ -41,6 +42,15 @@ impl Offer {
 
     pub fn download(request: Request) -> Self {
         Self::bare(Location::Download(request.limit(Rules::PROVIDER.max_bytes).into()))
+    }
+
+    /// What the lock file gets, once the package has passed its checks.
+    pub fn into_hashes(mut self, identity: Identity, dialect: Dialect) -> BTreeSet<String> {
+        // The peers check a zip file by its entries. OpenTofu also keeps a `zh:` that it confirmed.
+        let is_kept = |zh: &String| dialect == Dialect::OpenTofu && self.promised.contains(zh);
+        let zh = identity.zh.filter(is_kept);
+        self.vouched.extend(identity.packed_h1.into_iter().chain(zh).chain([identity.h1]));
+        self.vouched
     }
 
     pub fn check(&self, identity: &Identity) -> Result<()> {

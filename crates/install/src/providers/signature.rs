@@ -1,5 +1,8 @@
 //! Checking the OpenPGP signature of a `SHA256SUMS` file.
 
+use std::io::Cursor;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use pgp::composed::{Deserializable, DetachedSignature, SignedPublicKey, SignedPublicSubKey};
 use pgp::crypto::hash::HashAlgorithm;
 use pgp::packet::{Signature, SignatureType};
@@ -20,9 +23,12 @@ pub(super) struct Keys(Vec<SignedPublicKey>);
 impl Keys {
     /// A key that cannot be read is passed over, since another may be the one that signed.
     pub fn read<'a>(armored: impl IntoIterator<Item = &'a str>) -> Self {
-        let blocks =
-            armored.into_iter().filter_map(|it| SignedPublicKey::from_string_many(it).ok());
-        Self(blocks.flat_map(|(keys, _)| keys.map_while(|key| key.ok())).collect())
+        let blocks = armored.into_iter().flat_map(|text| text.split("-----BEGIN ").skip(1));
+        let read = |block: &str| {
+            let bytes = Cursor::new(without_armor(block)?);
+            Some(SignedPublicKey::from_bytes_many(bytes).ok()?.map_while(|key| key.ok()))
+        };
+        Self(blocks.filter_map(read).flatten().collect())
     }
 
     pub fn only(mut self, fingerprint: &str) -> Self {
@@ -33,6 +39,15 @@ impl Keys {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+}
+
+/// Keys are pasted into web forms, and the peers forgive the stray white space that comes of it.
+fn without_armor(block: &str) -> Option<Vec<u8>> {
+    let lines = block.lines().skip(1).map(str::trim).filter(|line| !line.contains(':'));
+    let is_checksum = |line: &str| line.len() == 5 && line.starts_with('=');
+    let body: String =
+        lines.take_while(|line| !line.starts_with('-') && !is_checksum(line)).collect();
+    BASE64_STANDARD.decode(body).ok()
 }
 
 /// How a key that made a signature stands today. The best comes first.

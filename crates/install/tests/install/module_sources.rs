@@ -57,6 +57,7 @@ fn archives_and_pages_that_point_to_them() {
     });
     for (path, text) in [
         ("/m.zip", "# zip"),
+        ("/m.zip//.", "# zip"),
         (&format!("/m.zip?checksum=sha256:{checksum}"), "# zip"),
         ("/signed//a/b?archive=zip&sig=a%2Bb+c", "# inner"),
         ("/m.tgz//k*t", "# tar"),

@@ -60,7 +60,7 @@ impl Site {
             "signing_keys": {"gpg_public_keys": [
                 {"ascii_armor": "not a key"},
                 {"ascii_armor": armored(new_key())},
-                {"ascii_armor": armored(key.clone())},
+                {"ascii_armor": armored(key.clone()).replace('\n', " \r\n  ")},
             ]},
         });
         let signature = sign(&key.primary_key, &sums);

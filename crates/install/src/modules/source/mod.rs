@@ -18,7 +18,7 @@ const FORGES: [&str; 2] = ["github.com", "bitbucket.org"];
 #[derive(Clone, Debug)]
 pub(super) struct Source {
     pub origin: Origin,
-    /// Empty for the package's root. It never leaves the package.
+    /// Empty or `.` for the package's root. It never leaves the package.
     pub subdir: String,
 }
 
@@ -68,7 +68,10 @@ impl Source {
             Some(listed) => (Origin::Registry(listed), ""),
             None => Remote::parse(package, query).map(|(it, inner)| (Origin::Remote(it), inner))?,
         };
-        Ok(Self { origin, subdir: join_subdirs(implied, subdir)? })
+        let within = join_subdirs(implied, subdir)?;
+        // The peers take `//.` for another source than the bare package.
+        let is_dot = within.is_empty() && subdir.len() > "//".len();
+        Ok(Self { origin, subdir: if is_dot { ".".into() } else { within } })
     }
 
     /// Reads where a server says that a package is. It may not name this machine's files.

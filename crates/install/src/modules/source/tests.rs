@@ -28,6 +28,7 @@ fn shorthands_are_spelt_out_as_the_peers_record_them() {
         ("github.com/a/b?ref=v2", "github.com/a/b?ref=v1"),
         ("example.com/acme/vpc/aws", "acme/vpc/aws"),
         ("acme/vpc/aws//a", "acme/vpc/aws"),
+        ("acme/vpc/aws//.", "acme/vpc/aws//"),
     ] {
         assert!(!parse(one).is_same(&parse(other)), "{one}");
     }
