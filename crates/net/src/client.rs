@@ -174,8 +174,7 @@ impl Client {
         }
         let (mut body, mut size) = (Vec::new(), 0);
         let total = answer.content_length();
-        let ends_at_close = total.is_none()
-            && !answer.headers().contains_key("transfer-encoding");
+        let ends_at_close = total.is_none() && !answer.headers().contains_key("transfer-encoding");
         while let Some(chunk) = match answer.chunk().await {
             // Some servers close TLS without saying so, which the peers accept too.
             Err(error) if ends_at_close && size > 0 && is_abrupt_close(&error) => None,
