@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use nix::unistd::{Uid, User};
 use serde::{Deserialize, Serialize};
 use terrane_diag::Diagnostic;
 use terrane_syntax::Dialect;
@@ -83,8 +84,9 @@ pub struct LockInfo {
 
 impl LockInfo {
     pub fn new(operation: &str, dialect: Dialect, path: String) -> Self {
-        let user = std::env::var("USER")
-            .unwrap_or_else(|_| rustix::process::getuid().as_raw().to_string());
+        let uid = Uid::current();
+        let account = || Some(User::from_uid(uid).ok()??.name);
+        let user = std::env::var("USER").ok().or_else(account).unwrap_or_else(|| uid.to_string());
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.into(),

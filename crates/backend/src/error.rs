@@ -63,6 +63,12 @@ pub enum StoreError {
     Emptied { state: PathBuf, backup: PathBuf },
 
     #[error(
+        "{0} is empty, which no state is. Restore an earlier version of it, replace it with \
+         \"terrane state push\", or delete it to start with no state.\n\nIt was left as it is."
+    )]
+    Blank(String),
+
+    #[error(
         "{} holds the results of an interrupted run, in a form that this version of terrane does \
          not know. Run a plan with the version that wrote it.",
         .0.display()

@@ -41,8 +41,8 @@ pub struct Store {
     pub errored_path: PathBuf,
     /// Encrypts the state, its backup, its journal and a state that could not be saved.
     pub seal: Option<Arc<dyn Seal>>,
-    /// Whether an empty file beside a backup means no state, as it does once the peers have moved
-    /// that state to a backend.
+    /// Whether an emptied state counts as none: it is about to be replaced, or is a local one that
+    /// the peers emptied when they moved it to a backend.
     pub may_be_emptied: bool,
     pub late_faults: LateFaults,
 }

@@ -216,6 +216,10 @@ impl Slot for Object {
         format!("gs://{}/{}", self.gcs.bucket, self.state)
     }
 
+    fn may_be_empty(&self) -> bool {
+        false
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let request = self.gcs.customer_key.on(self.gcs.download(&self.state)?);
         Ok(self.gcs.send(request).await?.map(|response| stored(response, GENERATION)))

@@ -179,6 +179,9 @@ impl Handle for Hold {
         let (bytes, expected) = block_on(async { patiently!(self.patience, self.fetch()) })
             .map_err(|fault| self.failure(Action::Read, fault))?;
         self.known = (digest(&bytes), expected);
+        if bytes.is_empty() && self.known.1 != Expected::Nothing && !self.slot.may_be_empty() {
+            return Err(StoreError::Blank(self.slot.location()));
+        }
         Ok((!bytes.is_empty()).then(|| bytes.into()))
     }
 

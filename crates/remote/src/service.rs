@@ -36,7 +36,7 @@ pub enum Fault {
 pub struct Version(pub String);
 
 pub struct Stored {
-    /// With the backend's own compression or chunking undone. None at all count as no state.
+    /// With the backend's own compression or chunking undone. See [`Slot::may_be_empty`].
     pub bytes: Bytes,
     /// Given only if [`Slot::put`] can be made to depend on it. Without it, the state is read again
     /// and compared before each write.
@@ -106,6 +106,11 @@ pub trait Slot: Send {
     /// it is kept.
     fn distinction(&self) -> String {
         String::new()
+    }
+
+    /// Whether a state of no bytes is a usual way to have none. If not, it is refused as damaged.
+    fn may_be_empty(&self) -> bool {
+        true
     }
 
     async fn get(&mut self) -> Result<Option<Stored>, Fault>;

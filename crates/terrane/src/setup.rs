@@ -102,13 +102,18 @@ impl<'a> Setup<'a> {
         }
         let early = early.map(join);
         let config = config?;
-        let (held, lock_diags) = match early.filter(|_| !encryption::is_configured(config.root())) {
-            Some(outcome) => outcome,
-            None => join(start_locking(
-                Storage::open(context, config.root(), &settings, diags)?,
-                diags,
-            )?),
-        };
+        let (held, mut lock_diags) =
+            match early.filter(|_| !encryption::is_configured(config.root())) {
+                Some(outcome) => outcome,
+                None => join(start_locking(
+                    Storage::open(context, config.root(), &settings, diags)?,
+                    diags,
+                )?),
+            };
+        if context.args.is_on(Flag::AutoApprove) && held.is_ok() {
+            // This apply may settle what a crash left in doubt, and be killed before it says so.
+            context.view.report(&mut lock_diags);
+        }
         diags.extend(lock_diags);
         let mut held = held?;
 

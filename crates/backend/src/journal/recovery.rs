@@ -53,7 +53,7 @@ impl Recovery {
         // whichever state we got, and can still be read if the apply ends in between.
         let journal = File::open(&path).if_exists("read", &path)?;
         let bytes = match read_state() {
-            Err(StoreError::Emptied { .. }) if store.may_be_emptied => None,
+            Err(StoreError::Emptied { .. } | StoreError::Blank(_)) if store.may_be_emptied => None,
             result => result?,
         };
         let seal = store.seal.as_deref();

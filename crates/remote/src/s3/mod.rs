@@ -140,6 +140,10 @@ impl Slot for Object {
         format!("s3://{}", self.path)
     }
 
+    fn may_be_empty(&self) -> bool {
+        false
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let state = self.s3.bucket.get(&self.key);
         let Some(table) = &self.s3.table else { return state.await };

@@ -241,3 +241,15 @@ fn only_a_dead_run_of_this_checkout_loses_its_lock() {
     assert!(Checkout::new(&ours.server).begin(diags).is_err());
     assert!(ours.plan().contains("Released the lock"));
 }
+
+#[test]
+fn an_emptied_state_is_refused_until_one_is_pushed() {
+    let (mut checkout, diags) = (Checkout::used(true), &mut Diagnostics::default());
+    let backup = checkout.store.read(diags).unwrap().unwrap();
+    checkout.server.contents().state = Some("".into());
+    assert!(checkout.begin(diags).is_err());
+    assert!(text(diags).contains("is empty"));
+    checkout.store.may_be_emptied = true;
+    checkout.store.lock("state-push", Locking::Now, diags).unwrap().replace(backup, diags).unwrap();
+    assert_eq!(checkout.stored(), ["old"]);
+}

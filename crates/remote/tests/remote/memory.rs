@@ -89,6 +89,10 @@ impl Slot for Memory {
         "memory".into()
     }
 
+    fn may_be_empty(&self) -> bool {
+        false
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         self.request(|it| Ok(it.state.clone().map(|bytes| Stored { bytes, version: it.version() })))
     }

@@ -74,7 +74,7 @@ impl Migration<'_> {
 
     fn store(&self, storage: &Storage, name: &str) -> Result<Store, Diagnostic> {
         let mut store = storage.store(self.context, name)?;
-        store.may_be_emptied = true;
+        store.may_be_emptied = storage.layout.is_some();
         Ok(store)
     }
 

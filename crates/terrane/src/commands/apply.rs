@@ -87,6 +87,7 @@ async fn apply_saved(
     context.begin_operation(diags)?;
     let storage = backend::Storage::open(context, config.root(), &saved.origin.backend, diags)?;
     let lock = backend::lock(context, storage.selected(context, diags)?, APPLYING, diags)?;
+    context.view.report(diags);
     saved.check_state(lock.read().as_ref()).or_report(diags)?;
     let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
     context.view.saved_plan(&saved.plan);
