@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 Files = dict[str, str]
 
@@ -193,6 +194,13 @@ resource "terraform_data" "r" {{
   input = count.index
 }}
 """}, life_cycle(n)
+
+
+def on_disk(folder: Path) -> Shape:
+    """A real project, which must plan without a network."""
+    paths = [path for path in folder.rglob("*") if path.is_file()]
+    files = {str(path.relative_to(folder)): path.read_text(errors="replace") for path in paths}
+    return files, [Step("validate", "valid", "validate"), Step("plan", "to add", "plan")]
 
 
 SHAPES: dict[str, Callable[[int], Shape]] = {
