@@ -195,6 +195,7 @@ impl Session {
         snapshot: Snapshot,
         announce: impl FnOnce(&Digest),
     ) -> Result<(), StoreError> {
+        log::debug!("writing the state, serial {}", snapshot.serial);
         self.seal_backup()?;
         let bytes = self.store.encode(&snapshot)?;
         let digest = Digest::of(&bytes);

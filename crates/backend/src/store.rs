@@ -81,6 +81,7 @@ impl Store {
     /// The latest state, with the results of a crashed or running apply. Takes no lock and writes
     /// nothing. Warns of whatever a crash left unsettled.
     pub fn read(&self, diags: &mut Diagnostics) -> Result<Option<Snapshot>, Reported> {
+        log::debug!("reading the state");
         let recovery =
             Recovery::load(self, || self.backend.read()).map_err(|error| error.report(diags))?;
         diags.extend(recovery.warnings());
@@ -96,6 +97,7 @@ impl Store {
         locking: Locking,
         diags: &mut Diagnostics,
     ) -> Result<Lock, Reported> {
+        log::debug!("opening the state for {operation}");
         let handle = self.open(operation, locking).map_err(|error| error.report(diags))?;
         let session =
             Session::start(self.clone(), handle, !matches!(locking, Locking::Off), diags)?;
@@ -112,6 +114,7 @@ impl Store {
                     Err(error @ StoreError::Locked { .. }),
                     Locking::Wait { timeout, keep_waiting },
                 ) if started.elapsed() < timeout => {
+                    log::info!("the state is locked; waiting");
                     let until = (started.elapsed() + pause).min(timeout);
                     while started.elapsed() < until {
                         if !keep_waiting() {

@@ -26,6 +26,8 @@ pub struct Options {
     pub read_timeout: Duration,
     /// Connects here, whatever the URL's host.
     pub unix_socket: Option<PathBuf>,
+    /// Whose requests these are, in the log.
+    pub log_target: &'static str,
 }
 
 #[derive(Clone, Default)]
@@ -50,6 +52,7 @@ impl Default for Options {
             connect_timeout: Duration::from_secs(30),
             read_timeout: Duration::from_secs(300),
             unix_socket: None,
+            log_target: module_path!(),
         }
     }
 }
@@ -155,11 +158,11 @@ impl Client {
         if let Some(timeout) = request.timeout {
             builder = builder.timeout(timeout);
         }
-        log::trace!("{name}");
+        log::trace!(target: self.0.options.log_target, "{name}");
         let mut answer = builder.send().await.map_err(failed)?;
 
         let status = answer.status();
-        log::debug!("{name}: {status}");
+        log::debug!(target: self.0.options.log_target, "{name}: {status}");
         let file = file.filter(|_| status.is_success());
         let unsaved = |error: std::io::Error| Error::Save {
             request: name.to_owned(),

@@ -11,10 +11,10 @@ use log::{LevelFilter, Log, Metadata, Record};
 use crate::{environment, terminal};
 
 /// For the parts that [`part`] tells apart.
-const VARIABLES: [&str; 3] = ["TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_CLOUD"];
+const VARIABLES: [&str; 4] = ["TF_LOG_CORE", "TF_LOG_PROVIDER", "TF_LOG_CLOUD", "TF_IGNORE"];
 
 struct Logger {
-    levels: [LevelFilter; 3],
+    levels: [LevelFilter; VARIABLES.len()],
     is_json: bool,
     /// Standard error when there is none.
     file: Option<File>,
@@ -63,7 +63,8 @@ fn open(variable: &str) -> Option<File> {
 fn part(target: &str) -> Option<usize> {
     match target {
         terrane_plugin::LOG_TARGET => Some(1),
-        _ if target.starts_with("terrane_remote::cloud") => Some(2),
+        "terrane_remote::hosted::run::archive" => Some(3),
+        _ if target.starts_with("terrane_remote::hosted") => Some(2),
         _ => target.starts_with("terrane").then_some(0),
     }
 }

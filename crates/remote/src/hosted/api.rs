@@ -73,10 +73,14 @@ pub(super) fn link(kind: &str, id: &str) -> Value {
     json!({ "data": { "type": kind, "id": id } })
 }
 
+pub(super) fn client(retry: Retry) -> Result<Client, Fault> {
+    Ok(Client::new(Options { retry, log_target: module_path!(), ..Options::default() })?)
+}
+
 impl Api {
     /// With connections of its own, and retrying by itself.
     pub fn with_retry(&self, retry: Retry) -> Result<Self, Fault> {
-        Ok(Self { client: Client::new(Options { retry, ..Options::default() })?, ..self.clone() })
+        Ok(Self { client: client(retry)?, ..self.clone() })
     }
 
     pub fn request(&self, method: Method, path: &[&str]) -> Result<Request, Fault> {

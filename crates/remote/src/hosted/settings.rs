@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use terrane_hosts::Host;
-use terrane_net::{Client, Options, Retry, Secret};
+use terrane_net::{Retry, Secret};
 use terrane_syntax::Dialect::{OpenTofu, Terraform};
 
 use super::api::Api;
@@ -71,7 +71,7 @@ async fn connect(flavor: Flavor, arguments: &Arguments) -> Result<Box<dyn Servic
     };
     let mut headers = vec![("terraform-version", surroundings.dialect.version())];
     headers.extend((flavor == Flavor::Cloud).then_some(("x-terraform-integration", "cloud")));
-    let client = Client::new(Options { retry: Retry::NEVER, ..Options::default() })?;
+    let client = super::api::client(Retry::NEVER)?;
     Ok(Box::new(Hosted {
         api: Api { client, base, token, headers },
         flavor,

@@ -59,6 +59,7 @@ impl Fake {
 
     fn start(&self, command: &str, typed: &str) -> Result<Running> {
         let setting = "unset TF_INPUT TF_CLI_CONFIG_FILE; PATH=$PWD/bin:$PATH TF_LOG=trace";
+        let setting = format!("{setting} OPENTOFU_USER_AGENT=wrapper/1 TF_APPEND_USER_AGENT=job/2");
         self.sandbox.start(&format!("{setting} exec $TF {command} fake.test <<<'{typed}'"), &[])
     }
 
@@ -107,6 +108,7 @@ fn oauth_proves_its_key_and_logout_forgets() -> Result<()> {
     let proof = URL_SAFE_NO_PAD.encode(Sha256::digest(field("code_verifier")));
     assert_eq!([&proof, "S256"], [&page["code_challenge"], &page["code_challenge_method"]]);
     assert_eq!([&field("code"), &field("client_id"), &page["scope"]], ["a+b", "cli", "a b"]);
+    assert_eq!(exchange.header("user-agent"), Some("wrapper/1 job/2"));
     assert_eq!(field("redirect_uri"), page["redirect_uri"]);
     assert!(fake.keeps_token()?);
     finish(fake.start("logout", "")?, 0, "Success!")?;

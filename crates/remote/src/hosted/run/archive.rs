@@ -125,6 +125,7 @@ impl Packer {
     fn add(&mut self, name: &Path) -> io::Result<bool> {
         let (path, text) = (self.root.join(name), name.to_string_lossy());
         let is_ignored = self.rules.ignores(&text);
+        log::trace!("{} {text}", if is_ignored { "ignoring" } else { "uploading" });
         if let Ok(target) = path.read_link() {
             if is_ignored {
                 return Ok(false);
