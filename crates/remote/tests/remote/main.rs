@@ -1,2 +1,3 @@
 mod faults;
 mod memory;
+mod objects;
