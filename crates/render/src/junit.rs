@@ -56,9 +56,10 @@ fn write_run(out: &mut String, run: &RunReport, sources: &Sources) -> fmt::Resul
         }
         (Status::Fail, Some(first)) => {
             let message = format!(
-                "{} of {} assertions failed, including: {}",
+                "{} of {} assertions failed{}: {}",
                 errors.len(),
                 run.assertions,
+                if errors.len() > 1 { ", including" } else { "" },
                 first.detail
             );
             element("failure", &message, &details)?;

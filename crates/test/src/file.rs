@@ -115,7 +115,9 @@ impl<'a> Session<'a> {
         if run.command == Step::Apply || dialect == Dialect::Terraform {
             slot.rank.set(position);
         }
-        reporter.run_progressed(self.file, run, RunStage::Starting);
+        if !run.faults.has_errors() {
+            reporter.run_progressed(self.file, run, RunStage::Starting);
+        }
         let started = Instant::now();
         let mut work = std::pin::pin!(self.perform(position, slot));
         let report = loop {

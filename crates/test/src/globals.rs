@@ -59,9 +59,8 @@ impl<'a> Globals<'a> {
     ) -> Option<Result<Input, Reported>> {
         let Self { root, test_folder, options, .. } = self;
         let ranked = match self.dialect {
-            Dialect::Terraform if is_for_test_folder => &[test_folder, options, root][..],
-            Dialect::Terraform => &[options, root],
-            Dialect::OpenTofu => &[options, test_folder, root],
+            Dialect::Terraform if !is_for_test_folder => &[options, root][..],
+            _ => &[test_folder, options, root],
         };
         Some(match ranked.iter().find_map(|offers| offers.get(name)) {
             Some((Raw::Attribute(attribute), origin)) => {
