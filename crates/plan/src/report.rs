@@ -27,8 +27,10 @@ pub struct FileReport {
     pub status: Status,
     /// In the order of the file.
     pub runs: Vec<RunReport>,
-    /// What is about no single run, or about cleaning up.
+    /// What is about no single run.
     pub diagnostics: Diagnostics,
+    /// One for each state that could not be cleaned up.
+    pub leftovers: Vec<Leftovers>,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -6,7 +6,8 @@ use terrane_diag::{Diagnostic, Sources};
 use terrane_plan::report::{FileReport, RunReport, Status, Tally};
 
 use crate::Style;
-use crate::human::{self, test::explained};
+use crate::human;
+use crate::human::test::{explained, leftovers};
 use crate::text::Text;
 
 pub fn junit(files: &[FileReport], sources: &Sources) -> String {
@@ -33,12 +34,12 @@ fn write_file(out: &mut String, file: &FileReport, sources: &Sources) -> fmt::Re
         write_run(out, run, sources)?;
         writeln!(out, "</testcase>")?;
     }
-    if !file.diagnostics.is_empty() {
-        writeln!(
-            out,
-            "    <system-err>{}</system-err>",
-            Escaped(&prose(file.diagnostics.iter(), sources))
-        )?;
+    let left = file.leftovers.iter().map(|left| {
+        prose(left.diagnostics.iter(), sources) + &leftovers(&file.name, left, Style::default())
+    });
+    let news = prose(file.diagnostics.iter(), sources) + &left.collect::<String>();
+    if !news.is_empty() {
+        writeln!(out, "    <system-err>{}</system-err>", Escaped(&news))?;
     }
     writeln!(out, "  </testsuite>")
 }

@@ -149,7 +149,7 @@ impl<'a> Context<'a> {
         purpose: Purpose,
         diags: &mut Diagnostics,
     ) -> Result<Suite, Reported> {
-        if self.args.is_on(Flag::NoTests) {
+        if self.args.is_on(Flag::NoTests) || self.root() != Path::new(ROOT) {
             return Ok(Suite::default());
         }
         let folder = Suite::folder(self.args.text(Flag::TestDirectory)).or_report(diags)?;

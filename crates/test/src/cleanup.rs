@@ -1,7 +1,7 @@
 //! Destroys what the runs of a file made, and names what is left.
 
 use futures_util::future::join_all;
-use terrane_diag::{Diagnostics, Reported};
+use terrane_diag::Diagnostics;
 use terrane_engine::PlanOptions;
 use terrane_plan::PlanMode;
 use terrane_plan::report::{Leftovers, RunStage};
@@ -12,13 +12,13 @@ use crate::storage::{Slot, managed_objects};
 
 impl<'a> Session<'a> {
     /// The state that was used last goes first, but none before those that were made from its outputs.
-    pub async fn clean_up(&self, slots: &[Slot<'a>]) -> Result<(), Reported> {
+    pub async fn clean_up(&self, slots: &[Slot<'a>]) -> Vec<Leftovers> {
         let mut left: Vec<_> =
             (0..slots.len()).filter(|&it| slots[it].applier.borrow().is_some()).collect();
         left.sort_by_key(|&it| std::cmp::Reverse(slots[it].rank.get()));
         let is_parallel =
             |it: usize| slots[it].applier.borrow().as_ref().is_some_and(|rig| rig.run.parallel);
-        let mut outcome = Ok(());
+        let mut failures = Vec::new();
         while let Some(&latest) = left.first() {
             let is_needed = |it: usize| {
                 left.iter().any(|&other| other != it && slots[other].needs.borrow().contains(&it))
@@ -30,14 +30,14 @@ impl<'a> Session<'a> {
             let wave: Vec<_> =
                 [first].into_iter().chain(beside).take(self.bench.width.get()).collect();
             let outcomes = join_all(wave.iter().map(|&it| self.clean_slot(&slots[it]))).await;
-            outcome = outcomes.into_iter().fold(outcome, Result::and);
+            failures.extend(outcomes.into_iter().flatten());
             left.retain(|it| !wave.contains(it));
         }
-        outcome
+        failures
     }
 
-    async fn clean_slot(&self, slot: &Slot<'a>) -> Result<(), Reported> {
-        let Some(rig) = slot.applier.take() else { return Ok(()) };
+    async fn clean_slot(&self, slot: &Slot<'a>) -> Option<Leftovers> {
+        let rig = slot.applier.take()?;
         let mut diagnostics = Diagnostics::default();
         if !slot.state.borrow().is_empty() && !self.bench.abort.is_cancelled() {
             self.bench.reporter.run_progressed(self.file, rig.run, RunStage::CleaningUp);
@@ -48,11 +48,9 @@ impl<'a> Session<'a> {
         let objects: Vec<_> = managed_objects(&slot.state.borrow()).collect();
         let saved = slot.release(&self.bench.storage);
         let is_clean = objects.is_empty() && saved.is_none() && !diagnostics.has_errors();
-        if !is_clean || !diagnostics.is_empty() {
-            let leftovers = Leftovers { run: rig.run.name.clone(), objects, saved, diagnostics };
-            self.bench.reporter.cleaned_up(self.file, &leftovers);
-        }
-        if is_clean { Ok(()) } else { Err(Reported) }
+        let leftovers = Leftovers { run: rig.run.name.clone(), objects, saved, diagnostics };
+        self.bench.reporter.cleaned_up(self.file, &leftovers);
+        (!is_clean).then_some(leftovers)
     }
 
     /// With the configuration, variables and overrides of the run that last applied.

@@ -77,10 +77,12 @@ impl<'a> Session<'a> {
             name: file.name.clone(),
             status: runs.iter().map(|run| run.status).max().unwrap_or(Status::Pass),
             diagnostics: file.idle_overrides(self.bench.project.config).into_iter().collect(),
+            leftovers: Vec::new(),
             runs,
         };
         reporter.cleanup_started(&report);
-        if self.clean_up(&slots).await.is_err() {
+        report.leftovers = self.clean_up(&slots).await;
+        if !report.leftovers.is_empty() {
             report.status = Status::Error;
         }
         reporter.file_ended(&report);

@@ -58,7 +58,6 @@ pub trait Reporter {
     );
     /// The report has every run by now.
     fn cleanup_started(&self, file: &FileReport);
-    /// Only if cleaning up a state has something to report.
     fn cleaned_up(&self, file: &TestFile, leftovers: &Leftovers);
     fn file_ended(&self, file: &FileReport);
 }

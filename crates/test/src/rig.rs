@@ -65,7 +65,7 @@ impl<'a> Rig<'a> {
         let Session { bench, plugins, file, values, .. } = session;
         let (run, main) = (&file.runs[position], bench.project.config);
         without_errors(diags, |diags| diags.extend(run.faults.iter().cloned()))?;
-        let wired = file.wire(run, main, diags)?;
+        let wired = file.wire(run, main, bench.project.schemas, diags)?;
         let scope = values.scope(run.config(main).root());
         let inputs = scope.inputs(run, diags)?;
         let reader = Reader { scope: scope.with_own(&inputs), bench };

@@ -58,6 +58,7 @@ impl Decoder<'_> {
         }
         let mut file = TestFile {
             name: name.into(),
+            path: path.clone(),
             variables: self.test_variables(&content),
             overrides: self.overrides(&content),
             declared: module.variables,

@@ -163,8 +163,7 @@ impl Reader<'_> {
             }
             let mut faults = Diagnostics::default();
             file.check_passed_providers(run, &mut faults);
-            let config = run.config(main);
-            faults.extend(run.overrides.iter().filter_map(|it| it.idleness([config].into_iter())));
+            file.check_overrides(run, run.config(main), &mut faults);
             run.faults.extend(faults);
         }
         Ok(TestFile { runs, ..file })

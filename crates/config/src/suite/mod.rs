@@ -1,14 +1,15 @@
 //! What test files declare. Each `span` is a block's header.
 
 mod load;
+mod overrides;
 mod providers;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use terrane_addr::{Constraints, Mode, ModulePath, ProviderAddr, ResourceInstance, Target};
-use terrane_diag::{Diagnostic, Diagnostics, Span};
-use terrane_syntax::{Attribute, Dialect, Expr};
+use terrane_diag::{Diagnostics, Span};
+use terrane_syntax::{Attribute, Expr};
 use terrane_value::Str;
 
 pub(crate) use self::load::is_for_tofu;
@@ -25,6 +26,8 @@ pub struct Suite {
 pub struct TestFile {
     /// Its path from the root module's folder.
     pub name: Str,
+    /// Where the modules of its runs are among the installed ones, as `test.tests.main`.
+    pub path: ModulePath,
     pub is_in_test_folder: bool,
     /// The `variable` blocks, which describe values that come from outside.
     pub declared: BTreeMap<Str, Variable>,
@@ -147,23 +150,10 @@ impl Suite {
             let allowed = all.entry(provider).or_default();
             *allowed = allowed.clone().and(&versions);
         }
+        for provider in self.files.iter().flat_map(|file| file.own_requirements(main)) {
+            all.entry(provider).or_default();
+        }
         all
-    }
-}
-
-impl TestFile {
-    /// Warns of each override outside the runs that none of them has a use for.
-    pub fn idle_overrides(&self, main: &Config) -> Vec<Diagnostic> {
-        let mocks = self.providers.values().filter_map(|provider| provider.mock.as_ref());
-        // A source is shared by files that test different things.
-        let own = mocks.flat_map(|mock| {
-            let is_own = |it: &&Override| {
-                mock.source.as_ref().is_none_or(|(_, span)| span.file == it.canned.span.file)
-            };
-            mock.overrides.iter().filter(is_own)
-        });
-        let configs = || self.runs.iter().map(|run| run.config(main));
-        self.overrides.iter().chain(own).filter_map(|it| it.idleness(configs())).collect()
     }
 }
 
@@ -173,41 +163,3 @@ impl TestRun {
     }
 }
 
-impl Override {
-    /// A warning, if the target is in none of these configurations.
-    fn idleness<'c>(&self, mut configs: impl Iterator<Item = &'c Config>) -> Option<Diagnostic> {
-        let mut advice = "Check its spelling.";
-        let is_used = configs.any(|config| {
-            let Some(module) = config.find(&self.target.module().path()) else { return false };
-            if config.dialect() == Dialect::Terraform && self.lacks_key(config) {
-                advice = "Give the key of each module on the way that has count or for_each.";
-                return false;
-            }
-            let resources = &config[module].module.resources;
-            match &self.target {
-                Target::Module(_) => true,
-                Target::Resource(addr) => resources.contains_key(&addr.resource),
-                Target::Instance(addr) => resources.contains_key(&addr.resource),
-            }
-        });
-        let detail =
-            format!("Nothing under test is {}, so this has no effect. {advice}", self.target);
-        (!is_used)
-            .then(|| Diagnostic::warning("Invalid override target", detail).at(self.target_span))
-    }
-
-    fn lacks_key(&self, config: &Config) -> bool {
-        let innermost = match &self.target {
-            Target::Module(module) => module.parent(),
-            resource => Some(resource.module().clone()),
-        };
-        std::iter::successors(innermost, |module| module.parent()).any(|module| {
-            let call = config.find(&module.path()).and_then(|id| config.call(id));
-            let is_repeated = call.is_some_and(|call| {
-                use crate::Repetition::{Count, ForEach};
-                matches!(call.repetition, Count(_) | ForEach(_))
-            });
-            is_repeated && module.steps().last().is_some_and(|step| step.key.is_none())
-        })
-    }
-}

@@ -1,15 +1,16 @@
 //! Puts a test file's providers in the place of those of the module under test.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use terrane_addr::{ModulePath, ProviderAddr, ProviderConfig};
 use terrane_diag::{Diagnostics, Reported, did_you_mean};
+use terrane_syntax::Dialect;
 use terrane_value::Str;
 
 use super::{TestFile, TestProvider, TestRun};
-use crate::{Arguments, Config, ProviderBlock, ProviderRef, RequiredProvider, without_errors};
+use crate::{Arguments, Config, ProviderBlock, ProviderRef, RequiredProvider, Schemas, without_errors};
 
 /// The configuration of one run.
 pub struct Wired<'a> {
@@ -19,14 +20,15 @@ pub struct Wired<'a> {
 }
 
 impl TestFile {
+    /// Providers that the run's module lacks are given too, for what other runs left in its state.
     pub fn wire<'a>(
         &'a self,
         run: &'a TestRun,
         main: &'a Config,
+        schemas: &Schemas,
         diags: &mut Diagnostics,
     ) -> Result<Wired<'a>, Reported> {
         let original = run.config(main);
-        let required = original.requirements();
         let passed = run.providers.iter();
         let offered: Vec<_> = match run.providers.is_empty() {
             true => self.providers.iter().collect(),
@@ -36,12 +38,30 @@ impl TestFile {
         };
         let mut wired = Wired { config: Cow::Borrowed(original), providers: BTreeMap::new() };
         for (name, provider) in offered {
-            let addr = provider_named(&name.name, original, main);
-            if required.contains_key(&addr) {
+            let addr = self.provider_named(&name.name, original, main);
+            if schemas.0.contains_key(&addr) {
                 wired.add(addr, name, provider);
             }
         }
         without_errors(diags, |diags| wired.check_aliases(run, diags)).map(|()| wired)
+    }
+
+    /// A name that only another module declares still means that module's provider. Otherwise its
+    /// mock would be passed over, and the real one used.
+    fn provider_named(&self, name: &Str, config: &Config, main: &Config) -> ProviderAddr {
+        let own = config.root().provider_for(name);
+        if config.root().required_providers.contains_key(name) || config.requirements().contains_key(&own) {
+            return own;
+        }
+        let configs = [config, main].into_iter().chain(self.runs.iter().map(|run| run.config(main)));
+        let mut modules = configs.flat_map(Config::iter).map(|(_, node)| &node.module);
+        modules.find_map(|it| it.required_providers.get(name)).map_or(own, |it| it.addr.clone())
+    }
+
+    /// OpenTofu installs the provider of each `provider` block, whether or not a module uses it.
+    pub fn own_requirements(&self, main: &Config) -> BTreeSet<ProviderAddr> {
+        let real = self.providers.iter().filter(|(_, it)| it.mock.is_none() && main.dialect() == Dialect::OpenTofu);
+        real.map(|(name, _)| self.provider_named(&name.name, main, main)).collect()
     }
 
     pub(super) fn check_passed_providers(&self, run: &TestRun, diags: &mut Diagnostics) {
@@ -63,19 +83,6 @@ impl TestFile {
             }
         }
     }
-}
-
-/// A name that only a called module declares still means that module's provider. Otherwise its mock
-/// would be passed over, and the real one used.
-fn provider_named(name: &Str, config: &Config, main: &Config) -> ProviderAddr {
-    let implied = config.root().provider_for(name);
-    if config.root().required_providers.contains_key(name) {
-        return implied;
-    }
-    let modules = config.iter().map(|(_, node)| &*node.module);
-    let declared = modules.chain([main.root()]).find_map(|it| it.required_providers.get(name));
-    let is_used = |addr: &ProviderAddr| config.requirements().contains_key(addr);
-    declared.map(|it| it.addr.clone()).filter(|_| !is_used(&implied)).unwrap_or(implied)
 }
 
 impl<'a> Wired<'a> {
