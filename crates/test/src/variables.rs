@@ -24,7 +24,7 @@ pub struct FileValues<'a> {
     globals: &'a Globals<'a>,
     environment: Environment,
     /// Each is evaluated once, and only when it is needed, since it may name a run.
-    settled: RefCell<BTreeMap<Str, Input>>,
+    settled: RefCell<BTreeMap<Str, Result<Input, Reported>>>,
     pending: RefCell<Vec<Str>>,
     /// The outputs of each run that has ended.
     outputs: RefCell<BTreeMap<Str, Value>>,
@@ -128,7 +128,7 @@ impl<'s> TestScope<'s> {
     ) -> Option<Result<Input, Reported>> {
         let FileValues { settled, pending, .. } = self.values;
         if let Some(input) = settled.borrow().get(name) {
-            return Some(Ok(input.clone()));
+            return Some(input.clone());
         }
         if pending.borrow().contains(name) || pending.borrow().len() > MAX_CHAIN {
             return None;
@@ -136,21 +136,21 @@ impl<'s> TestScope<'s> {
         pending.borrow_mut().push(name.clone());
         let made = make();
         pending.borrow_mut().pop();
-        settled.borrow_mut().extend(made.clone().map(|input| (name.clone(), input)));
+        settled.borrow_mut().insert(name.clone(), made.clone());
+        // Whoever asks next must hear the reason too.
+        if made.is_err() && pending.borrow().is_empty() {
+            settled.borrow_mut().retain(|_, input| input.is_ok());
+        }
         Some(made)
     }
 
     fn of_outside(&self, name: &Str, diags: &mut Diagnostics) -> Option<Result<Input, Reported>> {
         let FileValues { file, globals, .. } = self.values;
-        let declared = file.declared.get(name);
-        let reader = declared.or(self.module.variables.get(name));
-        let given = globals.get(name, reader, file.is_in_test_folder, diags);
-        match declared {
-            Some(variable) => {
-                Some(given.transpose().and_then(|given| self.declared(variable, given, diags)))
-            }
-            None => given,
-        }
+        let given = |reader, diags: &mut _| globals.get(name, reader, file.is_in_test_folder, diags);
+        let Some(variable) = file.declared.get(name) else {
+            return given(self.module.variables.get(name), diags);
+        };
+        self.once(name, || self.declared(variable, given(Some(variable), diags).transpose()?, diags))
     }
 
     /// Holds a value against a `variable` block of the test file.
@@ -184,18 +184,10 @@ impl<'s> TestScope<'s> {
         )?;
         let input = Input { value, ..given };
         let candidate = Inputs::from([(name.clone(), input.clone())]);
-        let FileValues { pending, .. } = self.values;
-        // Two validations may name each other's variables.
-        if !pending.borrow().contains(name) {
-            pending.borrow_mut().push(name.clone());
-            let scope = self.with_own(&candidate);
-            let judge = |rule| assertions::judge(rule, "Invalid value for variable", &scope).1;
-            let findings: Vec<_> = variable.validations.iter().flat_map(judge).collect();
-            pending.borrow_mut().pop();
-            without_errors(diags, |diags| {
-                diags.extend(findings.into_iter().map(|it| it.diagnostic))
-            })?;
-        }
+        let scope = self.with_own(&candidate);
+        let judge = |rule| assertions::judge(rule, "Invalid value for variable", &scope).1;
+        let findings = variable.validations.iter().flat_map(judge);
+        without_errors(diags, |diags| diags.extend(findings.map(|it| it.diagnostic)))?;
         Ok(input)
     }
 
@@ -226,7 +218,7 @@ impl<'s> TestScope<'s> {
             false => own.or_else(|| self.of_file(name, diags)).or_else(|| outside(diags)),
         };
         let input = found.ok_or_else(|| {
-            let detail = match file.variables.contains_key(name) {
+            let detail = match file.variables.contains_key(name) || file.declared.contains_key(name) {
                 true => format!("var.{name} depends on itself, or on more than {MAX_CHAIN} others."),
                 false => format!(
                     "Nothing gives var.{name} a value here: not the file's variables block, an option, a \
