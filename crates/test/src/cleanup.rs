@@ -56,7 +56,6 @@ impl<'a> Session<'a> {
     /// With the configuration, variables and overrides of the run that last applied.
     async fn destroy(&self, rig: &Rig<'a>, slot: &Slot<'a>) -> Diagnostics {
         rig.phase.set(Phase::CleaningUp);
-        rig.real.replace(slot.real.borrow().clone());
         let stop = self.bench.abort.child_token();
         let engine = rig.engine(stop.clone());
         let options = PlanOptions {
@@ -64,7 +63,7 @@ impl<'a> Session<'a> {
             inputs: rig.module_inputs(),
             ..PlanOptions::default()
         };
-        let (planned, reports) = self.plan(&engine, slot, &options).await;
+        let (planned, reports) = self.plan(&engine, slot.state_for(rig), &options).await;
         // The run has shown the warnings about its configuration.
         let mut diags: Diagnostics =
             reports.without_advice().into_iter().filter(|it| it.is_error()).collect();

@@ -1,6 +1,6 @@
 //! Everything that one run gives the engine: its configuration, variables, providers and overrides.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -42,7 +42,7 @@ pub struct Rig<'a> {
     pub real: RefCell<BTreeSet<ResourceInstance>>,
     /// The providers that have been started for real, and so are worth starting ahead for an apply.
     started: RefCell<BTreeSet<ProviderAddr>>,
-    pub phase: std::cell::Cell<Phase>,
+    pub phase: Cell<Phase>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,7 +129,19 @@ impl<'a> Rig<'a> {
 
     /// Whether the object's own provider manages it.
     pub fn is_real(&self, provider: &ProviderConfig, addr: &ResourceInstance) -> bool {
-        !self.mocks.contains_key(provider) && self.find(&self.overrides, addr).is_none()
+        // What the real provider made it must destroy, whatever a later run overrode.
+        let is_due = self.phase.get() == Phase::CleaningUp && self.real.borrow().contains(addr);
+        !self.mocks.contains_key(provider) && (is_due || self.find(&self.overrides, addr).is_none())
+    }
+
+    /// The built-in provider's objects exist only in the state, unless provisioners act for them.
+    pub fn can_outlast(&self, provider: &ProviderConfig, addr: &ResourceInstance) -> bool {
+        let config = &self.wired.config;
+        let block =
+            || config[config.find(&addr.module.path())?].module.resources.get(&addr.resource);
+        let acts = !provider.provider.is_builtin()
+            || block().is_some_and(|it| !it.provisioners.is_empty());
+        addr.resource.mode == Mode::Managed && acts && self.is_real(provider, addr)
     }
 
     fn find<'o>(
@@ -233,10 +245,7 @@ impl StandIns for Rig<'_> {
         of: &ResourceInstance,
     ) -> Option<Arc<dyn Provider>> {
         let mock = self.mocks.get(provider);
-        let was_made = self.real.borrow().contains(of);
-        // What the real provider made it must destroy, whatever a later run overrode.
-        let is_due = was_made && mock.is_none() && self.phase.get() == Phase::CleaningUp;
-        if is_due || self.is_real(provider, of) {
+        if self.is_real(provider, of) {
             return None;
         }
         let given = self.find(&self.overrides, of).or_else(|| {
@@ -249,7 +258,7 @@ impl StandIns for Rig<'_> {
             dialect: self.dialect(),
             seed: self.seed.with(of),
             given: given.cloned(),
-            guards_real_object: was_made && !provider.provider.is_builtin(),
+            guards_real_object: self.real.borrow().contains(of) && !provider.provider.is_builtin(),
         }))
     }
 

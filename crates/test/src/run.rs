@@ -4,9 +4,8 @@ use std::rc::Rc;
 use std::time::Instant;
 
 use jiff::Timestamp;
-use terrane_addr::{Mode, ProviderConfig, ResourceInstance};
 use terrane_config::suite::Step;
-use terrane_config::{Config, without_errors};
+use terrane_config::without_errors;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::{Console, Engine, PlanOptions};
 use terrane_expr::{Environment, Phase};
@@ -82,9 +81,8 @@ impl<'a> Session<'a> {
             inputs: rig.module_inputs(),
             ..PlanOptions::default()
         };
-        rig.real.replace(slot.real.borrow().clone());
         let engine = rig.engine(stop.clone());
-        let (planned, reports) = self.plan(&engine, slot, &options).await;
+        let (planned, reports) = self.plan(&engine, slot.state_for(rig), &options).await;
         let Progress { diags, reached, verdicts } = progress;
         if run.command == Step::Plan || planned.is_err() {
             let is_met = without_errors(diags, |diags| {
@@ -124,10 +122,10 @@ impl<'a> Session<'a> {
     pub async fn plan<'e>(
         &self,
         engine: &'e Engine<'e>,
-        slot: &Slot<'a>,
+        state: State,
         options: &PlanOptions,
     ) -> (Result<(Plan, Console<'e>), Reported>, Reports) {
-        let (state, mut diags) = (slot.state.borrow().clone(), Diagnostics::default());
+        let mut diags = Diagnostics::default();
         let planned =
             self.bench.unless_aborted(engine.plan_and_inspect(state, options, &mut diags)).await;
         let planned = planned.unwrap_or_else(|| Err(diags.fail(abandoned())));
@@ -144,18 +142,13 @@ impl<'a> Session<'a> {
         options: &PlanOptions,
     ) -> (Result<Console<'e>, Reported>, Reports) {
         let mut diags = Diagnostics::default();
-        let lasts = |provider: &ProviderConfig, addr: &ResourceInstance| {
-            rig.is_real(provider, addr) && can_outlast(&rig.wired.config, provider, addr)
-        };
-        let is_durable = plan.changes.iter().any(|change| lasts(&change.provider, &change.addr));
         let label = format!("{}.{}", self.file.name, rig.run.name);
-        let recording =
-            slot.begin(is_durable.then_some((&self.bench.storage, &label)), plan, &mut diags);
+        let recording = slot.begin(rig, plan, (&self.bench.storage, &label), &mut diags);
         let Ok(recording) = recording else { return (Err(Reported), Reports::new(diags, None)) };
         let work = engine.apply_and_inspect(plan, &options.inputs, &recording, &mut diags);
         let console = self.bench.unless_aborted(work).await;
         let console = console.unwrap_or_else(|| Err(diags.fail(abandoned())));
-        slot.finish(recording, lasts, &mut diags);
+        slot.finish(rig, recording, &mut diags);
         if stop.is_cancelled() {
             self.plugins.retire();
         }
@@ -174,14 +167,6 @@ impl<'a> Session<'a> {
         let judge = |rule| assertions::judge(rule, "Test assertion failed", &outcome);
         rig.run.asserts.iter().map(judge).collect()
     }
-}
-
-/// The built-in provider's objects exist only in the state, unless provisioners act for them.
-fn can_outlast(config: &Config, provider: &ProviderConfig, addr: &ResourceInstance) -> bool {
-    let block = || config[config.find(&addr.module.path())?].module.resources.get(&addr.resource);
-    addr.resource.mode == Mode::Managed
-        && (!provider.provider.is_builtin()
-            || block().is_some_and(|it| !it.provisioners.is_empty()))
 }
 
 fn abandoned() -> Diagnostic {

@@ -2,19 +2,19 @@
 //! is then kept as any other state is, with a journal, until it is empty again.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, DirBuilder};
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use terrane_addr::{DeposedKey, Mode, ProviderConfig, ResourceInstance};
 use terrane_backend::{Backend, Backup, Journal, Local, Lock, Locking, Store};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity};
 use terrane_plan::Plan;
-use terrane_state::{Entry, RecordError, Recorder, State, Ticket};
+use terrane_state::{Entry, Object, RecordError, Recorder, State, Ticket};
 use terrane_syntax::Dialect;
 
 use crate::plugins::hold;
@@ -37,8 +37,8 @@ pub struct Storage<'a> {
 #[derive(Default)]
 pub struct Slot<'a> {
     pub state: RefCell<State>,
-    /// The objects that a real provider made.
-    pub real: RefCell<BTreeSet<ResourceInstance>>,
+    /// The objects that a real provider made, as it last described them. A later run may have mocked them since.
+    pub real: RefCell<BTreeMap<ResourceInstance, (ProviderConfig, Arc<Object>)>>,
     /// The run that last applied to the state, and so can destroy it.
     pub applier: RefCell<Option<Rc<Rig<'a>>>>,
     /// The slots whose outputs went into this one.
@@ -52,6 +52,8 @@ pub struct Slot<'a> {
 pub struct Recording {
     state: Mutex<State>,
     journal: Option<Journal>,
+    /// The real objects that are mocked now. The file keeps what is true of them.
+    masked: BTreeSet<ResourceInstance>,
 }
 
 pub fn managed_objects(
@@ -62,34 +64,72 @@ pub fn managed_objects(
 }
 
 impl Slot<'_> {
-    /// With `durably`, the state gets a file named after the label, unless it has one.
+    /// The state to plan from: a real provider is never shown what a mock made of its object.
+    pub fn state_for(&self, rig: &Rig) -> State {
+        rig.real.replace(self.real.borrow().keys().cloned().collect());
+        self.restored(&self.state.borrow(), |provider, addr| rig.is_real(provider, addr))
+    }
+
+    fn restored(
+        &self,
+        state: &State,
+        is_wanted: impl Fn(&ProviderConfig, &ResourceInstance) -> bool,
+    ) -> State {
+        let mut restored = state.clone();
+        for (addr, (provider, object)) in &*self.real.borrow() {
+            let now = state
+                .resources
+                .get(&addr.abs_resource())
+                .filter(|_| state.instance(addr).is_some());
+            if now.is_some_and(|now| is_wanted(&now.provider, addr)) {
+                let (addr, provider, object) =
+                    (addr.clone(), provider.clone(), Some(object.clone()));
+                restored.apply(Entry::Put { addr, deposed: None, provider, object });
+            }
+        }
+        restored
+    }
+
+    /// If the plan touches anything real, the state gets a file named after the label, unless it has one.
     pub fn begin(
         &self,
-        durably: Option<(&Storage, &str)>,
+        rig: &Rig,
         plan: &Plan,
+        (storage, label): (&Storage, &str),
         diags: &mut Diagnostics,
     ) -> Result<Recording, Reported> {
         let mut file = self.file.borrow_mut();
-        if let (None, Some((storage, label))) = (&*file, durably) {
+        if file.is_none() && plan.changes.iter().any(|it| rig.can_outlast(&it.provider, &it.addr)) {
             *file = Some(storage.create(label, diags)?);
         }
-        let journal = file.as_ref().map(|(_, lock)| lock.begin(plan.prior_state.clone(), diags));
-        Ok(Recording { state: plan.prior_state.clone().into(), journal: journal.transpose()? })
+        let real = self.real.borrow();
+        let masked = plan
+            .changes
+            .iter()
+            .filter(|it| real.contains_key(&it.addr) && !rig.is_real(&it.provider, &it.addr));
+        let truth =
+            || self.restored(&plan.prior_state, |provider, addr| !rig.is_real(provider, addr));
+        Ok(Recording {
+            state: plan.prior_state.clone().into(),
+            journal: file.as_ref().map(|(_, lock)| lock.begin(truth(), diags)).transpose()?,
+            masked: masked.map(|change| change.addr.clone()).collect(),
+        })
     }
 
-    pub fn finish(
-        &self,
-        recording: Recording,
-        is_real: impl Fn(&ProviderConfig, &ResourceInstance) -> bool,
-        diags: &mut Diagnostics,
-    ) {
+    pub fn finish(&self, rig: &Rig, recording: Recording, diags: &mut Diagnostics) {
         recording.journal.iter().for_each(|journal| drop(journal.finish(diags)));
         let state = std::mem::take(&mut *hold(&recording.state));
-        let known = self.real.take();
-        let objects = state.objects().filter(|(addr, _, resource, _)| {
-            known.contains(addr) || is_real(&resource.provider, addr)
-        });
-        self.real.replace(objects.map(|(addr, ..)| addr).collect());
+        let mut known = self.real.take();
+        let real = state.objects().filter(|(_, deposed, ..)| deposed.is_none()).filter_map(
+            |(addr, _, resource, object)| {
+                let truth = match rig.can_outlast(&resource.provider, &addr) {
+                    true => (resource.provider.clone(), object.clone()),
+                    false => known.remove(&addr)?,
+                };
+                Some((addr, truth))
+            },
+        );
+        self.real.replace(real.collect());
         self.state.replace(state);
     }
 
@@ -144,17 +184,13 @@ impl Storage<'_> {
             let Ok(state) = state else { continue };
             let names: String =
                 managed_objects(&state).map(|(addr, _)| format!("\n  {addr}")).collect();
-            if names.is_empty() && discard(path) {
+            if names.is_empty() {
+                discard(path);
                 continue;
             }
             let detail = format!(
-                "A test did not finish cleaning up. Its state still has:{}\n\nDestroy them with \
-                 \"terrane destroy -state={}\" and the test's module and variables. If they are gone, delete that file.",
-                if names.is_empty() {
-                    "\n  only operations whose outcome is unknown"
-                } else {
-                    &names
-                },
+                "A test did not finish cleaning up. Its state still has:{names}\n\nIf they are gone, delete \
+                 that state. Otherwise run this with the test's module and variables:\n  terrane destroy -state={}",
                 path.display()
             );
             diags.push(Diagnostic::warning("An earlier test left objects behind", detail));
@@ -185,7 +221,14 @@ fn discard(path: &Path) -> bool {
 #[async_trait]
 impl Recorder for Recording {
     fn append(&self, entries: Vec<Entry>) -> Ticket {
-        let ticket = self.journal.as_ref().map(|journal| journal.append(entries.clone()));
+        let is_true = |entry: &&Entry| match entry {
+            Entry::Intent { addr, .. } | Entry::Put { addr, .. } => !self.masked.contains(addr),
+            Entry::Output { .. } | Entry::Checks(_) => true,
+        };
+        let ticket = self
+            .journal
+            .as_ref()
+            .map(|it| it.append(entries.iter().filter(is_true).cloned().collect()));
         let mut state = hold(&self.state);
         entries.into_iter().for_each(|entry| state.apply(entry));
         ticket.unwrap_or_default()

@@ -146,11 +146,14 @@ impl<'s> TestScope<'s> {
 
     fn of_outside(&self, name: &Str, diags: &mut Diagnostics) -> Option<Result<Input, Reported>> {
         let FileValues { file, globals, .. } = self.values;
-        let given = |reader, diags: &mut _| globals.get(name, reader, file.is_in_test_folder, diags);
+        let given =
+            |reader, diags: &mut _| globals.get(name, reader, file.is_in_test_folder, diags);
         let Some(variable) = file.declared.get(name) else {
             return given(self.module.variables.get(name), diags);
         };
-        self.once(name, || self.declared(variable, given(Some(variable), diags).transpose()?, diags))
+        self.once(name, || {
+            self.declared(variable, given(Some(variable), diags).transpose()?, diags)
+        })
     }
 
     /// Holds a value against a `variable` block of the test file.

@@ -162,4 +162,3 @@ impl TestRun {
         self.module.as_ref().and_then(|module| module.config.as_deref()).unwrap_or(main)
     }
 }
-

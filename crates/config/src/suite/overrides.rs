@@ -26,11 +26,20 @@ impl TestFile {
     /// Warns of the overrides of a run that cannot work as they are written, or that hide the file's.
     pub(super) fn check_overrides(&self, run: &TestRun, config: &Config, diags: &mut Diagnostics) {
         diags.extend(run.overrides.iter().filter_map(|it| it.idleness([config].into_iter())));
-        diags.extend(self.overrides.iter().chain(&run.overrides).filter_map(|it| it.stray_output(config)));
+        diags.extend(
+            self.overrides.iter().chain(&run.overrides).filter_map(|it| it.stray_output(config)),
+        );
         let is_hidden = |ours: &&Override| run.overrides.iter().any(|it| it.target == ours.target);
-        let hidden = self.overrides.iter().filter(is_hidden).filter(|_| config.dialect() == Dialect::OpenTofu);
+        let hidden = self
+            .overrides
+            .iter()
+            .filter(is_hidden)
+            .filter(|_| config.dialect() == Dialect::OpenTofu);
         diags.extend(hidden.map(|it| {
-            let detail = format!("The run {:?} has its own override of {}, which wins.", run.name, it.target);
+            let detail = format!(
+                "The run {:?} has its own override of {}, which wins.",
+                run.name, it.target
+            );
             Diagnostic::warning("Multiple overrides of one address", detail).at(it.target_span)
         }));
     }
@@ -63,9 +72,12 @@ impl Override {
         let Target::Module(module) = &self.target else { return None };
         let outputs = &config[config.find(&module.path())?].module.outputs;
         let keys = self.canned.values.as_ref()?.as_map()?.into_iter().map(|(key, _)| key);
-        let mut names = keys.filter_map(|key| evaluate_literal(&key, &mut Diagnostics::default()).as_str().cloned());
+        let mut names = keys.filter_map(|key| {
+            evaluate_literal(&key, &mut Diagnostics::default()).as_str().cloned()
+        });
         let name = names.find(|name| !outputs.contains_key(name))?;
-        let detail = format!("{module} has no output {name:?}.{}", did_you_mean(&name, outputs.keys()));
+        let detail =
+            format!("{module} has no output {name:?}.{}", did_you_mean(&name, outputs.keys()));
         Some(Diagnostic::warning("Output not found", detail).at(self.target_span))
     }
 

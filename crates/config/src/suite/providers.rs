@@ -10,7 +10,9 @@ use terrane_syntax::Dialect;
 use terrane_value::Str;
 
 use super::{TestFile, TestProvider, TestRun};
-use crate::{Arguments, Config, ProviderBlock, ProviderRef, RequiredProvider, Schemas, without_errors};
+use crate::{
+    Arguments, Config, ProviderBlock, ProviderRef, RequiredProvider, Schemas, without_errors,
+};
 
 /// The configuration of one run.
 pub struct Wired<'a> {
@@ -50,17 +52,23 @@ impl TestFile {
     /// mock would be passed over, and the real one used.
     fn provider_named(&self, name: &Str, config: &Config, main: &Config) -> ProviderAddr {
         let own = config.root().provider_for(name);
-        if config.root().required_providers.contains_key(name) || config.requirements().contains_key(&own) {
+        if config.root().required_providers.contains_key(name)
+            || config.requirements().contains_key(&own)
+        {
             return own;
         }
-        let configs = [config, main].into_iter().chain(self.runs.iter().map(|run| run.config(main)));
+        let configs =
+            [config, main].into_iter().chain(self.runs.iter().map(|run| run.config(main)));
         let mut modules = configs.flat_map(Config::iter).map(|(_, node)| &node.module);
         modules.find_map(|it| it.required_providers.get(name)).map_or(own, |it| it.addr.clone())
     }
 
     /// OpenTofu installs the provider of each `provider` block, whether or not a module uses it.
     pub fn own_requirements(&self, main: &Config) -> BTreeSet<ProviderAddr> {
-        let real = self.providers.iter().filter(|(_, it)| it.mock.is_none() && main.dialect() == Dialect::OpenTofu);
+        let real = self
+            .providers
+            .iter()
+            .filter(|(_, it)| it.mock.is_none() && main.dialect() == Dialect::OpenTofu);
         real.map(|(name, _)| self.provider_named(&name.name, main, main)).collect()
     }
 

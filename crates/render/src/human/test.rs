@@ -62,27 +62,27 @@ pub fn tally(tally: Tally, style: Style) -> String {
 /// Nothing, if nothing is left.
 pub fn leftovers(file: &str, left: &Leftovers, style: Style) -> String {
     let mut out = Text::new(style.color);
-    if let Some(heading) = leftovers_heading(file, left) {
-        out.push("\n").wrapped(&heading, style.width).push("\n");
-    }
+    let Some([heading, advice]) = leftovers_prose(file, left) else { return String::new() };
+    out.push("\n").wrapped(&format!("{heading}:"), style.width).push("\n");
     for (addr, deposed) in &left.objects {
         out.foreign(format_args!("  - {addr}"));
         deposed.iter().for_each(|key| _ = out.foreign(format_args!(" ({key})")));
         out.push("\n");
     }
+    out.wrapped(&advice, style.width).push("\n");
     out.finish()
 }
 
-pub(crate) fn leftovers_heading(file: &str, left: &Leftovers) -> Option<String> {
+/// What happened, and what to do.
+pub(crate) fn leftovers_prose(file: &str, left: &Leftovers) -> Option<[String; 2]> {
     let advice = match (&left.saved, left.objects.is_empty()) {
         (None, true) => return None,
         (None, false) => "None of them is real, so there is nothing to clean up.".to_owned(),
         (Some(path), _) => format!(
-            "They need to be cleaned up: run \"terrane destroy -state={path}\" with the run's \
-             module and variables."
+            "To clean them up, run this with the run's module and variables:\n    terrane destroy -state={path}"
         ),
     };
-    Some(format!("Terrane left resources in state after executing {file}/{}. {advice}", left.run))
+    Some([format!("Terrane left resources in state after executing {file}/{}", left.run), advice])
 }
 
 /// Marks as sensitive all that findings must not show, and cuts out of their text the secrets that

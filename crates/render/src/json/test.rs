@@ -16,7 +16,7 @@ use super::diagnostic::Entry;
 use super::stream::{diagnostic_line, line};
 use super::value::{Known, Quality, Shadow};
 use crate::excerpt::Excerpts;
-use crate::human::test::{leftovers_heading, tally_parts, verdict};
+use crate::human::test::{leftovers_prose, tally_parts, verdict};
 
 /// Writes the events about a suite, one of its files, or one run of that.
 #[derive(Clone, Copy, Serialize)]
@@ -165,7 +165,7 @@ impl TestEvents<'_> {
     }
 
     pub fn leftovers(self, left: &Leftovers) -> String {
-        let Some(message) = leftovers_heading(self.file.unwrap_or_default(), left) else {
+        let Some(prose) = leftovers_prose(self.file.unwrap_or_default(), left) else {
             return String::new();
         };
         let objects = left.objects.iter().map(|(addr, deposed)| {
@@ -175,7 +175,7 @@ impl TestEvents<'_> {
         self.event(
             "error",
             "test_cleanup",
-            &message,
+            &prose.join(". "),
             json!({ "failed_resources": Vec::from_iter(objects) }),
         )
     }

@@ -131,6 +131,16 @@ impl Storage {
         if let Some(files) = self.files(context).or_report(diags)? {
             return Ok(self.store_on(context, Arc::new(files)));
         }
+        let destroys =
+            context.args.command == Command::Destroy || context.args.is_on(Flag::Destroy);
+        if destroys && context.args.path(Flag::State).is_some() {
+            let detail = format!(
+                "This would destroy what the {} backend tracks, not what that file does. Use a copy \
+                 of the module without its backend.",
+                self.settings.kind
+            );
+            return Err(diags.fail(Diagnostic::error("-state is only for local states", detail)));
+        }
         let flags = [Flag::State, Flag::StateOut, Flag::Backup];
         for flag in flags.into_iter().filter(|&flag| context.args.path(flag).is_some()) {
             let (flag, kind) = (help::spelling(flag), &self.settings.kind);

@@ -290,6 +290,7 @@ fn states_move_to_a_server_and_back() -> Result<()> {
     assert_eq!(run(&sandbox, "$TF state pull", 0)?, blue);
     run(&sandbox, "test -s terraform.tfstate && $TF plan -out=p && ! $TF workspace new red", 0)?;
     assert!(is_private(&sandbox, "p")?);
+    assert!(run(&sandbox, "$TF destroy -auto-approve -state=other", 1)?.contains("only for local"));
     run(&sandbox, "$TF state mv -state-out=half 'terraform_data.one[1]' terraform_data.moved", 0)?;
     assert!(run(&sandbox, "$TF apply p", 1)?.contains("stale"));
 
