@@ -34,17 +34,18 @@ fn branches(config: &Config, module: ModuleId, tests: &[TestFile]) -> Vec<Branch
         label: format!("module.{name}"),
         children: branches(config, child, &[]),
     });
-    own.chain(tests.iter().map(test_branch)).chain(called).collect()
+    own.chain(tests.iter().map(|file| test_branch(file, config))).chain(called).collect()
 }
 
 /// Only runs with a module of their own need anything more.
-fn test_branch(file: &TestFile) -> Branch {
+fn test_branch(file: &TestFile, main: &Config) -> Branch {
+    let own = file.own_requirements(main).into_iter();
+    let own = own.map(|addr| Branch { label: format!("provider[{addr}]"), children: Vec::new() });
     let runs = file.runs.iter().filter_map(|run| {
         let children = branches(run.module.as_ref()?.config.as_ref()?, ModuleId::ROOT, &[]);
         Some(Branch { label: format!("run.{}", run.name), children })
     });
-    let stem = file.name.rsplitn(3, '.').last().unwrap_or_default();
-    Branch { label: format!("test.{}", stem.replace('/', ".")), children: runs.collect() }
+    Branch { label: file.path.names().join("."), children: own.chain(runs).collect() }
 }
 
 pub async fn schema(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
