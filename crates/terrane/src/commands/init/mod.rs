@@ -31,7 +31,8 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
         false => load(context, &Modules::read(&project.data_dir), diags)?,
     };
     let name = context.dialect().name();
-    if config.is_empty() {
+    // A folder may hold only tests, whose runs name their own modules.
+    if config.is_empty() && required.is_empty() {
         view.step(InitStep::Empty, &format!("{name} initialized in an empty directory!"));
         view.advise("This folder has no configuration yet. Write a .tf file, then run init again.");
         return Ok(());
