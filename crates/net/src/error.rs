@@ -47,7 +47,12 @@ impl Error {
             cause = deeper;
         }
         let reason = if error.is_timeout() { "timed out".to_owned() } else { cause.to_string() };
-        if cause.is::<rustls::Error>() {
+        if cause.downcast_ref()
+            == Some(&rustls::Error::from(rustls::CertificateError::UnknownIssuer))
+        {
+            let reason = "the server's certificate is not from an authority that is trusted".into();
+            Self::Tls { request, reason }
+        } else if cause.is::<rustls::Error>() {
             Self::Tls { request, reason }
         } else if error.is_builder() {
             Self::Invalid(format!("{request}: {reason}"))

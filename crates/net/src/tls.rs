@@ -142,12 +142,16 @@ impl Verifier {
 
     /// `openssl req -x509` flags a self-signed certificate as an authority's, which is refused in a
     /// server after its dates have passed the check. The peers accept it if it is itself a root.
-    fn is_own_root(&self, presented: &CertificateDer, error: &rustls::Error) -> bool {
-        let rustls::Error::InvalidCertificate(CertificateError::Other(other)) = error else {
-            return false;
-        };
-        matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity))
-            && self.roots().any(|root| root.as_ref() == presented.as_ref())
+    fn excuse(&self, presented: &CertificateDer, error: rustls::Error) -> Checked<()> {
+        match &error {
+            rustls::Error::InvalidCertificate(CertificateError::Other(other))
+                if matches!(other.0.downcast_ref(), Some(webpki::Error::CaUsedAsEndEntity)) =>
+            {
+                let is_root = self.roots().any(|root| root.as_ref() == presented.as_ref());
+                is_root.then_some(()).ok_or(CertificateError::UnknownIssuer.into())
+            }
+            _ => Err(error),
+        }
     }
 }
 
@@ -178,7 +182,7 @@ impl ServerCertVerifier for Verifier {
             now,
             self.algorithms.all,
         )
-        .or_else(|error| if self.is_own_root(presented, &error) { Ok(()) } else { Err(error) })?;
+        .or_else(|error| self.excuse(presented, error))?;
         if self.verify == Verify::Full {
             verify_server_name(&parsed, self.name.as_ref().unwrap_or(host))?;
         }

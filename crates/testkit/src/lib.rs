@@ -4,6 +4,7 @@
 mod answers;
 mod case;
 mod facts;
+pub mod hosted;
 pub mod http;
 mod json;
 mod notation;

@@ -82,7 +82,7 @@ impl Agent {
             (None, None) => variable("CONSUL_HTTP_TOKEN").map(Secret::new),
         };
         let scope = [
-            ("dc", arguments.text("datacenter").map(str::to_owned)),
+            ("dc", arguments.owned("datacenter")),
             ("ns", variable("CONSUL_NAMESPACE")),
             ("partition", variable("CONSUL_PARTITION")),
         ];
@@ -91,7 +91,7 @@ impl Agent {
             client: Client::new(options)?,
             base: parse_url(&url)?,
             token,
-            login: arguments.text("http_auth").map(Secret::new),
+            login: arguments.secret("http_auth"),
             scope: scope.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
         })
     }

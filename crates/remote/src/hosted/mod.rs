@@ -108,7 +108,8 @@ impl Hosted {
         self.find_workspace(full_name).await?.ok_or_else(|| {
             Fault::Refused(format!(
                 "{} has no workspace {full_name:?} in the organization {:?}, or the token may not \
-                 see it. Check the names, and run \"terrane init\".",
+                 see it. Check the names, or make it with \"terrane init\" or \"terrane \
+                 workspace new\".",
                 self.host, self.organization
             ))
         })

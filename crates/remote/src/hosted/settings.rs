@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use terrane_hosts::Host;
-use terrane_net::{Retry, Secret};
+use terrane_net::Retry;
 use terrane_syntax::Dialect::{OpenTofu, Terraform};
 
 use super::api::Api;
 use super::{Flavor, Hosted, Mapping, Tags};
 use crate::argument::{any, block, set, text};
+use crate::retry::patiently;
 use crate::{Argument, Arguments, Fault, Kind, Service};
 
 pub const REMOTE: Kind = Kind {
@@ -56,9 +57,9 @@ async fn connect(flavor: Flavor, arguments: &Arguments) -> Result<Box<dyn Servic
         (None, OpenTofu) => return refuse("hostname must be set, as OpenTofu has no default."),
     };
     let hosts = (surroundings.hosts)()?;
-    let token = match arguments.text("token") {
-        Some(token) => Some(Secret::new(token)),
+    let token = match arguments.secret("token") {
         None => hosts.token(&host).await?,
+        given => given,
     };
     let Some(token) = token else {
         return refuse(&format!("There is no token for {host}. Run \"terrane login {host}\"."));
@@ -72,7 +73,7 @@ async fn connect(flavor: Flavor, arguments: &Arguments) -> Result<Box<dyn Servic
     let mut headers = vec![("terraform-version", surroundings.dialect.version())];
     headers.extend((flavor == Flavor::Cloud).then_some(("x-terraform-integration", "cloud")));
     let client = super::api::client(Retry::NEVER)?;
-    Ok(Box::new(Hosted {
+    let hosted = Hosted {
         api: Api { client, base, token, headers },
         flavor,
         host,
@@ -81,11 +82,20 @@ async fn connect(flavor: Flavor, arguments: &Arguments) -> Result<Box<dyn Servic
         project,
         may_run_remotely: has_runs && surroundings.variable("TF_FORCE_LOCAL_BACKEND").is_none(),
         surroundings: surroundings.clone(),
-    }))
+    };
+    if let (Mapping::Tags(_), Some(name)) = (&hosted.mapping, surroundings.variable("TF_WORKSPACE"))
+        && !patiently!(hosted.patience(), hosted.workspaces())?.contains(&name)
+        && patiently!(hosted.patience(), hosted.find_workspace(&name))?.is_some()
+    {
+        return refuse(
+            "TF_WORKSPACE names a workspace that lacks the tags, or is in another project.",
+        );
+    }
+    Ok(Box::new(hosted))
 }
 
 fn remote_mapping(arguments: &Arguments) -> Result<Mapping, Fault> {
-    let text = |name| arguments.nested("workspaces")?.text(name).map(str::to_owned);
+    let text = |name| arguments.nested("workspaces")?.owned(name);
     match (text("name"), text("prefix")) {
         (Some(name), None) => Ok(Mapping::Default(name)),
         (None, Some(prefix)) => Ok(Mapping::Prefix(prefix)),

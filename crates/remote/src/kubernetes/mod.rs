@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use terrane_backend::LockInfo;
 use terrane_kube::{Access, Cluster, Exec, Selection};
-use terrane_net::{Retry, Secret};
+use terrane_net::Retry;
 use terrane_syntax::Dialect::{OpenTofu, Terraform};
 
 use self::lease::Lease;
@@ -89,8 +89,7 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
 }
 
 fn access(arguments: &Arguments) -> Result<Access, Fault> {
-    let text = |name| arguments.text(name).map(str::to_owned);
-    let secret = |name| arguments.text(name).map(Secret::new);
+    let (text, secret) = (|name| arguments.owned(name), |name| arguments.secret(name));
     let in_cluster = || Access::in_cluster(|name| arguments.surroundings.variable(name));
     let base = if arguments.flag("in_cluster_config") {
         let outside = || Fault::Refused("in_cluster_config is set, but this is not a pod.".into());

@@ -31,13 +31,20 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
     }
 }
 
-async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
-    let is_refresh = context.args.command == Command::Refresh;
-    let needs_approval = !is_refresh && !context.args.is_on(Flag::AutoApprove);
+/// Also reports if there is nobody to give it.
+pub fn needs_approval(context: &Context, diags: &mut Diagnostics) -> bool {
+    let needs_approval =
+        context.args.command != Command::Refresh && !context.args.is_on(Flag::AutoApprove);
     if needs_approval && context.view.is_json() {
         let detail = "With -json, nobody can be asked. Add -auto-approve, or apply a saved plan.";
         diags.push(Diagnostic::error("Plan file or auto-approve required", detail));
     }
+    needs_approval
+}
+
+async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
+    let is_refresh = context.args.command == Command::Refresh;
+    let needs_approval = needs_approval(context, diags);
     let mut options = plan::options(context, diags)?;
     context.begin_operation(diags)?;
     let operation = if is_refresh { REFRESHING } else { APPLYING };
@@ -96,7 +103,7 @@ async fn apply_saved(
 
 /// Wrappers pass the same flags to `plan` and to `apply`, so the peers let these through. Whoever
 /// relies on one should hear that it does nothing.
-fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
+pub fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
     use Flag::*;
     let flags =
         [Destroy, RefreshOnly, Refresh, Replace, Invoke, Target, TargetFile, Exclude, ExcludeFile];

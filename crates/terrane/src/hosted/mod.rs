@@ -16,7 +16,7 @@ use terrane_value::Value;
 use self::screen::Screen;
 use crate::args::{Command, Flag};
 use crate::backend::{Record, Storage};
-use crate::commands::plan;
+use crate::commands::{apply, plan};
 use crate::context::{Context, OrReport};
 use crate::{SUCCESS, io_error, terminal};
 
@@ -51,6 +51,7 @@ pub async fn divert(
     let run = runner.open(&bookmark).await.or_report(diags)?;
     let screen = Screen::new(context, runner.name(), PlanMode::Normal);
     if is_run {
+        apply::warn_of_planning_flags(context, diags);
         screen.say(&format!("To view this run in a browser, visit:\n{}", run.link()));
         until_interrupted(context, &run, Goal::Apply, &screen, run.apply_saved(&screen)).await
     } else {

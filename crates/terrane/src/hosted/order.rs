@@ -12,7 +12,7 @@ use terrane_remote::hosted::Flavor;
 use terrane_remote::hosted::run::{Goal, Order, Runner};
 
 use crate::args::{Command, Flag, help};
-use crate::commands::plan;
+use crate::commands::{apply, plan};
 use crate::context::{Context, OrReport};
 use crate::io_error;
 
@@ -28,10 +28,10 @@ pub(super) fn from_flags(
     let goal = match args.command {
         Command::Plan if args.has(Flag::Out) => Goal::SavedPlan,
         Command::Plan => Goal::Plan,
-        Command::Refresh => Goal::AutoApply,
-        _ if args.is_on(Flag::AutoApprove) => Goal::AutoApply,
-        _ => Goal::Apply,
+        _ if apply::needs_approval(context, diags) => Goal::Apply,
+        _ => Goal::AutoApply,
     };
+    diags.check()?;
     plan::check_config(context, &context.load_config(diags)?, options.mode, diags)?;
     let targets = match &options.selection {
         Selection::Only(targets) => texts(targets),

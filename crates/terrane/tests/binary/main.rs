@@ -1,5 +1,6 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
+mod hosted;
 mod login;
 mod processes;
 mod remote;
@@ -26,7 +27,8 @@ fn main() -> Result<ExitCode> {
         let named = scenarios.iter().map(move |(name, run)| (format!("{group}/{name}"), run));
         named.map(|(name, scenario)| Trial::test(name, || Ok(scenario()?)))
     });
-    Ok(libtest_mimic::run(&Arguments::from_args(), cases.chain(scenarios).collect()).exit_code())
+    let trials = cases.chain(scenarios).chain(hosted::trials()).collect();
+    Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
 fn run_case(path: &Path) -> Result<()> {

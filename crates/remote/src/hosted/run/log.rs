@@ -2,6 +2,7 @@
 
 use terrane_net::Method;
 
+use super::watch::has_ended;
 use super::{Console, Pace, Phase, Run};
 use crate::Fault;
 
@@ -12,37 +13,35 @@ const END: u8 = 3;
 const PAGE: usize = 1 << 16;
 
 impl Run<'_> {
-    /// Shows the log to its end, or as far as it goes if the run stops first.
+    /// Shows the log to its end, or as far as it goes if the run stops first. Returns
+    /// whether the phase succeeded.
     pub(super) async fn follow_log(
         &self,
         phase: Phase,
         console: &dyn Console,
-    ) -> Result<(), Fault> {
+    ) -> Result<bool, Fault> {
         let api = &self.runner.hosted.api;
         let (relation, kind) = match phase {
             Phase::Plan => ("plan", "plans"),
             Phase::Apply => ("apply", "applies"),
         };
         let run = self.read().await?;
-        let Some(id) = run.related(relation) else { return Ok(()) };
+        let Some(id) = run.related(relation) else { return Ok(false) };
         let show =
             |line: &[u8]| console.log(phase, String::from_utf8_lossy(line).trim_end_matches('\r'));
         let (mut offset, mut pending, mut pace) = (0, Vec::new(), Pace::default());
-        loop {
+        let mut is_last_look = false;
+        let has_succeeded = loop {
             // Asked before reading, so that nothing can be written after the last read. A log's
             // link also expires, and this gives a new one.
             let step = api.get(&[kind, id]).await?;
             let is_over = match step.status() {
-                "unreachable" => break,
                 "finished" | "errored" | "canceled" => true,
-                "running" => false,
-                _ if super::watch::has_ended(&self.read().await?) && offset == 0 => {
-                    if api.get(&[kind, id]).await?.status() == step.status() {
-                        break;
-                    }
-                    continue;
-                }
+                "running" => is_last_look,
+                "unreachable" => break false,
+                _ if is_last_look => break false,
                 _ => {
+                    is_last_look = has_ended(&self.read().await?);
                     pace.wait().await;
                     continue;
                 }
@@ -67,13 +66,13 @@ impl Run<'_> {
                 }
             }
             if is_over {
-                break;
+                break step.status() == "finished";
             }
             pace.wait().await;
-        }
+        };
         if !pending.is_empty() {
             show(&pending);
         }
-        Ok(())
+        Ok(has_succeeded)
     }
 }

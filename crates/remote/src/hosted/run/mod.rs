@@ -163,7 +163,9 @@ impl Run<'_> {
     }
 
     async fn read(&self) -> Result<Resource, Fault> {
-        self.runner.hosted.api.get(&["runs", &self.id]).await
+        let run = self.runner.hosted.api.get(&["runs", &self.id]).await?;
+        ::log::debug!("run {:?} is {:?}", self.id, run.status());
+        Ok(run)
     }
 
     pub async fn mode(&self) -> Result<PlanMode, Fault> {

@@ -60,13 +60,9 @@ impl Run<'_> {
         self.show_warnings(console).await;
         self.wait_for_turn(order, console).await?;
         self.follow_tasks("pre_plan", order.goal, console).await?;
-        self.follow_log(Phase::Plan, console).await?;
+        let is_finished = self.follow_log(Phase::Plan, console).await?;
         if console.lacks_plan() {
-            let json = if has_failed(&self.read().await?) {
-                None
-            } else {
-                self.plan_json(false).await.ok()
-            };
+            let json = if is_finished { self.plan_json(false).await.ok() } else { None };
             console.plan(json.as_deref());
         }
         self.follow_tasks("post_plan", order.goal, console).await?;
@@ -77,7 +73,12 @@ impl Run<'_> {
         let is_planned = |run: &Resource| {
             run.offers("is-confirmable") || is_confirmed(run) || run.status() == "planned_and_saved"
         };
-        let run = self.unless_failed(self.until(is_planned).await?)?;
+        let run = self.until(is_planned).await?;
+        // An apply that needed no answer may have failed already, and its log says why.
+        if is_finished && order.goal.applies() && run.status() == "errored" {
+            return self.follow_apply(order.goal, console).await.map(|()| true);
+        }
+        let run = self.unless_failed(run)?;
         if !order.goal.applies() || run.status() == "planned_and_finished" {
             return Ok(run.is("has-changes"));
         }
@@ -143,7 +144,9 @@ impl Run<'_> {
         let answer = tokio::select! {
             run = self.until(is_decided) => {
                 console.say("\n\nThe run was decided on in the browser or through the API.");
-                return self.unless_failed(run?).map(drop);
+                // Any other failure is in what follows, which is yet to be shown.
+                let run = run?;
+                return if run.status() == "errored" { Ok(()) } else { self.unless_failed(run).map(drop) };
             }
             answer = console.ask(question) => answer,
         };
