@@ -211,7 +211,7 @@ fn a_killed_run_and_its_killed_recovery_lose_nothing() -> Result<()> {
         assert!(events.contains(r#""summary":"Released the lock of an interrupted run""#));
         assert!(!events.contains("first: Creating") && !events.contains("moved on"), "{events}");
         assert_eq!((host.objects(), host.contents().lock.take()), (3, None));
-        run(&sandbox, "! ls -d .*.recovery .terraform/.lock-claim-*", 0)?;
+        run(&sandbox, "! ls -A . .terraform | grep -e recovery -e claim", 0)?;
     }
     Ok(())
 }
