@@ -23,5 +23,7 @@ pub struct Kind {
     pub arguments: &'static [Argument],
     /// Checks the arguments against each other, and finds credentials. It changes nothing on the
     /// server that every later command would not also need.
-    pub connect: fn(&Arguments) -> BoxFuture<'_, Result<Box<dyn Service>, Fault>>,
+    pub connect: fn(&Arguments) -> Connecting<'_>,
 }
+
+pub type Connecting<'a> = BoxFuture<'a, Result<Box<dyn Service>, Fault>>;

@@ -8,6 +8,13 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Terraform => Self::OpenTofu,
+            Self::OpenTofu => Self::Terraform,
+        }
+    }
+
     /// The host of a provider or module address that names none.
     pub fn default_host(self) -> &'static str {
         match self {

@@ -121,9 +121,8 @@ fn cloud_mapping(arguments: &Arguments) -> Result<Mapping, Fault> {
 fn tags(block: &Arguments) -> Result<Option<Tags>, Fault> {
     let value = block.value("tags");
     let is_collection = value.as_seq().is_some() || value.as_fields().is_some();
-    if !value.is_null()
-        && !(is_collection && value.children().iter().all(|it| it.as_str().is_some()))
-    {
+    let is_strings = is_collection && value.children().iter().all(|it| it.as_str().is_some());
+    if !value.is_null() && !is_strings {
         return refuse("tags must be a list of strings, or a map of strings.");
     }
     let pairs: BTreeMap<_, _> = block.map("tags");

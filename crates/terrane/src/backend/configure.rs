@@ -53,11 +53,11 @@ fn configure(
 ) -> Result<Storage, Reported> {
     let (args, dialect) = (context.args, context.dialect());
     args.exclusive(&[Flag::Reconfigure], &[Flag::MigrateState]).or_report(diags)?;
-    let declared = Written::declared(context, root, diags)?;
+    let declared = Written::declared(context, root, dialect, diags)?;
     let overridden = args.has(Flag::BackendConfig);
     let old = if args.is_on(Flag::Reconfigure) { None } else { Record::read().or_report(diags)? };
     let (new, is_same) = match (&declared, &old) {
-        (Some(declared), Some(old)) if !overridden && old.stands_for(declared, dialect) => {
+        (Some(declared), Some(old)) if !overridden && old.stands_for(declared, context, root) => {
             (Some(old.clone()), true)
         }
         (Some(declared), _) if overridden && declared.kind == CLOUD => {
@@ -71,8 +71,8 @@ fn configure(
                 let answer = ask(context, name, &explanation).or_report(diags)?;
                 complete.set(name, &Value::string(answer)).or_report(diags)?;
             }
-            let is_same = old.as_ref().is_some_and(|old| old.holds(&complete, dialect));
-            (Some(Record::new(declared, &complete, dialect)), is_same)
+            let is_same = old.as_ref().is_some_and(|old| old.holds(&complete));
+            (Some(Record::new(declared, &complete)), is_same)
         }
         (None, _) => {
             let detail = "-backend-config has no effect without a backend block. Add `backend \"local\" {}` to use it.";

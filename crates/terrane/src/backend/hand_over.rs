@@ -26,11 +26,7 @@ pub fn hand_over(
         if stored.is_legacy() && config.is_some() {
             return Err(legacy(&stored, required.keys()));
         }
-        let other = match stored.dialect() {
-            Some(Dialect::Terraform) => Dialect::OpenTofu,
-            Some(Dialect::OpenTofu) => Dialect::Terraform,
-            None => continue,
-        };
+        let Some(other) = stored.dialect().map(Dialect::other) else { continue };
         let twin = ProviderAddr { host: other.default_host().into(), ..stored.clone() };
         let claim = |addr: &ProviderAddr| {
             let is_native = config.is_some() && addr.dialect() == Some(context.dialect());

@@ -49,10 +49,9 @@ pub(super) fn damaged() -> Diagnostic {
 }
 
 impl Record {
-    pub(super) fn new(declared: &Written, complete: &Written, dialect: Dialect) -> Self {
-        let Settings { kind, config } = complete.settings(dialect);
-        let hash = declared.hash(dialect).unwrap_or_default();
-        Self { kind, config: serde_json::from_str(&config).ok(), hash }
+    pub(super) fn new(declared: &Written, complete: &Written) -> Self {
+        let Settings { kind, config } = complete.settings();
+        Self { kind, config: serde_json::from_str(&config).ok(), hash: declared.hash() }
     }
 
     pub fn read() -> Result<Option<Self>, Diagnostic> {
@@ -85,10 +84,10 @@ impl Record {
         root: &Module,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        let declared = Written::declared(context, root, diags)?;
+        let declared = Written::declared(context, root, context.dialect(), diags)?;
         let reason = match (&declared, record) {
             (None, None) => return Ok(()),
-            (Some(declared), Some(record)) if record.stands_for(declared, context.dialect()) => {
+            (Some(declared), Some(record)) if record.stands_for(declared, context, root) => {
                 return Ok(());
             }
             (Some(_), None) => "This folder has not been initialized for its backend block",
@@ -103,14 +102,17 @@ impl Record {
     }
 
     /// Either peer may have made the record.
-    pub(super) fn stands_for(&self, declared: &Written, dialect: Dialect) -> bool {
-        let has_hash = |dialect| declared.hash(dialect) == Some(self.hash);
-        (self.kind == declared.kind
-            && [Dialect::Terraform, Dialect::OpenTofu].into_iter().any(has_hash))
-            || self.holds(declared, dialect)
+    pub(super) fn stands_for(&self, declared: &Written, context: &Context, root: &Module) -> bool {
+        let matches =
+            |it: &Written| (self.kind == it.kind && self.hash == it.hash()) || self.holds(it);
+        let theirs = || {
+            Written::declared(context, root, declared.dialect.other(), &mut Diagnostics::default())
+        };
+        matches(declared) || matches!(theirs(), Ok(Some(theirs)) if matches(&theirs))
     }
 
-    pub(super) fn holds(&self, written: &Written, dialect: Dialect) -> bool {
-        Self::settings(&Some(self.clone())).written(dialect).is_ok_and(|ours| ours.is_same(written))
+    pub(super) fn holds(&self, written: &Written) -> bool {
+        let recorded = Self::settings(&Some(self.clone())).decode(written.dialect);
+        recorded.is_ok_and(|recorded| recorded.is_same(written))
     }
 }

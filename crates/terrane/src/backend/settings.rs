@@ -36,7 +36,12 @@ impl Settings {
         self.kind == LOCAL
     }
 
+    /// The peers record a few arguments in different shapes, and either may have made these.
     pub fn written(&self, dialect: Dialect) -> Result<Written, Diagnostic> {
+        self.decode(dialect).or_else(|_| self.decode(dialect.other()))
+    }
+
+    pub(super) fn decode(&self, dialect: Dialect) -> Result<Written, Diagnostic> {
         let mut written = Written::blank(&self.kind, dialect)?;
         written.value = json::decode(&self.config, written.schema.ty())
             .ok()
@@ -60,6 +65,7 @@ fn fields(object: &Value) -> impl Iterator<Item = (Str, Value)> {
 pub struct Written {
     pub kind: String,
     pub span: Option<Span>,
+    pub dialect: Dialect,
     table: &'static [Argument],
     schema: Arc<Block>,
     value: Value,
@@ -69,13 +75,21 @@ impl Written {
     pub fn blank(kind: &str, dialect: Dialect) -> Result<Self, Diagnostic> {
         let table = kinds::arguments(kind)?;
         let schema = Arc::new(argument::schema(table, dialect));
-        Ok(Self { kind: kind.into(), span: None, table, value: schema.empty_value(), schema })
+        Ok(Self {
+            kind: kind.into(),
+            span: None,
+            dialect,
+            table,
+            value: schema.empty_value(),
+            schema,
+        })
     }
 
     /// What the module's `backend` or `cloud` block sets, if it has one.
     pub fn declared(
         context: &Context,
         root: &Module,
+        dialect: Dialect,
         diags: &mut Diagnostics,
     ) -> Result<Option<Self>, Reported> {
         let (kind, body) = match (&root.backend, &root.cloud) {
@@ -86,7 +100,7 @@ impl Written {
             (None, Some(cloud)) => (CLOUD, cloud),
             (None, None) => return Ok(None),
         };
-        let blank = Self::blank(kind, context.dialect()).map_err(|error| error.at(body.span()));
+        let blank = Self::blank(kind, dialect).map_err(|error| error.at(body.span()));
         let mut written = Self { span: Some(body.span()), ..blank.or_report(diags)? };
         written.add_body(context, root, body, diags)?;
         Ok(Some(written))
@@ -188,18 +202,22 @@ impl Written {
         Arguments::resolve(self.table, &self.value, surroundings, diags)
     }
 
-    pub fn settings(&self, dialect: Dialect) -> Settings {
-        let (value, ty) = argument::recorded(self.table, &self.value, dialect)
-            .expect("a value fits a part of its own schema");
+    pub fn settings(&self) -> Settings {
+        let (value, ty) = self.recorded();
         let config = json::encode(&value, &ty).expect("the value is known and unmarked");
         Settings { kind: self.kind.clone(), config }
     }
 
     /// The checksum by which a peer notices a changed block.
-    pub fn hash(&self, dialect: Dialect) -> Option<u64> {
-        let (value, _) = argument::recorded(self.table, &self.value, dialect)?;
+    pub fn hash(&self) -> u64 {
+        let (value, _) = self.recorded();
         let key = set_key(&Value::tuple(vec![Value::string(self.kind.as_str()), value]));
-        Some(crc32fast::hash(key.as_bytes()).into())
+        crc32fast::hash(key.as_bytes()).into()
+    }
+
+    fn recorded(&self) -> (Value, Type) {
+        argument::recorded(self.table, &self.value, self.dialect)
+            .expect("a value fits a part of its own schema")
     }
 }
 
@@ -216,7 +234,16 @@ mod tests {
             ("http", http, Dialect::OpenTofu, 2237197447),
         ] {
             let settings = Settings { kind: kind.into(), config: config.into() };
-            assert_eq!(settings.written(Dialect::Terraform).unwrap().hash(dialect), Some(hash));
+            assert_eq!(settings.written(dialect).unwrap().hash(), hash);
+        }
+    }
+
+    #[test]
+    fn either_peers_shape_of_an_argument_is_read() {
+        for (exec, dialect) in [("{}", Dialect::Terraform), ("[{}]", Dialect::OpenTofu)] {
+            let config = format!(r#"{{"exec":{exec}}}"#);
+            let settings = Settings { kind: "kubernetes".into(), config };
+            assert_eq!(settings.written(dialect.other()).unwrap().dialect, dialect);
         }
     }
 }

@@ -92,7 +92,7 @@ impl Storage {
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         let arguments = written.resolve(surroundings, diags)?;
-        let settings = written.settings(surroundings.dialect);
+        let settings = written.settings();
         let Some(kind) = kinds::remote(&written.kind).or_report(diags)? else {
             let layout = layout(&arguments);
             let workspaces = Arc::new(layout.clone());
