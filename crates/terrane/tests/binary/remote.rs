@@ -119,7 +119,8 @@ fn is_private(sandbox: &Sandbox, name: &str) -> Result<bool> {
 }
 
 fn passing_faults_are_ridden_out() -> Result<()> {
-    let faults: [fn(&mut dyn FnMut() -> Reply) -> Reply; 5] = [
+    type Fault = fn(&mut dyn FnMut() -> Reply) -> Reply;
+    let faults: [Fault; 5] = [
         |_| Reply::status(429),
         |_| Reply::status(503),
         |_| Reply::hang_up(),
