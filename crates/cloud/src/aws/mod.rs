@@ -205,5 +205,7 @@ impl Settings {
 
 fn has_expired(response: &Response) -> bool {
     let code = error_code(response);
-    code.starts_with("ExpiredToken") || code == "TokenRefreshRequired"
+    // The answer to a HEAD has no body to say so in.
+    let may_have = response.status == 400 && response.body.is_empty();
+    may_have || code.starts_with("ExpiredToken") || code == "TokenRefreshRequired"
 }

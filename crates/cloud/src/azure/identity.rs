@@ -164,6 +164,11 @@ impl Azure {
         let (given, environment) = (&self.identity.managed_endpoint, &self.environment);
         // App Service and Container Apps have an endpoint of their own, behind a secret.
         let hosted = environment.get("IDENTITY_ENDPOINT").zip(environment.get("IDENTITY_HEADER"));
+        let is_other = environment.get("IDENTITY_SERVER_THUMBPRINT").is_some()
+            || (hosted.is_none() && environment.get("IDENTITY_ENDPOINT").is_some());
+        if is_other && environment.get("MSI_ENDPOINT").is_none() {
+            return Err(Error::refused("those of Azure Arc and Service Fabric are not supported"));
+        }
         let mut request = match hosted {
             Some((url, secret)) => Request::get(parse_url(given.as_ref().unwrap_or(&url))?)
                 .query("api-version", "2019-08-01")
