@@ -2,8 +2,8 @@
 
 mod tree;
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::fs::{self, File};
+use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,8 @@ use crate::error::{Result, refuse};
 use crate::files;
 use crate::hash::{self, Listing};
 
+/// A smaller zip file is read at once, since each entry costs several seeks.
+const READ_WHOLE: u64 = 16 << 20;
 /// The memory that an xz stream may ask for, in KiB. `xz -9` needs 65 MiB.
 const XZ_MEMORY: u32 = 512 << 10;
 
@@ -67,7 +69,15 @@ pub(crate) struct Unpacked {
 
 /// Without a folder, the files are only hashed.
 pub(crate) fn unzip(archive: &Path, folder: Option<&Path>, rules: Rules) -> Result<Unpacked> {
-    let mut zip = zip::ZipArchive::new(BufReader::with_capacity(1 << 16, File::open(archive)?))?;
+    let file = File::open(archive)?;
+    if file.metadata()?.len() < READ_WHOLE {
+        return unzip_from(Cursor::new(fs::read(archive)?), folder, rules);
+    }
+    unzip_from(BufReader::with_capacity(1 << 16, file), folder, rules)
+}
+
+fn unzip_from(source: impl Read + Seek, folder: Option<&Path>, rules: Rules) -> Result<Unpacked> {
+    let mut zip = zip::ZipArchive::new(source)?;
     let mut tree = Tree::new(folder, rules);
     check_totals(zip.len(), zip.decompressed_size().unwrap_or_default(), rules)?;
     let mut entries = Listing::default();

@@ -197,14 +197,17 @@ fn unpack(archive: &Path, package: &Package, subdir: &str, home: &Path) -> Resul
     let staging = files::staging_for(home)?;
     archive::unpack_module(archive, package.format, staging.path())
         .map_err(|error| Error::new(format!("its archive was refused: {error}")))?;
-    let root = staging.path().join(find_folder(staging.path(), &package.root)?);
+    let root = match find_folder(staging.path(), &package.root)? {
+        inner if inner.as_os_str().is_empty() => staging.path().to_owned(),
+        inner => staging.path().join(inner).canonicalize()?,
+    };
     let subdir = find_folder(&root, subdir)?;
-    files::put(&root.canonicalize()?, home)?;
+    files::put(&root, home)?;
     Ok(home.join(subdir))
 }
 
 /// The one folder within `root` that a pattern matches, in which `*` stands for any text.
-pub(super) fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
+fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
     let mut found = vec![PathBuf::new()];
     for part in pattern.split('/').filter(|part| !matches!(*part, "" | ".")) {
         let children = |inner: PathBuf| {
@@ -215,6 +218,7 @@ pub(super) fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
     }
     match &found[..] {
         [] => refuse!("the package has no folder {pattern:?}"),
+        [one] if one.as_os_str().is_empty() => Ok(PathBuf::new()),
         [one] if root.join(one).canonicalize()?.starts_with(root.canonicalize()?) => {
             Ok(one.clone())
         }

@@ -4,9 +4,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use terrane_addr::Constraints;
-use terrane_diag::Diagnostic;
+use terrane_config::{Disk, Loader, Snapshot};
+use terrane_diag::{Diagnostic, Diagnostics, Sources};
 
 use super::fetch::Fetcher;
+use super::manifest::local_source;
 use super::source::Source;
 use crate::error::{Result, refuse};
 use crate::{Installer, files};
@@ -17,10 +19,30 @@ impl Installer<'_> {
         let copy = async {
             let staging = self.store()?.temp_dir()?;
             let folder = self.template(source, target, &staging.path().join("package")).await?;
+            self.check_calls(&folder, target)?;
             copy_folder(&folder, target)
         };
         copy.await
             .map_err(|error| error.explain("Failed to copy module", "Cannot use -from-module"))
+    }
+
+    /// A `../` that meant one folder in the original must not mean another in the copy.
+    fn check_calls(&self, folder: &Path, target: &Path) -> Result<()> {
+        let (sources, modules) = (&Sources::default(), &Snapshot::default());
+        let loader = Loader { sources, dialect: self.project.dialect, files: &Disk, modules };
+        // Its other faults are reported when the copy is loaded.
+        for call in loader.load_root(folder, &mut Diagnostics::default()).calls.values() {
+            let path = local_source(&call.source);
+            let from = |base: &Path| base.join(&path).canonicalize().ok();
+            if call.is_local() && path.starts_with("../") && from(folder) != from(target) {
+                refuse!(
+                    "its module {:?} is at {path:?}, which is outside what would be copied. Copy \
+                     the whole package instead",
+                    call.name.as_str()
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The module's folder: a local one, or one that is installed at `home` for the purpose.

@@ -9,6 +9,12 @@ use terrane_testkit::http::{Reply, Server};
 
 use crate::home::*;
 
+/// A `main.tf` that says `# xz`. The library is built without its encoder.
+const TAR_XZ: &str = "\
+    fd377a585a000004e6d6b4460200210116000000742fe5a3e007ff00425d00369849728502d2e8e14cd43a4dc4c5a8\
+    b56cd145766f55009481335b50b2a5c1e3b2aabffbdc8b3b1867d1b88724cf4d77d87f873dcc2697aeebcbcda72713\
+    b5c90000000039839f416f35a34a00015e8010000000575a2e14b1c467fb020000000004595a";
+
 /// Each entry has a kind, a name, and its text or target.
 fn tar_of(entries: &[(EntryType, &str, &str)]) -> Vec<u8> {
     let mut tar = tar::Builder::new(Vec::new());
@@ -48,6 +54,7 @@ fn archives_and_pages_that_point_to_them() {
     let server = Server::start(move |request| match &*request.target {
         "/m.zip" | "/signed?sig=a%2Bb+c" => Reply::ok(&*zip),
         "/m.tgz" => Reply::ok(&*gz),
+        "/m.txz" => Reply::ok(hex::decode(TAR_XZ).unwrap()),
         "/m.tar.bz2" => Reply::ok(&*bz),
         "/header?terraform-get=1" => Reply::status(204).header("x-terraform-get", "./m.zip//a"),
         "/page?terraform-get=1" => Reply::ok("<META content='/header//b' name=\"terraform-get\">"),
@@ -63,6 +70,7 @@ fn archives_and_pages_that_point_to_them() {
         ("/m.tgz//k*t", "# tar"),
         ("/m.tar.bz2//*", "# tar"),
         ("/header//b", "# inner"),
+        ("/m.txz", "# xz"),
         ("/page", "# inner"),
     ] {
         assert_eq!(home.get(&server.url(path)).as_deref(), Ok(text), "{path}");

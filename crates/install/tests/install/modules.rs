@@ -133,4 +133,6 @@ fn a_project_starts_from_a_module_without_overwriting_anything() {
     assert_eq!([home.text("new/main.tf"), home.text("new/part/notes")], ["# 2.0.0\n", "mine"]);
     assert_refused(copy("acme/plain/aws"), "would overwrite");
     assert_refused(copy("../absent"), "is not a folder");
+    home.put("library/example/main.tf", "module \"whole\" { source = \"../\" }");
+    assert_refused(copy("../library/example"), "outside what would be copied");
 }

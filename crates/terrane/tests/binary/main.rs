@@ -1,6 +1,7 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
 mod hosted;
+mod installing;
 mod login;
 mod processes;
 mod remote;
@@ -19,6 +20,7 @@ fn main() -> Result<ExitCode> {
         Trial::test(name, move || Ok(run_case(&path)?))
     });
     let groups = [
+        ("installing", installing::SCENARIOS),
         ("login", login::SCENARIOS),
         ("processes", processes::SCENARIOS),
         ("remote", remote::SCENARIOS),
