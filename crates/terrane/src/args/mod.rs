@@ -3,6 +3,7 @@
 mod completion;
 mod flags;
 pub mod help;
+mod parsed;
 #[cfg(test)]
 mod reference;
 mod table;
@@ -16,6 +17,8 @@ use terrane_diag::{Diagnostic, did_you_mean};
 pub use completion::complete;
 pub use flags::Flag;
 use flags::Takes;
+pub use parsed::Args;
+use parsed::Setting;
 pub use table::Command;
 use table::{COMMANDS, CommandSpec, EVERYWHERE, GLOBAL_OPTIONS, REFUSED_COMMANDS};
 
@@ -29,106 +32,6 @@ pub enum Request {
     },
     /// No command was given. Holds the list to choose from, and the peers' exit status.
     Incomplete(String, u8),
-}
-
-#[derive(Debug)]
-enum Setting {
-    Switch(bool),
-    Text(String),
-    Count(usize),
-    Duration(Duration),
-}
-
-/// A command with checked flags and the right number of operands.
-#[derive(Debug)]
-pub struct Args {
-    pub command: Command,
-    /// As it was typed, which may be an alias.
-    pub name: String,
-    pub chdir: Option<PathBuf>,
-    pub operands: Vec<String>,
-    settings: Vec<(Flag, Setting)>,
-}
-
-impl Args {
-    pub fn has(&self, flag: Flag) -> bool {
-        self.last(flag).is_some()
-    }
-
-    pub fn is_on(&self, flag: Flag) -> bool {
-        match self.last(flag) {
-            Some(Setting::Switch(on)) => *on,
-            _ => flag.spec().takes == Takes::Switch(true),
-        }
-    }
-
-    /// The flag's last value. An empty one takes back an earlier value.
-    pub fn text(&self, flag: Flag) -> Option<&str> {
-        self.texts(flag).last().filter(|text| !text.is_empty())
-    }
-
-    pub fn path(&self, flag: Flag) -> Option<PathBuf> {
-        self.text(flag).map(PathBuf::from)
-    }
-
-    pub fn texts(&self, flag: Flag) -> impl Iterator<Item = &str> {
-        self.all_texts().filter(move |(given, _)| *given == flag).map(|(_, text)| text)
-    }
-
-    /// Every flag that takes text, in the order given.
-    pub fn all_texts(&self) -> impl Iterator<Item = (Flag, &str)> {
-        self.settings.iter().filter_map(|(flag, setting)| match setting {
-            Setting::Text(text) => Some((*flag, text.as_str())),
-            _ => None,
-        })
-    }
-
-    pub fn count(&self, flag: Flag) -> Option<usize> {
-        match self.last(flag)? {
-            Setting::Count(count) => Some(*count),
-            _ => None,
-        }
-    }
-
-    pub fn duration(&self, flag: Flag) -> Option<Duration> {
-        match self.last(flag)? {
-            Setting::Duration(duration) => Some(*duration),
-            _ => None,
-        }
-    }
-
-    /// Whether the flag is given with something other than its default.
-    pub fn changes(&self, flag: Flag) -> bool {
-        match flag.spec().takes {
-            Takes::Switch(default) => self.is_on(flag) != default,
-            _ => self.has(flag),
-        }
-    }
-
-    /// Fails if a flag of one group is used together with a flag of the other.
-    pub fn exclusive(&self, one: &[Flag], other: &[Flag]) -> Result<(), Diagnostic> {
-        let used = |flags: &[Flag]| flags.iter().copied().find(|&flag| self.changes(flag));
-        let Some((one, other)) = used(one).zip(used(other)) else { return Ok(()) };
-        let (one, other) = (help::spelling(one), help::spelling(other));
-        let detail = format!("{one} cannot be used together with {other}. Remove one of them.");
-        Err(Diagnostic::error("Incompatible options", detail))
-    }
-
-    /// For what has no form for people.
-    pub fn require_json(&self) -> Result<(), Diagnostic> {
-        let detail =
-            format!("This is written only for programs: add -json after \"{}\".", self.name);
-        self.is_on(Flag::Json).then_some(()).ok_or(Diagnostic::error("-json is required", detail))
-    }
-
-    /// For the log. Values may be secret.
-    pub fn flag_names(&self) -> String {
-        self.settings.iter().map(|(flag, _)| format!(" -{}", flag.spec().name)).collect()
-    }
-
-    fn last(&self, flag: Flag) -> Option<&Setting> {
-        self.settings.iter().rfind(|(given, _)| *given == flag).map(|(_, setting)| setting)
-    }
 }
 
 /// `variable` reads the environment, for `TF_CLI_ARGS` and its forms for each command.
@@ -264,7 +167,7 @@ fn similar_command(name: &str) -> String {
     }
 }
 
-pub fn unsupported(what: &str) -> Diagnostic {
+fn unsupported(what: &str) -> Diagnostic {
     Diagnostic::error(
         format!("\"{what}\" is not supported"),
         "Terrane does not have this, so it has done nothing. Terraform or OpenTofu can run it in the \
