@@ -63,6 +63,12 @@ impl Hosts {
         if let Some(table) = self.0.settings.services.get(host) {
             return Ok(Services { host: host.clone(), base, table: table.clone() });
         }
+        // For the peers this name stands for the host of the `cloud` block.
+        if host.as_str() == "localterraform.com" {
+            let reason = "terrane does not stand this name in for the backend's host. Write the \
+                          real one, or give the CLI configuration a host block for it";
+            return Err(Error::Discovery { host: host.clone(), reason: reason.into() });
+        }
         let request = self.request(host, base).await?;
         let request = request.header("accept", "application/json").limit(MAX_DOCUMENT_BYTES);
         let fetch = async {

@@ -12,32 +12,12 @@ use terrane_value::json::decode_implied;
 use terrane_value::{Marks, Path, Step, Type, Value};
 
 use super::schema::{entries, schemas};
-use crate::json::{action_names, reason_name};
+use crate::json::action_names;
 use crate::{Style, human};
 
 const ACTIONS: [Action; 8] = {
     use Action::*;
     [NoOp, Create, Read, Update, DeleteThenCreate, CreateThenDelete, Delete, Forget]
-};
-
-const REASONS: [Reason; 14] = {
-    use Reason::*;
-    [
-        ReplaceBecauseTainted,
-        ReplaceBecauseCannotUpdate,
-        ReplaceByRequest,
-        ReplaceByTriggers,
-        DeleteBecauseNoResourceConfig,
-        DeleteBecauseWrongRepetition,
-        DeleteBecauseCountIndex,
-        DeleteBecauseEachKey,
-        DeleteBecauseEnabledFalse,
-        DeleteBecauseNoModule,
-        DeleteBecauseNoMoveTarget,
-        ReadBecauseConfigUnknown,
-        ReadBecauseDependencyPending,
-        ReadBecauseCheckNested,
-    ]
 };
 
 /// `None` unless all of the plan can be shown.
@@ -74,6 +54,12 @@ fn action(change: &Json) -> Option<Action> {
     ACTIONS.into_iter().find(|&action| items(&change["actions"]).eq(action_names(action)))
 }
 
+/// The format's names are the variants', in snake case.
+fn reason(name: &str) -> Option<Reason> {
+    let words = name.split('_').map(|word| Some(word.get(..1)?.to_uppercase() + &word[1..]));
+    serde_json::from_value(words.collect::<Option<String>>()?.into()).ok()
+}
+
 fn sides(change: &Json, ty: &Type) -> Option<(Value, Value)> {
     let before = value(&change["before"], &Json::Null, &change["before_sensitive"], ty)?;
     Some((
@@ -108,7 +94,7 @@ fn change(json: &Json, schemas: &Schemas) -> Option<Change> {
             .as_str()
             .and_then(|it| it.parse().ok())
             .filter(|it| *it != addr),
-        reason: REASONS.into_iter().find(|&reason| json["action_reason"] == reason_name(reason)),
+        reason: json["action_reason"].as_str().and_then(reason),
         replace_paths: items(&inner["replace_paths"]).map(|steps| path(steps, &after)).collect(),
         importing: importing.flatten(),
         ..Change::new(addr, provider, action(inner)?, before, after)

@@ -288,7 +288,7 @@ pub(crate) fn actions(action: Action) -> &'static [&'static str] {
     }
 }
 
-pub(crate) fn reason(reason: Reason) -> &'static str {
+pub(super) fn reason(reason: Reason) -> &'static str {
     match reason {
         Reason::ReplaceBecauseTainted => "replace_because_tainted",
         Reason::ReplaceBecauseCannotUpdate => "replace_because_cannot_update",

@@ -68,6 +68,7 @@ impl Run<'_> {
             if is_over {
                 break step.status() == "finished";
             }
+            is_last_look = has_ended(&self.read().await?);
             pace.wait().await;
         };
         if !pending.is_empty() {

@@ -19,6 +19,17 @@ pub(super) fn has_ended(run: &Resource) -> bool {
     has_failed(run) || matches!(run.status(), "applied" | "planned_and_finished")
 }
 
+fn is_checked(run: &Resource) -> bool {
+    matches!(
+        run.status(),
+        "planned"
+            | "planned_and_saved"
+            | "cost_estimated"
+            | "policy_checked"
+            | "post_plan_completed"
+    )
+}
+
 fn is_confirmed(run: &Resource) -> bool {
     matches!(run.status(), "confirmed" | "applying" | "applied") || run.status().contains("apply")
 }
@@ -69,17 +80,21 @@ impl Run<'_> {
         self.follow_cost(console).await?;
         self.follow_policies(order.goal, console).await?;
 
-        // A token that may only plan is never offered the confirmation.
-        let is_planned = |run: &Resource| {
-            run.offers("is-confirmable") || is_confirmed(run) || run.status() == "planned_and_saved"
-        };
+        // Not every server moves a run on from its last check when there is nothing to apply.
+        let ends_here =
+            |run: &Resource| is_checked(run) && !(order.goal.applies() && run.is("has-changes"));
+        let is_planned =
+            |run: &Resource| run.offers("is-confirmable") || is_confirmed(run) || ends_here(run);
         let run = self.until(is_planned).await?;
         // An apply that needed no answer may have failed already, and its log says why.
         if is_finished && order.goal.applies() && run.status() == "errored" {
             return self.follow_apply(order.goal, console).await.map(|()| true);
         }
         let run = self.unless_failed(run)?;
-        if !order.goal.applies() || run.status() == "planned_and_finished" {
+        if !order.goal.applies()
+            || run.status() == "planned_and_finished"
+            || (ends_here(&run) && !run.offers("is-confirmable"))
+        {
             return Ok(run.is("has-changes"));
         }
         if order.goal == Goal::Apply {

@@ -87,6 +87,7 @@ fn structured_logs_show_the_whole_plan(rig: &Rig) -> Result<()> {
         output[output.find("  # ").unwrap()..output.find("Plan: ").unwrap()].to_owned()
     };
     let there = rig.expect("$TF plan -var size=2", 0, &["must be replaced"])?;
+    rig.expect("$TF plan -replace='terraform_data.item[0]'", 0, &["replaced, as requested"])?;
     let here = rig.ok("TF_FORCE_LOCAL_BACKEND=1 $OTHER plan -var size=2")?;
     assert_eq!(changes(there), changes(here));
     Ok(())
