@@ -84,8 +84,8 @@ impl Modules {
     }
 
     /// The source of a call in its full form, and the version that is installed.
-    pub fn record(&self, path: &ModulePath, call: &ModuleCall) -> Option<(&str, Option<String>)> {
-        let record = self.find(path, call, &Source::parse(&call.source).ok()?).ok()?;
+    pub fn record(&self, path: &ModulePath) -> Option<(&str, Option<String>)> {
+        let record = self.get(&key(path))?;
         Some((&record.source, record.version.as_ref().map(Version::to_string)))
     }
 

@@ -49,7 +49,7 @@ impl Listing {
     fn entry(&self, module: ModuleId) -> Option<Entry<'_>> {
         let call = self.config.call(module)?;
         let (source, version) =
-            self.installed.record(&self.config[module].path, call).unwrap_or((&call.source, None));
+            self.installed.record(&self.config[module].path).unwrap_or((&call.source, None));
         Some(Entry { key: &call.name, source, version: version.unwrap_or_default() })
     }
 
