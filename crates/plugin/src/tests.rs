@@ -39,9 +39,9 @@ fn schemas(attributes: Vec<Vec<u8>>, schema_optional: bool) -> Vec<u8> {
     let text = Bytes::from(r#""string""#);
     let variadic = Some(wire::Parameter { ty: text.clone(), ..Default::default() });
     let function = wire::Function {
-        parameters: Vec::new(),
         variadic,
         returns: Some(wire::Returns { ty: text }),
+        ..Default::default()
     };
     wire::SchemaResponse {
         managed: named("thing", schema_of(attributes)),
