@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use aho_corasick::AhoCorasick;
 use terrane_addr::Resource;
-use terrane_plan::Plan;
+use terrane_plan::{Plan, RelevantAttribute};
 use terrane_provider::builtin;
 use terrane_state::{Object, State};
 use terrane_value::{Marks, Step, Str, Value};
@@ -29,8 +29,12 @@ impl Echoes {
 
     /// Leaves out the objects that nothing reads, whose secrets can recur only by chance.
     pub fn of_plan(plan: &Plan) -> Self {
+        let reads_output = |attribute: &&RelevantAttribute| match attribute.path.0.first() {
+            Some(Step::Attribute(name)) => name == "output",
+            _ => true,
+        };
         let relevant =
-            plan.relevant_attributes.iter().map(|attribute| &attribute.resource.resource);
+            plan.relevant_attributes.iter().filter(reads_output).map(|it| &it.resource.resource);
         let stored = plan.prior_state.objects().flat_map(|(.., object)| &*object.dependencies);
         let read: BTreeSet<_> =
             relevant.chain(stored.map(|it| &it.resource)).filter(|it| echoes(it)).collect();
@@ -64,14 +68,23 @@ impl Echoes {
 
     /// Marks each string that holds one of the secrets.
     pub fn hide(&self, value: &Value) -> Value {
+        self.hide_beside(value, &[value])
+    }
+
+    /// Leaves alone what any version has marked: it is hidden anyway, and the change of marks is news.
+    fn hide_beside(&self, value: &Value, versions: &[&Value]) -> Value {
+        let is_marked = |version: &&Value| version.marks().contains(Marks::SENSITIVE);
         let is_echo = |text: &Str| {
             self.whole.contains(text)
                 || self.within.as_ref().is_some_and(|secrets| secrets.is_match(text.as_bytes()))
         };
         match value.as_str() {
-            _ if self.whole.is_empty() || value.marks().contains(Marks::SENSITIVE) => value.clone(),
+            _ if self.whole.is_empty() || versions.iter().any(is_marked) => value.clone(),
             Some(text) if is_echo(text) => value.with_marks(Marks::SENSITIVE),
-            _ => value.map_children(|_, child| self.hide(child)),
+            _ => value.map_children(|step, child| {
+                let others = versions.iter().filter_map(|version| version.child(&step));
+                self.hide_beside(child, &others.chain([child]).collect::<Vec<_>>())
+            }),
         }
     }
 
@@ -87,8 +100,8 @@ impl Echoes {
         let paths: Vec<_> = inputs.flat_map(|input| input.marked_paths(Marks::SENSITIVE)).collect();
         let was_echoed = part("output").any(|output| output.is_known() && !output.is_null());
         versions.map(|object| match paths.is_empty() || !was_echoed {
-            true => self.hide(object),
-            false => self.hide(object).map_children(|step, child| match step {
+            true => self.hide_beside(object, &versions),
+            false => self.hide_beside(object, &versions).map_children(|step, child| match step {
                 Step::Attribute(name) if name == "output" => {
                     child.with_marked_paths(&paths, Marks::SENSITIVE)
                 }
