@@ -1,25 +1,36 @@
 # A network with one subnet for each service, and the replicas of each service inside it.
-# terraform_data is built in and only records its input, so this needs no download and no account.
+# terraform_data is built in and only records its input, so this needs no init and no account.
 
 locals {
   prefix = "shop-${var.environment}"
+
+  replicas = merge([
+    for name, service in var.services : {
+      for index in range(service.replicas) : "${name}-${index}" => merge(service, { host = 10 + index })
+    }
+  ]...)
 }
 
 resource "terraform_data" "network" {
   input = { name = local.prefix, cidr = var.cidr }
 }
 
-module "service" {
-  source   = "./modules/service"
-  for_each = var.services
+resource "terraform_data" "replica" {
+  for_each = local.replicas
 
-  name     = "${local.prefix}-${each.key}"
-  subnet   = cidrsubnet(terraform_data.network.output.cidr, 8, each.value.subnet)
-  image    = each.value.image
-  replicas = each.value.replicas
+  input = {
+    name    = "${local.prefix}-${each.key}"
+    address = cidrhost(cidrsubnet(terraform_data.network.output.cidr, 8, each.value.subnet), each.value.host)
+  }
+
+  # A new image means new replicas, each started before the old one stops.
+  triggers_replace = each.value.image
+  lifecycle {
+    create_before_destroy = true
+  }
 }
 
 output "addresses" {
-  description = "The addresses of each service's replicas."
-  value       = { for name, service in module.service : name => service.addresses }
+  description = "The address of each replica."
+  value       = { for name, replica in terraform_data.replica : name => replica.output.address }
 }

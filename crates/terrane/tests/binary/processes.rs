@@ -173,10 +173,10 @@ fn a_closed_pipe_does_not_abort_an_apply() -> Result<()> {
 fn the_quickstart_works() -> Result<()> {
     let sandbox = Sandbox::new(Path::new(crate::TERRANE))?;
     let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/quickstart");
-    for name in ["main.tf", "variables.tf", "modules/service/main.tf"] {
+    for name in ["main.tf", "variables.tf"] {
         sandbox.write(name, std::fs::read(example.join(name))?)?;
     }
-    let applied = sandbox.run("$TF init && echo yes | TF_INPUT=1 $TF apply")?;
+    let applied = sandbox.run("echo yes | TF_INPUT=1 $TF apply")?;
     assert!(applied.stdout.contains("4 added"), "{}", applied.stderr);
     assert!(applied.stdout.contains("\"10.20.1.11\""), "{}", applied.stdout);
     assert_eq!(
