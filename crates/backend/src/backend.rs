@@ -24,6 +24,11 @@ pub trait Backend: Send + Sync {
     /// The state, if there is one, without a lock.
     fn read(&self) -> Result<Option<Vec<u8>>, StoreError>;
 
+    /// Whether having no state here counts as having an empty one, which the peers would write.
+    fn starts_empty(&self) -> bool {
+        false
+    }
+
     /// Prepares to write. With `lock`, takes the lock or fails at once with [`StoreError::Locked`].
     fn open(&self, lock: Option<&LockInfo>) -> Result<Box<dyn Handle>, StoreError>;
 

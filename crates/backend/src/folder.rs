@@ -43,6 +43,13 @@ pub(crate) fn sync_name(path: &Path) -> Result<(), StoreError> {
     }
 }
 
+/// Whether a recovery folder has a dead run's results, or its unsettled operations.
+pub fn awaits_recovery(folder: &Path) -> bool {
+    let folder = RecoveryFolder(folder.into());
+    let is_abandoned = |journal: File| journal.try_lock_shared().is_ok();
+    File::open(folder.journal()).map_or_else(|_| folder.unsettled().exists(), is_abandoned)
+}
+
 #[derive(Clone)]
 pub(crate) struct RecoveryFolder(pub PathBuf);
 

@@ -14,7 +14,7 @@ pub mod workspace;
 
 pub use backend::{Backend, Handle, LockInfo};
 pub use error::{Action, StoreError};
-pub use folder::write_private;
+pub use folder::{awaits_recovery, write_private};
 pub use journal::Journal;
 pub use local::{Backup, Local};
 pub use seal::{Opened, Seal, SealError};

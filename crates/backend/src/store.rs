@@ -188,6 +188,17 @@ impl Lock {
             .map_err(|error| error.report(diags))
     }
 
+    /// Takes over what crashes left unsettled about a state that has been copied here.
+    pub fn inherit(&self, source: &Self, diags: &mut Diagnostics) -> Result<(), Reported> {
+        let (mut heir, mut source) = (hold(&self.0), hold(&source.0));
+        if heir.folder().0 == source.folder().0 {
+            return Ok(());
+        }
+        heir.settle(&Vec::from_iter(source.known.unsettled.entries().cloned()))
+            .and_then(|()| source.set_unsettled(Default::default()))
+            .map_err(|error| error.report(diags))
+    }
+
     /// Removes the state. A local one is backed up.
     pub fn delete(self, diags: &mut Diagnostics) -> Result<(), Reported> {
         let mut session = hold(&self.0);

@@ -127,6 +127,10 @@ impl Service for Arc<Container> {
         Ok(Box::new(Blob { container: self.clone(), url, lease: None }))
     }
 
+    fn starts_empty(&self, _: &str) -> bool {
+        true
+    }
+
     async fn workspaces(&self) -> Result<Vec<String>, Fault> {
         let prefix = &self.workspace_prefix();
         let entries = all_pages(|marker: Option<String>| async move {

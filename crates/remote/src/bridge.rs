@@ -99,6 +99,10 @@ impl Backend for Workspace {
         self.hold()?.read()
     }
 
+    fn starts_empty(&self) -> bool {
+        self.remote.service.starts_empty(&self.name)
+    }
+
     fn open(&self, lock: Option<&LockInfo>) -> Result<Box<dyn Handle>, StoreError> {
         let mut hold = self.hold()?;
         if let Some(info) = lock {

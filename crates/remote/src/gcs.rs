@@ -167,6 +167,10 @@ impl Service for Arc<Gcs> {
         Ok(Box::new(Object { gcs: self.clone(), state, lock, held: None }))
     }
 
+    fn starts_empty(&self, _: &str) -> bool {
+        true
+    }
+
     async fn workspaces(&self) -> Result<Vec<String>, Fault> {
         let folder = &format!("{}{}", self.prefix, if self.prefix.is_empty() { "" } else { "/" });
         let entries = all_pages(|token: Option<String>| async move {

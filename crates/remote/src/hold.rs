@@ -23,6 +23,8 @@ pub(crate) struct Hold {
     patience: Patience,
     lock: Option<LockInfo>,
     claim: Option<Claim>,
+    /// Until we have asked for the lock it cannot be ours, though some servers echo our request.
+    has_asked: bool,
     /// Whether a dead run's lock was released on the way to ours.
     cleared_dead_lock: bool,
     /// What was last read or written, and the condition for replacing it.
@@ -38,6 +40,7 @@ impl Hold {
             patience,
             lock: None,
             claim: None,
+            has_asked: false,
             cleared_dead_lock: false,
             known: (None, Expected::Nothing),
             unanswered: Vec::new(),
@@ -75,12 +78,14 @@ impl Hold {
     /// A lock of our own, from an unanswered attempt or from one of the `dead` runs, is released
     /// and taken afresh.
     async fn try_lock(&mut self, info: &LockInfo, dead: &[LockInfo]) -> Result<(), Fault> {
+        let may_be_ours = std::mem::replace(&mut self.has_asked, true);
         let holder = match self.slot.lock(info).await {
             Err(Fault::Locked(Some(holder))) => holder,
             result => return result,
         };
         let is_dead = dead.iter().any(|dead| dead.is_same_lock(&holder));
-        if !is_dead && !info.is_same_lock(&holder) {
+        let is_ours = may_be_ours && info.is_same_lock(&holder);
+        if !is_dead && !is_ours {
             return Err(Fault::Locked(Some(holder)));
         }
         match self.slot.force_unlock(&holder.id).await {

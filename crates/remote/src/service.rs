@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use terrane_backend::LockInfo;
-use terrane_backend::workspace::Naming;
+use terrane_backend::workspace::{DEFAULT, Naming};
 
 /// The largest state that is read from a server.
 pub const MAX_STATE_BYTES: u64 = 1 << 30;
@@ -79,6 +79,11 @@ pub trait Service: Send + Sync {
     /// For a server that must know a workspace before it can lock it. An empty state is then put.
     async fn create_workspace(&self, _name: &str) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// Whether the peers write an empty state on their first look at this workspace.
+    fn starts_empty(&self, workspace: &str) -> bool {
+        workspace != DEFAULT && self.hosted().is_none()
     }
 
     fn naming(&self) -> Naming {

@@ -180,6 +180,10 @@ impl Service for Kubernetes {
         }))
     }
 
+    fn starts_empty(&self, _: &str) -> bool {
+        true
+    }
+
     async fn workspaces(&self) -> Result<Vec<String>, Fault> {
         let found = self.secrets.list(&format!("{STATE_LABEL}=true")).await?;
         let ours = found.into_iter().filter(|it| it.labels.get(SUFFIX_LABEL) == Some(&self.suffix));

@@ -23,12 +23,14 @@ pub fn initialize(
     let root = config.root();
     let (storage, workspace) = if context.args.is_on(Flag::Backend) {
         context.view.step(InitStep::Backend, "Initializing the backend...");
+        let former = super::recorded_layout();
         let storage = configure(context, root, diags)?;
         let has_block = root.backend.is_some() || root.cloud.is_some();
         let workspace = match has_block {
             true => choose_workspace(context, &storage, diags)?,
             false => super::selected_workspace().or_report(diags)?,
         };
+        diags.extend(super::stranded::warnings(&*storage.workspaces, &workspace, former));
         (storage, workspace)
     } else {
         // Whoever turns the backend off may have neither its credentials nor its keys.
@@ -92,7 +94,9 @@ fn configure(
         storage.workspaces.prepare(sole).or_report(diags)?;
     }
     let mut moved = Vec::new();
-    if !is_same {
+    // Another cloud block only chooses other workspaces, each of which has its own state.
+    let is_other_choice = from.kind == CLOUD && to.kind == CLOUD && !asks_to_migrate(context);
+    if !is_same && !is_other_choice {
         let source = Storage::open(context, root, &from, diags)?;
         moved = Migration { context, from: &source, to: &storage }.run(diags)?;
     }
@@ -112,10 +116,13 @@ fn configure(
     Ok(storage)
 }
 
+fn asks_to_migrate(context: &Context) -> bool {
+    context.args.is_on(Flag::MigrateState) || context.args.is_on(Flag::ForceCopy)
+}
+
 /// The peers take a change to or from a `cloud` block as a wish to move the states.
 fn check_intent(context: &Context, from: &Settings, to: &Settings) -> Result<(), Diagnostic> {
-    let asked = context.args.is_on(Flag::MigrateState) || context.args.is_on(Flag::ForceCopy);
-    if asked || from.kind == CLOUD || to.kind == CLOUD {
+    if asks_to_migrate(context) || from.kind == CLOUD || to.kind == CLOUD {
         return Ok(());
     }
     Err(Diagnostic::error(

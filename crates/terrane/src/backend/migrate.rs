@@ -118,7 +118,9 @@ impl Migration<'_> {
             return Ok(false);
         }
         let is_new = !self.to.workspaces.names().or_report(diags)?.iter().any(|it| it == name);
-        let there = if is_new { None } else { destination.read(diags)? };
+        // A hosted workspace that lacks the tags is not listed.
+        let may_exist = !is_new || self.to.hosted.is_some();
+        let there = if may_exist { destination.read(diags)? } else { None };
         // Two addresses may lead to one state, whose lock could not be taken twice.
         let is_there = |ours: &Snapshot| {
             there
@@ -127,11 +129,19 @@ impl Migration<'_> {
         };
         let source = super::lock(self.context, source.clone(), "migration source state", diags)?;
         let Some(snapshot) = source.read() else { return Ok(false) };
-        if is_there(&snapshot) {
-            return Ok(true);
+        if is_new && has_content(&there) && !is_there(&snapshot) {
+            return Err(diags.fail(stopped(&format!(
+                "{to} has a state, but lacks the tags or is in another project, so it may belong \
+                 to another configuration. Copy {from} to a workspace of another name with \
+                 \"state pull\" and \"state push\". To overwrite it, first give it the tags \
+                 and the project."
+            ))));
         }
         if is_new {
             self.to.workspaces.prepare(name).or_report(diags)?;
+        }
+        if is_there(&snapshot) {
+            return Ok(true);
         }
         let destination =
             super::lock(self.context, destination, "migration destination state", diags)?;
@@ -153,7 +163,8 @@ impl Migration<'_> {
                 return Ok(false);
             }
         }
-        destination.replace(snapshot, diags).map(|()| true)
+        destination.replace(snapshot, diags)?;
+        destination.inherit(&source, diags).map(|()| true)
     }
 
     fn insist(&self, question: &str, explanation: &str) -> Result<(), Diagnostic> {

@@ -8,13 +8,14 @@ mod record;
 mod remote_state;
 mod settings;
 mod storage;
+mod stranded;
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use terrane_backend::workspace::DEFAULT;
+use terrane_backend::workspace::{DEFAULT, Layout};
 use terrane_backend::{Lock, Locking, Store, write_private};
 use terrane_config::Config;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
@@ -60,9 +61,11 @@ pub fn create_workspace(
     let lock = lock(context, store, "workspace-new", diags)?;
     match lock.read().filter(|snapshot| !snapshot.state.is_empty()) {
         None => lock.write(seed.unwrap_or_default(), diags),
+        // It was there but not listed, as a hosted workspace is until it has the tags.
+        Some(_) if seed.is_none() => Ok(()),
         Some(_) => {
             let summary = format!("Workspace {name:?} already exists");
-            Err(diags.fail(Diagnostic::error(summary, "Another run has just made it.")))
+            Err(diags.fail(Diagnostic::error(summary, "It has a state, which was left as it is.")))
         }
     }
 }
@@ -94,12 +97,15 @@ fn write_data_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
 
 /// A local state's bytes, if they are easily had. Whoever opens the state reports any fault.
 pub fn peek(args: &Args, workspace: &str) -> Option<Vec<u8>> {
+    fs::read(args.path(Flag::State).or(recorded_layout()?.state_path(workspace).ok())?).ok()
+}
+
+/// The recorded backend's folders, if it is local and its record is sound.
+fn recorded_layout() -> Option<Layout> {
     let settings = Some(Record::settings(&Record::read().ok()?)).filter(Settings::is_local)?;
     let surroundings = Surroundings::new(Dialect::Terraform, |_| None);
     let written = settings.written(surroundings.dialect).ok()?;
-    let layout =
-        storage::layout(&written.resolve(&surroundings, &mut Diagnostics::default()).ok()?);
-    fs::read(args.path(Flag::State).or_else(|| layout.state_path(workspace).ok())?).ok()
+    Some(storage::layout(&written.resolve(&surroundings, &mut Diagnostics::default()).ok()?))
 }
 
 /// The current state exactly as it is stored, without a lock.
@@ -107,7 +113,14 @@ pub fn read_as_stored(
     context: &Context,
     diags: &mut Diagnostics,
 ) -> Result<Option<Snapshot>, Reported> {
-    Storage::current(context, diags)?.selected(context, diags)?.read(diags)
+    let store = Storage::current(context, diags)?.selected(context, diags)?;
+    Ok(store.read(diags)?.or_else(|| store.backend().starts_empty().then(|| blank(context))))
+}
+
+/// What stands for a remote state that has never been written.
+pub fn blank(context: &Context) -> Snapshot {
+    let tool_version = context.dialect().version().into();
+    Snapshot { lineage: String::new(), serial: 0, tool_version, state: State::default() }
 }
 
 /// The current state, without a lock, with its providers named as they are installed.

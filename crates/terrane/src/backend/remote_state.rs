@@ -54,7 +54,12 @@ impl OtherStates {
         store.seal = self.seals.remote_state(reader);
         let Some(snapshot) = store.read(diags)? else {
             let detail = format!("There is no state at {}.", store.backend().location());
-            return Err(diags.fail(Diagnostic::error("Unable to find remote state", detail)));
+            let report = match store.backend().starts_empty() {
+                true => Diagnostic::warning,
+                false => Diagnostic::error,
+            };
+            diags.push(report("Unable to find remote state", detail));
+            return diags.check().map(|()| BTreeMap::new());
         };
         Ok(snapshot.state.outputs.into_iter().map(|(name, output)| (name, output.value)).collect())
     }

@@ -19,6 +19,13 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     twenty_runs_at_once_lose_no_update,
     states_move_to_a_server_and_back,
     a_full_disk_loses_nothing_that_was_reported,
+    a_refusal_that_echoes_our_lock_breaks_nobody_elses,
+    init_warns_of_a_journal_that_it_leaves_behind,
+    a_migration_takes_along_what_a_crash_left_unsettled,
+    a_server_without_a_state_gives_a_blank_one,
+    init_asks_for_a_missing_argument,
+    a_workspace_is_empty_where_the_peers_would_write_a_state,
+    the_servers_certificate_is_checked_as_the_arguments_say,
 ];
 
 const PASSWORD: &str = "hunter2";
@@ -186,11 +193,7 @@ fn a_killed_run_and_its_killed_recovery_lose_nothing() -> Result<()> {
     for write_arrives in [false, true] {
         let host = Host::start();
         let sandbox = host.checkout(CHAIN)?;
-        let apply = sandbox.start(&format!("TF_STATE_PERSIST_INTERVAL=999 {APPLY}"), &[])?;
-        sandbox.wait_for_file("started")?;
-        apply.signal(Signal::KILL)?;
-        apply.finish()?;
-        sandbox.write("release", "")?;
+        crash(&sandbox)?;
         assert!(run(&sandbox, "$TF state list", 0)?.contains("terraform_data.first"));
         assert_eq!(host.objects(), 0);
 
@@ -322,6 +325,117 @@ fn a_full_disk_loses_nothing_that_was_reported() -> Result<()> {
         let listed = sandbox.run("$TF state list")?.stdout.lines().count();
         assert!(listed >= reported, "{listed} of {reported}: {output}");
         assert!(run(&sandbox, APPLY, 0)?.contains(&format!(" {} added", 60 - listed)));
+    }
+    Ok(())
+}
+
+fn a_refusal_that_echoes_our_lock_breaks_nobody_elses() -> Result<()> {
+    let host = Host::start();
+    let sandbox = host.checkout(TWO)?;
+    host.meddle(|request, _| Reply::new(423, request.body.clone()));
+    assert!(run(&sandbox, APPLY, 1)?.contains("Error acquiring the state lock"));
+    assert!(host.server.received().iter().all(|request| request.method != "UNLOCK"));
+    Ok(())
+}
+
+/// Kills an apply of [`CHAIN`] whose results are only in its journal.
+fn crash(sandbox: &Sandbox) -> Result<()> {
+    let apply = sandbox.start(&format!("TF_STATE_PERSIST_INTERVAL=999 {APPLY}"), &[])?;
+    sandbox.wait_for_file("started")?;
+    apply.signal(Signal::KILL)?;
+    apply.finish()?;
+    sandbox.write("release", "")
+}
+
+const STRANDED: &str = "has not been recovered";
+
+fn init_warns_of_a_journal_that_it_leaves_behind() -> Result<()> {
+    let (host, local) = (Host::start(), project(CHAIN)?);
+    local.write("backend.tf", "terraform {\nbackend \"local\" {}\n}\n")?;
+    run(&local, "$TF init -backend-config=path=states/old", 0)?;
+    let moved = format!("secret.hcl -backend-config=address={}", host.server.url("/other"));
+    for (sandbox, old, new) in [
+        (host.checkout(CHAIN)?, "secret.hcl", moved.as_str()),
+        (local, "path=states/old", "path=states/new"),
+    ] {
+        crash(&sandbox)?;
+        let init =
+            |flag| run(&sandbox, &format!("$TF init -reconfigure -backend-config={flag}"), 0);
+        assert!(init(new)?.contains(STRANDED));
+        let back = init(old)?;
+        assert!(back.contains("Recovered the results") && !back.contains(STRANDED), "{back}");
+        run(&sandbox, APPLY, 0)?;
+        assert!(!init(new)?.contains(STRANDED));
+    }
+    Ok(())
+}
+
+fn a_migration_takes_along_what_a_crash_left_unsettled() -> Result<()> {
+    let (host, sandbox) = (Host::start(), project(CHAIN)?);
+    crash(&sandbox)?;
+    // A colleague who cannot see the journal makes the first object again.
+    let apply = "$TF apply -auto-approve -target=terraform_data.first";
+    let folder = ".terraform.tfstate.recovery";
+    run(&sandbox, &format!("mv {folder} hidden && {apply} && mv hidden {folder}"), 0)?;
+    host.add_to(&sandbox)?;
+    let init = run(&sandbox, "$TF init -force-copy -backend-config=secret.hcl", 0)?;
+    assert!(!init.contains(STRANDED), "{init}");
+    assert!(run(&sandbox, "$TF plan", 0)?.contains("to = terraform_data.first"));
+    assert_eq!(host.objects(), 1);
+    Ok(())
+}
+
+fn a_server_without_a_state_gives_a_blank_one() -> Result<()> {
+    let host = Host::start();
+    let sandbox = host.checkout(TWO)?;
+    assert!(run(&sandbox, "$TF state pull", 0)?.contains(r#""serial": 0, "lineage": "","#));
+    run(&sandbox, "$TF state list", 1).map(drop)
+}
+
+fn without_consul_path() -> Result<(Server, Sandbox)> {
+    let (server, sandbox) = (Server::start(|_| Reply::status(404)), project(TWO)?);
+    let block = format!("backend \"consul\" {{ address = {:?} }}", server.host());
+    sandbox.write("backend.tf", format!("terraform {{\n{block}\n}}\n"))?;
+    Ok((server, sandbox))
+}
+
+fn init_asks_for_a_missing_argument() -> Result<()> {
+    let (server, sandbox) = without_consul_path()?;
+    assert!(run(&sandbox, "$TF init -input=false", 1)?.contains("needs \"path\""));
+    run(&sandbox, "echo chosen | TF_INPUT=1 $TF init && $TF init -input=false", 0)?;
+    assert!(server.received().iter().any(|request| request.path() == "/v1/kv/chosen"));
+    Ok(())
+}
+
+fn a_workspace_is_empty_where_the_peers_would_write_a_state() -> Result<()> {
+    let (server, sandbox) = without_consul_path()?;
+    run(&sandbox, "$TF init -backend-config=path=p", 0)?;
+    let reader = project(&format!(
+        "data \"terraform_remote_state\" \"it\" {{\nbackend = \"consul\"\n\
+         workspace = terraform.workspace\nconfig = {{ address = {:?}, path = \"p\" }}\n}}",
+        server.host()
+    ))?;
+    for (folder, command) in [(&sandbox, "state list"), (&reader, "plan")] {
+        run(folder, &format!("! $TF {command} && TF_WORKSPACE=blue $TF {command}"), 0)?;
+    }
+    Ok(())
+}
+
+fn the_servers_certificate_is_checked_as_the_arguments_say() -> Result<()> {
+    let [server, stranger] = [(); 2].map(|()| Server::start_tls(|_| Reply::status(404)));
+    let sandbox = project(TWO)?;
+    let trusting = |it: &Server| format!("client_ca_certificate_pem = {:?}", it.certificate());
+    for (arguments, status) in [
+        (String::new(), 1),
+        (trusting(&stranger), 1),
+        (trusting(&server), 0),
+        ("skip_cert_verification = true".into(), 0),
+        (format!("{}\nclient_private_key_pem = {PASSWORD:?}", trusting(&server)), 1),
+    ] {
+        let block = format!("address = {:?}\nretry_max = 0\n{arguments}", server.url("/state"));
+        sandbox
+            .write("backend.tf", format!("terraform {{\nbackend \"http\" {{\n{block}\n}}\n}}"))?;
+        run(&sandbox, "$TF init -reconfigure", status)?;
     }
     Ok(())
 }

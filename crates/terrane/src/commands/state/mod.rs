@@ -25,7 +25,10 @@ pub use replace_provider::replace_provider;
 pub use unlock::force_unlock;
 
 pub fn pull(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
-    if let Some(snapshot) = backend::read_as_stored(context, diags)? {
+    let storage = Storage::current(context, diags)?;
+    let stored = storage.selected(context, diags)?.read(diags)?;
+    let blank = || storage.layout.is_none().then(|| backend::blank(context));
+    if let Some(snapshot) = stored.or_else(blank) {
         terminal::print(file::encode(&snapshot, context.dialect()));
     }
     Ok(())

@@ -15,6 +15,8 @@ pub const SHARED: &[Scenario] = &[
     ("workspaces-by-tags-and-project", workspaces_by_tags_and_project),
     ("settings-from-the-environment", settings_from_the_environment),
     ("a-local-state-is-migrated", a_local_state_is_migrated),
+    ("another-cloud-block-copies-nothing", another_cloud_block_copies_nothing),
+    ("a-new-workspace-may-only-lack-its-tags", a_new_workspace_may_only_lack_its_tags),
     ("the-workspace-version-guards-edits", the_workspace_version_guards_edits),
     ("outputs-need-no-right-to-the-state", outputs_need_no_right_to_the_state),
 ];
@@ -24,6 +26,8 @@ pub const OURS: &[Scenario] = &[
     ("a-lost-lock-overwrites-nothing", a_lost_lock_overwrites_nothing),
     ("tags-with-values", tags_with_values),
     ("a-prefix-becomes-tags", a_prefix_becomes_tags),
+    ("workspaces-move-to-the-server-and-back", workspaces_move_to_the_server_and_back),
+    ("a-migration-spares-an-untagged-workspace", a_migration_spares_an_untagged_workspace),
     ("bad-settings-are-explained", bad_settings_are_explained),
 ];
 
@@ -101,6 +105,20 @@ fn a_local_state_is_migrated(rig: &Rig) -> Result<()> {
     rig.ok("echo yes | $TF init && $OTHER plan -detailed-exitcode").map(drop)
 }
 
+fn another_cloud_block_copies_nothing(rig: &Rig) -> Result<()> {
+    applied(rig, "cloud")?;
+    rig.configure("cloud", "name = \"other\"")?;
+    rig.expect("$TF init -input=false && $TF state pull", 0, &["\"serial\""])?;
+    rig.expect("$TF plan", 0, &["1 to add"]).map(drop)
+}
+
+fn a_new_workspace_may_only_lack_its_tags(rig: &Rig) -> Result<()> {
+    applied(rig, "cloud")?;
+    rig.configure("cloud", "tags = [\"a\"]")?;
+    rig.ok("echo first | $TF init && $TF workspace new app && $TF plan -detailed-exitcode")
+        .map(drop)
+}
+
 fn the_workspace_version_guards_edits(rig: &Rig) -> Result<()> {
     applied(rig, "cloud")?;
     rig.fake.organization().workspaces.entry("app".into()).and_modify(|workspace| {
@@ -171,6 +189,32 @@ fn a_prefix_becomes_tags(rig: &Rig) -> Result<()> {
         &["* app-prod"],
     )?;
     assert_eq!(names(rig), ["app-prod"]);
+    Ok(())
+}
+
+fn workspaces_move_to_the_server_and_back(rig: &Rig) -> Result<()> {
+    let apply = "$TF apply -auto-approve";
+    rig.ok(&format!("{apply} && $TF workspace new blue && {apply} -var size=2"))?;
+    let both = "$TF plan -detailed-exitcode -var size=2 && \
+                TF_WORKSPACE=main $TF plan -detailed-exitcode";
+    rig.configure(REMOTE, "prefix = \"app-\"")?;
+    rig.ok(&format!("printf 'yes\\nmain\\n' | $TF init && {both}"))?;
+    let local = format!("rm -r backend.tf terraform.tfstate.d && $TF init -force-copy && {both}");
+    rig.ok(&local)?;
+    rig.configure("cloud", "tags = [\"app\"]")?;
+    rig.ok(&format!("echo yes | $TF init && {both}"))?;
+    assert_eq!(names(rig), ["app-blue", "app-main", "blue", "main"]);
+    rig.ok(&local).map(drop)
+}
+
+fn a_migration_spares_an_untagged_workspace(rig: &Rig) -> Result<()> {
+    applied(rig, "cloud")?;
+    rig.ok("rm -r backend.tf .terraform && $TF workspace new app")?;
+    rig.ok("$TF apply -auto-approve -var size=2")?;
+    rig.configure("cloud", "tags = [\"ours\"]")?;
+    rig.expect("yes yes | $TF init", 1, &["State migration stopped"])?;
+    let workspace = &rig.fake.organization().workspaces["app"];
+    assert_eq!((workspace.tags.len(), &workspace.outputs["size"]["value"]), (0, &1.into()));
     Ok(())
 }
 
