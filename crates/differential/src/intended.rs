@@ -19,7 +19,9 @@ const PATTERNS: &[&str] = &[
     // Terraform keeps the old element type when a set with unknown elements becomes a list.
     r"^\w+\(.*set.* => error => \S*unknown\(",
     // Terraform finds no match at all once it meets an unknown in the search set.
-    r"^matchkeys\(.* => .*\)\[\]\)? => ",
+    r"^matchkeys\(.* => (.*\)\[\]\)?|null\(list.*) => ",
+    // Terraform stops advancing the later lists for a row that has an unknown, and so mixes up rows.
+    r"^formatlist\(.*, .*, .* => \S*list\[.*unknown\(string.* => \S*list\[.*unknown\(string",
     // Terraform fixes the length and order of a set that has unknown elements.
     r"^reverse\(.*set.* => \S*list\[.*unknown.* => \S*unknown\(list",
     // Terraform takes a marked value of unknown type not to be a list, and so drops its marks.
