@@ -76,9 +76,14 @@ fn archives_and_pages_that_point_to_them() {
         assert_eq!(home.get(&server.url(path)).as_deref(), Ok(text), "{path}");
     }
     assert_eq!(home.get("ROOT/kit.zip//a/b").unwrap(), "# inner");
+    for unchecked in ["ROOT/folder", "git::file://ROOT/kit.zip"] {
+        assert_refused(home.get(&format!("{unchecked}?checksum={checksum}")), "only an archive");
+    }
     for (path, reason) in [
         (&*format!("/m.zip?checksum=md5:{}", "0".repeat(32)), "not the one in the source"),
         ("/m.zip?checksum=file:sums", "must be md5:"),
+        (&*format!("/page?checksum=sha256:{checksum}"), "only an archive"),
+        (&*format!("/m.zip?archive=false&checksum=sha256:{checksum}"), "only an archive"),
         ("/m.zip?archive=rar", "not a kind of archive"),
         ("/m.zip?archive=tar.xz", "its archive was refused"),
         ("/absent.zip?key=SECRET", "404"),

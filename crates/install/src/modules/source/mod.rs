@@ -197,7 +197,8 @@ impl Remote {
         let prefix = if name.is_empty() { String::new() } else { format!("{name}::") };
         let query = query.split('&').filter(|pair| !pair.is_empty()).map(String::from).collect();
         let remote = Self { getter, prefix, url, query };
-        remote.check(&scheme).map(|()| (remote, subdir))
+        remote.check(&scheme)?;
+        remote.check_checksum().map(|()| (remote, subdir))
     }
 
     /// Parts of an address become arguments of `git`, `hg` and `ssh`.
@@ -215,6 +216,18 @@ impl Remote {
         }
         if matches!(scheme, "ext" | "fd") {
             refuse!("Git's {scheme} transport would run a command");
+        }
+        Ok(())
+    }
+
+    /// A checksum that nothing is held against would only seem to pin the package.
+    fn check_checksum(&self) -> Result<()> {
+        let gets_files = !matches!(self.getter, Getter::Git | Getter::Mercurial | Getter::Oci);
+        if self.argument("checksum").is_some() && !(gets_files && self.format()?.is_some()) {
+            refuse!(
+                "only an archive can have a checksum. If it is one, add archive=zip or its like; \
+                 to pin a repository, give a commit as its ref"
+            );
         }
         Ok(())
     }
