@@ -27,7 +27,7 @@ pub fn initialize(
         let storage = configure(context, root, diags)?;
         let has_block = root.backend.is_some() || root.cloud.is_some();
         let workspace = match has_block {
-            true => choose_workspace(context, &storage, diags)?,
+            true => choose_workspace(context, root, &storage, diags)?,
             false => super::selected_workspace().or_report(diags)?,
         };
         diags.extend(super::stranded::warnings(&*storage.workspaces, &workspace, former));
@@ -136,6 +136,7 @@ fn check_intent(context: &Context, from: &Settings, to: &Settings) -> Result<(),
 /// The selected workspace or, if the backend lacks it, another.
 fn choose_workspace(
     context: &Context,
+    root: &Module,
     storage: &Storage,
     diags: &mut Diagnostics,
 ) -> Result<String, Reported> {
@@ -150,10 +151,13 @@ fn choose_workspace(
     };
     let chosen = match &names[..] {
         _ if names.contains(&selected) => return Ok(selected),
-        // A first run in automation names its workspace before anything has made it.
-        [] | [_] if is_forced => return Ok(selected),
-        [only] => only.clone(),
-        [] if !context.allows_input() => {
+        // A first run in automation names its workspace before anything has made it. Among a
+        // cloud block's tags, the peers take an unknown name for a mistake.
+        [] | [_] if is_forced && root.cloud.is_none() => {
+            return storage.workspaces.prepare(&selected).map(|()| selected).or_report(diags);
+        }
+        [only] if !is_forced => only.clone(),
+        [] if is_forced || !context.allows_input() => {
             let detail = "The backend has no workspaces. Make one with \"terrane workspace new\".";
             return Err(diags.fail(missing(detail.into())));
         }

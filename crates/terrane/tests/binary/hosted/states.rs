@@ -14,6 +14,8 @@ pub const SHARED: &[Scenario] = &[
     ("workspaces-by-prefix", workspaces_by_prefix),
     ("workspaces-by-tags-and-project", workspaces_by_tags_and_project),
     ("settings-from-the-environment", settings_from_the_environment),
+    ("init-makes-the-workspace-that-is-named", init_makes_the_workspace_that_is_named),
+    ("an-unknown-name-among-tags-is-refused", an_unknown_name_among_tags_is_refused),
     ("a-local-state-is-migrated", a_local_state_is_migrated),
     ("another-cloud-block-copies-nothing", another_cloud_block_copies_nothing),
     ("a-new-workspace-may-only-lack-its-tags", a_new_workspace_may_only_lack_its_tags),
@@ -84,6 +86,25 @@ fn workspaces_by_tags_and_project(rig: &Rig) -> Result<()> {
     assert_eq!(rig.ok("$OTHER workspace list")?.trim_end(), "  first\n* second");
     let workspace = &rig.fake.organization().workspaces["second"];
     assert_eq!((workspace.tags.len(), workspace.project.as_deref()), (2, Some("shop")));
+    Ok(())
+}
+
+fn init_makes_the_workspace_that_is_named(rig: &Rig) -> Result<()> {
+    add_workspaces(rig, &["app-first"]);
+    rig.configure(REMOTE, "prefix = \"app-\"")?;
+    rig.ok("TF_WORKSPACE=second $TF init -input=false")?;
+    assert!(rig.fake.organization().workspaces.contains_key("app-second"));
+    Ok(())
+}
+
+fn an_unknown_name_among_tags_is_refused(rig: &Rig) -> Result<()> {
+    rig.fake.organization().projects.push("shop".into());
+    rig.configure("cloud", "tags = [\"a\"]")?;
+    rig.expect("echo first | TF_WORKSPACE=frist $TF init", 1, &["frist"])?;
+    rig.ok("echo first | TF_CLOUD_PROJECT=shop $TF init")?;
+    rig.expect("TF_WORKSPACE=frist $TF init", 1, &["frist"])?;
+    let workspaces = &rig.fake.organization().workspaces;
+    assert_eq!((workspaces.len(), workspaces["first"].project.as_deref()), (1, Some("shop")));
     Ok(())
 }
 
