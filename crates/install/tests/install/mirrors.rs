@@ -275,3 +275,23 @@ fn locking_takes_a_mirror_of_either_kind() {
         fs::remove_file(home.path(LockFile::NAME)).unwrap();
     }
 }
+
+#[test]
+fn the_plugin_cache_serves_an_unlocked_provider_if_told_to() {
+    let variable = ("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "1");
+    let setting = "plugin_cache_may_break_dependency_lock_file = true";
+    for (variable, setting) in [(Some(variable), ""), (None, setting)] {
+        let mut home = Home::new();
+        home.variables.push(("TF_PLUGIN_CACHE_DIR", format!("{}/cache", home.root())));
+        let zip = home.publish_zip(&FILES);
+        home.init(">= 1").unwrap();
+        fs::write(zip, "no zip").unwrap();
+        fs::remove_dir_all(home.path(".terraform")).unwrap();
+        fs::remove_file(home.path(LockFile::NAME)).unwrap();
+        assert_refused(home.init(">= 1"), "zip file was refused");
+
+        home.variables.extend(variable.map(|(name, value)| (name, value.into())));
+        home.put(".terraform.d/cache.tfrc", setting);
+        assert_eq!(home.init(">= 1"), Ok(LockChange::Created));
+    }
+}

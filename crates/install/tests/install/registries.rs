@@ -7,8 +7,9 @@ use pgp::composed::{
     SubkeyParamsBuilder,
 };
 use pgp::crypto::hash::HashAlgorithm;
+use pgp::packet::{SignatureConfig, SignatureType, Subpacket, SubpacketData};
 use pgp::ser::Serialize;
-use pgp::types::{Password, SigningKey};
+use pgp::types::{ExpirationDuration, KeyDetails, Password, SigningKey, Timestamp};
 use serde_json::{Value, json};
 use terrane_install::{InitOptions, LockChange, LockFile, LockOptions, LockSource, platform};
 use terrane_testkit::http::{Reply, Server};
@@ -21,6 +22,7 @@ fn new_key() -> SignedSecretKey {
     let subkey = SubkeyParamsBuilder::default().key_type(KeyType::Ed25519).can_sign(true).build();
     let mut key = SecretKeyParamsBuilder::default();
     key.key_type(KeyType::Ed25519).can_certify(true).can_sign(true);
+    key.created_at(Timestamp::from_secs(1_600_000_000));
     key.primary_user_id("Test".into()).subkeys(vec![subkey.unwrap()]);
     key.build().unwrap().generate(&mut rand::rng()).unwrap()
 }
@@ -194,6 +196,38 @@ fn a_subkey_counts_only_if_its_key_has_signed_it() {
 }
 
 #[test]
+fn a_revoked_key_is_refused_and_an_expired_one_on_request() {
+    let home_and_server = |kind| {
+        let mut site = Site::new();
+        let (secret, mut public) = (&site.key.primary_key, SignedPublicKey::from(site.key.clone()));
+        let mut config = SignatureConfig::v4(kind, secret.algorithm(), HashAlgorithm::Sha256);
+        let one_second = ExpirationDuration::from_secs(1.try_into().unwrap());
+        let parts = [
+            SubpacketData::SignatureCreationTime(Timestamp::now()),
+            SubpacketData::KeyExpirationTime(one_second),
+        ];
+        config.hashed_subpackets = parts.map(|part| Subpacket::regular(part).unwrap()).into();
+        let signature = config.sign_key(secret, &Password::empty(), &public.primary_key).unwrap();
+        match kind {
+            SignatureType::Key => public.details.direct_signatures.push(signature),
+            _ => public.details.revocation_signatures.push(signature),
+        }
+        let keys = json!({"gpg_public_keys": [{"ascii_armor": armored(public)}]});
+        site.release["signing_keys"] = keys;
+        let server = site.serve();
+        (home_for("example.com", &server), server)
+    };
+    let (home, _server) = home_and_server(SignatureType::KeyRevocation);
+    assert_refused(home.init("> 0"), "has been revoked");
+
+    let (mut home, _server) = home_and_server(SignatureType::Key);
+    home.variables.push(("OPENTOFU_ENFORCE_GPG_EXPIRATION", "true".into()));
+    assert_refused(home.init("> 0"), "has expired");
+    home.variables.pop();
+    assert_eq!(home.init("> 0"), Ok(LockChange::Created));
+}
+
+#[test]
 fn opentofus_registry_stands_in_for_terraforms_and_may_lack_a_key() {
     let mut site = Site::new();
     site.release["signing_keys"] = json!({});
@@ -260,4 +294,24 @@ fn other_platforms_are_locked_and_mirrored_despite_a_broken_download() {
     home = home_for("example.com", &server);
     home.variables.push(("TF_PROVIDER_DOWNLOAD_RETRY", "0".into()));
     assert_refused(lock(&home), "/files/other");
+}
+
+#[test]
+fn the_environment_beats_the_file_on_how_patiently_a_registry_is_asked() {
+    let server = Server::start(|_| Reply::status(503));
+    let mut home = home_for("example.com", &server);
+    let block = "registry_protocols {\nretry_count = 1\nrequest_timeout_seconds = 30\n}";
+    home.put("other.tfrc", &format!("{}\n{block}", home.text(".terraformrc")));
+    home.variables.push(("TERRAFORM_CONFIG", "other.tfrc".into()));
+    let requests_and_seconds = |home: &Home| {
+        let before = hits(&server, "/versions");
+        assert_refused(home.init("> 0"), "503");
+        let (project, _) = attempt(async |diags| home.open(diags)).unwrap();
+        let timeout = project.cli.hosts.settings().timeout.unwrap();
+        (hits(&server, "/versions") - before, timeout.as_secs())
+    };
+    assert_eq!(requests_and_seconds(&home), (2, 30));
+    home.variables.push(("TF_REGISTRY_DISCOVERY_RETRY", "0".into()));
+    home.variables.push(("TF_REGISTRY_CLIENT_TIMEOUT", "40".into()));
+    assert_eq!(requests_and_seconds(&home), (1, 40));
 }

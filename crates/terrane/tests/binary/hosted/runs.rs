@@ -30,6 +30,7 @@ pub const OURS: &[Scenario] = &[
     ("a-lock-timeout-cancels-the-run", a_lock_timeout_cancels_the_run),
     ("json-events-pass-through", json_events_pass_through),
     ("local-options-are-refused", local_options_are_refused),
+    ("the-run-and-the-upload-have-their-own-logs", the_run_and_the_upload_have_their_own_logs),
 ];
 
 fn prepare(rig: &Rig, block: &str) -> Result<()> {
@@ -125,6 +126,18 @@ fn the_upload_leaves_out_what_is_ignored(rig: &Rig) -> Result<()> {
     files.sort();
     let expected = ".terraformignore bare/kept build/keep inner live/prod/backend.tf live/prod/main.tf live/top outer";
     assert_eq!(files.join(" "), expected);
+    Ok(())
+}
+
+fn the_run_and_the_upload_have_their_own_logs(rig: &Rig) -> Result<()> {
+    prepare(rig, "cloud")?;
+    rig.sandbox.write(".terraformignore", "*.log\n")?;
+    rig.sandbox.write("a.log", "")?;
+    let records = ["remote: run \"", "remote: ignoring a.log"];
+    for (setting, shown) in [("TF_LOG_CLOUD=trace", records[0]), ("TF_IGNORE=trace", records[1])] {
+        let log = rig.expect(&format!("{setting} $TF plan 2>&1"), 0, &[shown])?;
+        assert_eq!(records.iter().filter(|record| log.contains(**record)).count(), 1, "{log}");
+    }
     Ok(())
 }
 
