@@ -5,6 +5,7 @@
 mod key;
 mod module;
 mod parse;
+mod pattern;
 mod provider;
 mod reference;
 mod resource;
@@ -17,6 +18,7 @@ mod tests;
 pub use key::{DeposedKey, InstanceKey, Quoted};
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
 pub use parse::AddrError;
+pub use pattern::{Glob, Pattern};
 pub use provider::{ProviderAddr, ProviderConfig};
 pub use reference::{PathKind, Reference, Subject};
 pub use resource::{AbsResource, ConfigResource, Mode, Resource, ResourceInstance};
@@ -48,6 +50,7 @@ serde_as_text!(
     DeposedKey,
     ModuleInstance,
     ModulePath,
+    Pattern,
     ProviderAddr,
     ProviderConfig,
     Resource,

@@ -3,6 +3,7 @@
 mod operations;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use async_trait::async_trait;
@@ -17,24 +18,27 @@ use terrane_value::{Type, Value};
 use crate::logs::withhold;
 use crate::process::Process;
 use crate::values::{
-    decode, decode_identity, decode_remote, encode, encode_identity, invalid_reply, lease, path,
+    decode, decode_identity, decode_remote, deferral, encode, encode_identity, lease, path,
     problems, raw_state,
 };
 use crate::verdicts::Verdicts;
 use crate::wire::{self, Encoded};
 
-const CAPABILITIES: Option<wire::ClientCapabilities> =
-    Some(wire::ClientCapabilities { deferral: false, write_only: true });
-
 pub struct Client {
     process: Process,
     schema: Arc<ProviderSchema>,
     verdicts: Arc<Verdicts>,
+    allows_deferral: AtomicBool,
 }
 
 impl Client {
     pub fn new(process: Process, schema: Arc<ProviderSchema>, verdicts: Arc<Verdicts>) -> Self {
-        Self { process, schema, verdicts }
+        Self { process, schema, verdicts, allows_deferral: AtomicBool::new(false) }
+    }
+
+    fn capabilities(&self) -> Option<wire::ClientCapabilities> {
+        let deferral = self.allows_deferral.load(Ordering::Relaxed);
+        Some(wire::ClientCapabilities { deferral, write_only: true })
     }
 
     fn resource(
@@ -78,15 +82,13 @@ async fn attempt<T>(call: impl Future<Output = Result<Reply<T>, Problem>>) -> Re
 /// Makes a reply of a response, whose value is read only if it came with no error.
 fn answer<T>(
     diagnostics: Vec<wire::Diagnostic>,
-    deferred: Option<()>,
+    deferred: Option<wire::Deferred>,
     read: impl FnOnce() -> Result<T, Problem>,
 ) -> Result<Reply<T>, Problem> {
     let mut reply = Reply { value: None, problems: problems(diagnostics) };
-    reply
-        .problems
-        .extend(deferred.map(|()| {
-            invalid_reply("The provider put off its answer, though it was told not to.")
-        }));
+    if let Some(deferred) = deferred.filter(|_| !reply.has_errors()) {
+        return Err(deferral(deferred, reply.problems));
+    }
     if !reply.has_errors() {
         reply.value = read().map_err(|problem| reply.problems.push(problem)).ok();
     }
@@ -123,6 +125,10 @@ impl Provider for Client {
         .await
     }
 
+    fn allow_deferral(&self) {
+        self.allows_deferral.store(true, Ordering::Relaxed);
+    }
+
     async fn configure(&self, config: &Value, tool_version: &str) -> Reply<()> {
         withhold(config, Some(&self.schema.config()));
         attempt(async {
@@ -130,7 +136,7 @@ impl Provider for Client {
             let request = wire::ConfigureRequest {
                 tool_version: tool_version.into(),
                 config,
-                capabilities: CAPABILITIES,
+                capabilities: self.capabilities(),
             };
             let it: wire::DiagnosticsResponse =
                 self.process.call(wire::CONFIGURE, &request).await?;
@@ -146,7 +152,7 @@ impl Provider for Client {
         config: &Value,
     ) -> Reply<()> {
         let (method, capabilities) = match kind {
-            ResourceKind::Managed => (wire::VALIDATE_MANAGED, CAPABILITIES),
+            ResourceKind::Managed => (wire::VALIDATE_MANAGED, self.capabilities()),
             ResourceKind::Data => (wire::VALIDATE_DATA, None),
             ResourceKind::Ephemeral => (wire::VALIDATE_EPHEMERAL, None),
             ResourceKind::Action => (wire::VALIDATE_ACTION, None),
@@ -204,7 +210,7 @@ impl Provider for Client {
                 state: object(&current.value, &schema)?,
                 private: current.private.clone(),
                 meta: self.meta(meta)?,
-                capabilities: CAPABILITIES,
+                capabilities: self.capabilities(),
                 identity: encode_identity(current.identity.as_ref(), &schema)?,
             };
             let it: wire::ReadResponse = self.process.call(wire::READ, &request).await?;
@@ -230,7 +236,7 @@ impl Provider for Client {
                 config: object(config, &schema)?,
                 private: prior.private.clone(),
                 meta: self.meta(meta)?,
-                capabilities: CAPABILITIES,
+                capabilities: self.capabilities(),
                 identity: encode_identity(prior.identity.as_ref(), &schema)?,
             };
             let it: wire::PlanResponse = self.process.call(wire::PLAN, &request).await?;
@@ -290,7 +296,7 @@ impl Provider for Client {
             let request = wire::ImportRequest {
                 type_name: type_name.into(),
                 id: id.into(),
-                capabilities: CAPABILITIES,
+                capabilities: self.capabilities(),
                 identity,
             };
             let it: wire::ImportResponse = self.process.call(wire::IMPORT, &request).await?;
@@ -335,7 +341,7 @@ impl Provider for Client {
                 type_name: type_name.into(),
                 config,
                 meta,
-                capabilities: CAPABILITIES,
+                capabilities: self.capabilities(),
             };
             let it: wire::ReadDataResponse = self.process.call(wire::READ_DATA, &request).await?;
             answer(it.diagnostics, it.deferred, || decode(it.state, schema.block.ty()))
@@ -350,7 +356,7 @@ impl Provider for Client {
             let request = wire::ConfigRequest {
                 type_name: type_name.into(),
                 config,
-                capabilities: CAPABILITIES,
+                capabilities: self.capabilities(),
             };
             let it: wire::OpenResponse = self.process.call(wire::OPEN, &request).await?;
             answer(it.diagnostics, it.deferred, || {

@@ -309,7 +309,7 @@ async fn a_bad_reply_is_a_problem() {
         (vec![0xff; 3], "its reply is malformed"),
         (reply(cut_short, None), "does not fit its own schema"),
         (reply(in_json(r#"{"id":[]}"#), None), "does not fit its own schema"),
-        (reply(in_json(r#"{"id":"a"}"#), Some(())), "put off its answer"),
+        (reply(in_json(r#"{"id":"a"}"#), Some(wire::Deferred { reason: 3 })), "put off its answer"),
     ] {
         fake.reply_raw("ReadResource", bytes);
         let reply = provider.read("thing", &Remote::new(thing("a")), None).await;

@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use terrane_diag::Severity;
-use terrane_provider::{Lease, Problem, Remote, ResourceSchema, Stored};
+use terrane_provider::{Deferral, Lease, Problem, Remote, ResourceSchema, Stored};
 use terrane_value::{Path, Step, Type, Value, json, msgpack};
 
 use crate::logs::withhold;
@@ -100,6 +100,23 @@ pub fn path(path: wire::AttributePath) -> Path {
     Path(path.steps.into_iter().map_while(step).collect())
 }
 
+/// The warnings that come with a deferral are its explanation.
+pub fn deferral(deferred: wire::Deferred, warnings: Vec<Problem>) -> Problem {
+    let (reason, words) = match deferred.reason {
+        1 => (
+            Deferral::ResourceConfigUnknown,
+            "the object depends on something that is not there yet",
+        ),
+        2 => (Deferral::ProviderConfigUnknown, "its own configuration is not known yet"),
+        _ => (Deferral::AbsentPrerequisite, "something that the object needs does not exist yet"),
+    };
+    let mut detail = format!("The provider put off its answer, because {words}.");
+    for Problem { summary, detail: more, .. } in warnings {
+        detail += format!("\n\n{summary}\n{more}").trim_end();
+    }
+    Problem::error("The provider cannot answer yet", detail).deferring(reason)
+}
+
 pub fn problems(diagnostics: Vec<wire::Diagnostic>) -> Vec<Problem> {
     let problem = |it: wire::Diagnostic| Problem {
         severity: if it.severity == wire::SEVERITY_WARNING {
@@ -110,6 +127,7 @@ pub fn problems(diagnostics: Vec<wire::Diagnostic>) -> Vec<Problem> {
         summary: String::from_utf8_lossy(&it.summary).into_owned(),
         detail: String::from_utf8_lossy(&it.detail).into_owned(),
         path: it.path.map(path).filter(|path| !path.0.is_empty()),
+        deferral: None,
     };
     diagnostics.into_iter().map(problem).collect()
 }

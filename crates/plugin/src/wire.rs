@@ -116,6 +116,9 @@ messages! {
         1 => deferral: bool as [bool],
         2 => write_only: bool as [bool],
     }
+    Deferred {
+        1 => reason: i32 as [int32],
+    }
     Timestamp {
         1 => seconds: i64 as [int64],
         2 => nanos: i32 as [int32],
@@ -172,7 +175,7 @@ messages! {
         1 => state: Option<Encoded> as [message, optional],
         2 => diagnostics: Vec<Diagnostic> as [message, repeated],
         3 => private: Vec<u8> as [bytes = "vec"],
-        4 => deferred: Option<()> as [message, optional],
+        4 => deferred: Option<Deferred> as [message, optional],
         5 => identity: Option<Identity> as [message, optional],
     }
     PlanRequest {
@@ -191,7 +194,7 @@ messages! {
         3 => private: Vec<u8> as [bytes = "vec"],
         4 => diagnostics: Vec<Diagnostic> as [message, repeated],
         5 => legacy: bool as [bool],
-        6 => deferred: Option<()> as [message, optional],
+        6 => deferred: Option<Deferred> as [message, optional],
         7 => identity: Option<Identity> as [message, optional],
     }
     ApplyRequest {
@@ -219,7 +222,7 @@ messages! {
     ImportResponse {
         1 => objects: Vec<ImportedObject> as [message, repeated],
         2 => diagnostics: Vec<Diagnostic> as [message, repeated],
-        3 => deferred: Option<()> as [message, optional],
+        3 => deferred: Option<Deferred> as [message, optional],
     }
     ImportedObject {
         1 => type_name: String as [string],
@@ -252,14 +255,14 @@ messages! {
     ReadDataResponse {
         1 => state: Option<Encoded> as [message, optional],
         2 => diagnostics: Vec<Diagnostic> as [message, repeated],
-        3 => deferred: Option<()> as [message, optional],
+        3 => deferred: Option<Deferred> as [message, optional],
     }
     OpenResponse {
         1 => diagnostics: Vec<Diagnostic> as [message, repeated],
         2 => renew_at: Option<Timestamp> as [message, optional],
         3 => result: Option<Encoded> as [message, optional],
         4 => private: Vec<u8> as [bytes = "vec"],
-        5 => deferred: Option<()> as [message, optional],
+        5 => deferred: Option<Deferred> as [message, optional],
     }
     /// Renews or closes an ephemeral resource.
     LeaseRequest {
@@ -277,7 +280,7 @@ messages! {
     }
     PlanActionResponse {
         1 => diagnostics: Vec<Diagnostic> as [message, repeated],
-        2 => deferred: Option<()> as [message, optional],
+        2 => deferred: Option<Deferred> as [message, optional],
     }
     /// Has one of its fields.
     ActionEvent {

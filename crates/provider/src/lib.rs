@@ -25,5 +25,5 @@ pub use provider::{
     PlanRequest, Planned, Provider, Remote, Stored,
 };
 pub use provisioner::{CONNECTION_SCHEMA, Provisioner};
-pub use reply::{Problem, Reply};
+pub use reply::{Deferral, Problem, Reply};
 pub use secrets::Secrets;

@@ -15,6 +15,10 @@ use crate::{ActionProgress, ListRequest, Listed, Reply, ResourceKind};
 pub trait Provider: Send + Sync {
     async fn validate_config(&self, config: &Value) -> Reply<()>;
 
+    /// Says, before `configure`, that the caller can put off an object whose call gives a
+    /// [deferring](crate::Problem::deferring) error. Plugins give none unless they are told.
+    fn allow_deferral(&self) {}
+
     async fn configure(&self, config: &Value, tool_version: &str) -> Reply<()>;
 
     async fn validate_resource(

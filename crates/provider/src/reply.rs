@@ -10,6 +10,17 @@ pub struct Problem {
     pub summary: String,
     pub detail: String,
     pub path: Option<Path>,
+    /// Set on an error that may pass once other changes are applied. A caller that allows deferral
+    /// then puts the object off until a later plan; to any other it is a plain error.
+    pub deferral: Option<Deferral>,
+}
+
+/// Why a provider cannot read, import, open or plan an object yet. The numbers are the protocol's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deferral {
+    ResourceConfigUnknown = 1,
+    ProviderConfigUnknown = 2,
+    AbsentPrerequisite = 3,
 }
 
 impl Problem {
@@ -19,6 +30,7 @@ impl Problem {
             summary: summary.into(),
             detail: detail.into(),
             path: None,
+            deferral: None,
         }
     }
 
@@ -28,6 +40,10 @@ impl Problem {
 
     pub fn at(self, path: Path) -> Self {
         Self { path: Some(path), ..self }
+    }
+
+    pub fn deferring(self, reason: Deferral) -> Self {
+        Self { deferral: Some(reason), ..self }
     }
 
     pub fn is_error(&self) -> bool {

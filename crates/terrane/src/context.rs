@@ -20,6 +20,7 @@ use terrane_value::{Str, Value};
 
 use crate::args::{Args, Command, Flag};
 use crate::dialect::Evidence;
+use crate::project_file::ProjectFile;
 use crate::signals::Interrupts;
 use crate::view::View;
 use crate::{backend, environment, terminal};
@@ -39,6 +40,7 @@ pub struct Context<'a> {
     pub seals: OnceCell<Arc<Seals>>,
     /// A damaged lock file stops only the commands that need it.
     lock_file: Result<LockFile, Diagnostics>,
+    project_file: OnceCell<Result<ProjectFile, Reported>>,
     inputs: OnceCell<Inputs>,
 }
 
@@ -68,6 +70,7 @@ impl<'a> Context<'a> {
             late_faults: LateFaults::default(),
             lock_file,
             seals: OnceCell::new(),
+            project_file: OnceCell::new(),
             inputs: OnceCell::new(),
         })
     }
@@ -86,6 +89,12 @@ impl<'a> Context<'a> {
             diags.extend(faults.iter().cloned());
             Reported
         })
+    }
+
+    /// It is read, and its faults are reported, once.
+    pub fn project_file(&self, diags: &mut Diagnostics) -> Result<&ProjectFile, Reported> {
+        let read = self.project_file.get_or_init(|| ProjectFile::read(self.sources, diags));
+        read.as_ref().map_err(|&reported| reported)
     }
 
     pub fn allows_input(&self) -> bool {

@@ -63,6 +63,7 @@ impl<'a> Providers<'a> {
         need: Need,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
+        context.project_file(diags)?;
         let (project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
         let mut providers = Self {
             other_states: OtherStates::new(context),

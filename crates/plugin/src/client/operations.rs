@@ -7,7 +7,7 @@ use terrane_provider::{
 };
 use terrane_value::Value;
 
-use super::{CAPABILITIES, Client, answer, object};
+use super::{Client, answer, object};
 use crate::values::{decode, decode_identity, invalid_reply, problems};
 use crate::wire;
 
@@ -30,7 +30,11 @@ impl Client {
         config: &Value,
     ) -> Result<wire::ConfigRequest, Problem> {
         let config = object(config, &*self.resource(ResourceKind::Action, type_name)?)?;
-        Ok(wire::ConfigRequest { type_name: type_name.into(), config, capabilities: CAPABILITIES })
+        Ok(wire::ConfigRequest {
+            type_name: type_name.into(),
+            config,
+            capabilities: self.capabilities(),
+        })
     }
 
     pub(super) async fn rehearse(&self, type_name: &str, config: &Value) -> Outcome<()> {

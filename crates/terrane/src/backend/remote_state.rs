@@ -66,7 +66,7 @@ impl OtherStates {
 }
 
 fn problem(Diagnostic { severity, summary, detail, .. }: Diagnostic) -> Problem {
-    Problem { severity, summary, detail, path: None }
+    Problem { severity, ..Problem::error(summary, detail) }
 }
 
 #[async_trait]
