@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use terrane_addr::ProviderAddr;
 use terrane_diag::Diagnostic;
-use terrane_plan::Event;
+use terrane_plan::{Event, Milestone};
 use terrane_provider::{Provider, Provisioner};
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +31,13 @@ pub trait Launcher {
 
 pub trait Observer {
     fn observe(&self, event: Event<'_>);
+
+    fn pass(&self, _milestone: Milestone<'_>) {}
+
+    /// Whether to work out the critical path of each phase.
+    fn keeps_time(&self) -> bool {
+        false
+    }
 }
 
 #[derive(Clone)]

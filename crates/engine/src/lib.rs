@@ -18,6 +18,7 @@ mod providers;
 mod run;
 mod schedule;
 mod stand_in;
+mod timing;
 mod validate;
 
 pub use console::Console;

@@ -203,8 +203,12 @@ impl Progress<'_> {
     pub fn end(self, outcome: Result<Option<&Value>, Reported>) {
         match outcome {
             Ok(object) => self.tell(Stage::Finished(self.started.elapsed()), object),
-            Err(Reported) => self.tell(Stage::Failed(self.started.elapsed()), None),
+            Err(Reported) => self.fail(),
         }
+    }
+
+    pub fn fail(&self) {
+        self.tell(Stage::Failed(self.started.elapsed()), None);
     }
 }
 

@@ -7,10 +7,13 @@ mod diff;
 pub mod dot;
 mod excerpt;
 pub mod hosted;
+pub mod html;
 pub mod human;
 pub mod json;
 mod junit;
+pub mod markdown;
 mod progress;
+mod review;
 mod stored;
 mod summary;
 mod text;
@@ -20,6 +23,15 @@ pub use summary::Completed;
 
 use terrane_syntax::Dialect;
 
+/// How much of each change a plan shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Headings,
+    Differences,
+    /// Also the attributes and blocks that stay as they are.
+    Everything,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Style {
     pub color: bool,
@@ -28,6 +40,7 @@ pub struct Style {
     pub dialect: Dialect,
     /// Plans and states show their sensitive values.
     pub show_sensitive: bool,
+    pub detail: Detail,
     /// Whether warnings, or errors, with one summary are shown once.
     pub merge_warnings: bool,
     pub merge_errors: bool,
@@ -41,6 +54,7 @@ impl Default for Style {
             width: 78,
             dialect: Dialect::Terraform,
             show_sensitive: false,
+            detail: Detail::Differences,
             merge_warnings: true,
             merge_errors: false,
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::{Duration, Instant};
 
 use terrane_addr::{DeposedKey, ResourceInstance};
-use terrane_plan::{Activity, Event, Stage};
+use terrane_plan::{Activity, Event, Stage, Work};
 use terrane_syntax::Dialect;
 use terrane_value::{Str, Value};
 
@@ -65,6 +65,28 @@ impl Task {
             (Self::Renew, _) => "Renew",
             (Self::Close, _) => "Close",
         }
+    }
+}
+
+/// A verb, and its form for work under way.
+pub(crate) fn work_words(work: Work) -> [&'static str; 2] {
+    match work {
+        Work::Validate => ["validate", "validating"],
+        Work::Configure => ["configure", "configuring"],
+        Work::Evaluate => ["evaluate", "evaluating"],
+        Work::Plan => ["plan", "planning"],
+        Work::Refresh => ["refresh", "refreshing"],
+        Work::Read => ["read", "reading"],
+        Work::Import => ["import", "importing"],
+        Work::Create => ["create", "creating"],
+        Work::Update => ["update", "updating"],
+        Work::Delete => ["destroy", "destroying"],
+        Work::Forget => ["forget", "forgetting"],
+        Work::Invoke => ["invoke", "invoking"],
+        Work::Open => ["open", "opening"],
+        Work::Renew => ["renew", "renewing"],
+        Work::Close => ["close", "closing"],
+        Work::Provision => ["provision", "provisioning"],
     }
 }
 

@@ -129,6 +129,23 @@ fn is_unsafe(c: char) -> bool {
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// Takes coloured text apart again. Each run comes with the ink that was set last.
+pub(crate) fn runs(colored: &str) -> impl Iterator<Item = (Ink, &str)> {
+    use Ink::*;
+    let mut pieces = colored.split('\x1b');
+    let plain = pieces.next().map(|text| (Reset, text));
+    plain.into_iter().chain(pieces.filter_map(|piece| {
+        let (code, text) = piece.strip_prefix('[')?.split_once('m')?;
+        let mut inks = [Reset, Bold, Underline, Red, Green, Yellow, Cyan, Gray].into_iter();
+        Some((inks.find(|&ink| code.parse() == Ok(ink as u8))?, text))
+    }))
+}
+
+/// `1 object`, `2 objects`.
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub(crate) fn quote(text: &str) -> String {
     let mut quoted = String::with_capacity(text.len() + 2);
     write_quoted(&mut quoted, text);

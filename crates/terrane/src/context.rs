@@ -219,6 +219,7 @@ impl<'a> Context<'a> {
 
     /// Runs the engine's work with reminders of slow tasks. `None` if a second interrupt ended it.
     pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let _phase = self.view.watch.begin_phase(self.view.style);
         let remind = async {
             loop {
                 tokio::time::sleep(Duration::from_secs(1)).await;

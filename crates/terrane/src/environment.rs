@@ -43,6 +43,11 @@ pub fn in_automation() -> bool {
     text("TF_IN_AUTOMATION").is_some()
 }
 
+/// Whether a terminal, if there is one, is only recorded or cannot move its cursor.
+pub fn is_unattended() -> bool {
+    in_automation() || text("CI").is_some() || text("TERM").as_deref() == Some("dumb")
+}
+
 /// The settings that are present and that ask for traces or profiles, which we do not make.
 pub fn unhonoured() -> impl Iterator<Item = &'static str> {
     let traces = Some("OTEL_TRACES_EXPORTER").filter(|name| text(name).as_deref() == Some("otlp"));

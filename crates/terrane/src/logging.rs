@@ -3,7 +3,7 @@
 //! Records name things and steps. They never hold a value, a body or a header.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
 use log::{LevelFilter, Log, Metadata, Record};
@@ -36,6 +36,12 @@ pub fn start() {
     if log::set_logger(Box::leak(Box::new(logger))).is_ok() {
         log::set_max_level(most);
     }
+}
+
+pub fn writes_to_terminal() -> bool {
+    log::max_level() != LevelFilter::Off
+        && environment::path("TF_LOG_PATH").is_none()
+        && io::stderr().is_terminal()
 }
 
 /// As in the peers, a word that is no level means everything.

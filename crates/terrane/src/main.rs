@@ -21,6 +21,7 @@ mod shell;
 mod signals;
 mod terminal;
 mod view;
+mod watch;
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
@@ -111,6 +112,7 @@ fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, D
             "{name} has no effect. TF_LOG=trace logs each step with its time."
         ));
     }
+    view::check_flags(args)?;
     let start_dir = enter_folder(args)?;
     // Many commands read these files only if something needs a variable.
     for path in args.texts(Flag::VarFile) {
@@ -131,6 +133,7 @@ fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, D
     );
     let mut context = Context::new(args, &program, start_dir, sources)?;
     let status = runtime.block_on(commands::run(&mut context, &mut diags));
+    context.view.timings();
     let late_faults = context.late_faults.take();
     let status = late_faults.check().and(status);
     diags.extend(late_faults);

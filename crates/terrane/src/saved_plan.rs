@@ -27,7 +27,7 @@ pub const PEER_SIGNATURE: &[u8] = b"PK";
 #[derive(Serialize, Deserialize)]
 pub struct Origin {
     dialect: String,
-    workspace: String,
+    pub workspace: String,
     pub backend: Settings,
     state: Option<Revision>,
     locks: Locks,

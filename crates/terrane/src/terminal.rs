@@ -11,12 +11,60 @@ use std::time::Duration;
 const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
 /// The width that the peers wrap to when there is no terminal.
 const DEFAULT_WIDTH: usize = 78;
+const DEFAULT_HEIGHT: usize = 24;
 
 static PENDING: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 /// Held while writing, which keeps batches in order. Remembers why output was lost.
 static WRITER: Mutex<Option<io::Error>> = Mutex::new(None);
+static FOOTER: Mutex<Footer> = Mutex::new(Footer { source: None, drawn: String::new() });
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Gives the footer's lines for a terminal of some width and height.
+pub type FooterSource = Box<dyn Fn(usize, usize) -> String + Send>;
+
+/// Lines that stay below all other output. The cursor rests at their start, so whatever comes next,
+/// a resize or a shell's prompt after a kill, finds it where it would be without them.
+struct Footer {
+    source: Option<FooterSource>,
+    drawn: String,
+}
+
+impl Footer {
+    fn surround(&mut self, batch: &mut Vec<u8>, is_wanted: bool) {
+        const ERASE_BELOW: &str = "\r\x1b[J";
+        let is_mid_line = batch.last().is_some_and(|&byte| byte != b'\n');
+        let text = match &self.source {
+            Some(source) if is_wanted && !is_mid_line && is_in_foreground() => {
+                source(width(), height())
+            }
+            _ => String::new(),
+        };
+        if batch.is_empty() && text == self.drawn {
+            return;
+        }
+        if !self.drawn.is_empty() {
+            batch.splice(..0, ERASE_BELOW.bytes());
+        }
+        if !text.is_empty() {
+            // With wrapping off, the lines are as many as they seem, whatever their characters' widths.
+            let rows = text.lines().count();
+            batch.extend(format!("\x1b[?7l{text}\x1b[?7h\x1b[{rows}A").bytes());
+        }
+        self.drawn = text;
+    }
+}
+
+/// The footer is drawn by whoever flushes, so it moves on even while the engine is busy.
+pub fn set_footer(source: Option<FooterSource>) {
+    lock(&FOOTER).source = source;
+}
+
+/// A job in the background would draw over the shell's prompt.
+fn is_in_foreground() -> bool {
+    let leader = rustix::termios::tcgetpgrp(io::stdout());
+    leader.ok().is_none_or(|group| group == rustix::process::getpgrp())
+}
+
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -39,7 +87,7 @@ pub fn print_line(text: impl AsRef<[u8]>) {
 
 /// Writes to standard error, after what is pending for standard output.
 pub fn print_error(text: &str) {
-    flush();
+    let _writer = write_pending(false);
     // There is nowhere left to report a failure.
     let _ = io::stderr().write_all(text.as_bytes());
 }
@@ -50,12 +98,18 @@ pub fn warn(text: &str) {
 }
 
 pub fn flush() {
+    drop(write_pending(true));
+}
+
+fn write_pending(with_footer: bool) -> MutexGuard<'static, Option<io::Error>> {
     let mut failure = lock(&WRITER);
-    let batch = std::mem::take(&mut *lock(&PENDING));
+    let mut batch = std::mem::take(&mut *lock(&PENDING));
+    lock(&FOOTER).surround(&mut batch, with_footer);
     if failure.is_none() {
         let mut stdout = io::stdout().lock();
         *failure = stdout.write_all(&batch).and_then(|()| stdout.flush()).err();
     }
+    failure
 }
 
 /// Shows pending text promptly from now on, for commands that report progress.
@@ -70,6 +124,7 @@ pub fn keep_flushing() {
 
 /// Writes what is pending. Fails if output was lost, unless its reader chose to leave, as `head` does.
 pub fn finish() -> io::Result<()> {
+    set_footer(None);
     flush();
     lock(&WRITER)
         .take()
@@ -86,6 +141,16 @@ pub fn width() -> usize {
         Ok(size) if size.ws_col > 0 => size.ws_col.into(),
         _ => DEFAULT_WIDTH,
     }
+}
+
+fn height() -> usize {
+    let rows = rustix::termios::tcgetwinsize(io::stdout()).map_or(0, |size| size.ws_row);
+    if rows > 0 { rows.into() } else { DEFAULT_HEIGHT }
+}
+
+/// The lines of the terminal, if standard output is one that a person is looking at.
+pub fn watched_height() -> Option<usize> {
+    (io::stdout().is_terminal() && !crate::environment::is_unattended()).then(height)
 }
 
 /// Users' text with its control characters spelt out, so that it cannot drive a terminal.

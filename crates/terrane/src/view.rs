@@ -7,18 +7,34 @@ use std::time::Instant;
 use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Sources, Topic};
 use terrane_engine::Observer;
-use terrane_plan::{Activity, Event, Plan, QueryEvent, Stage, Totals};
+use terrane_plan::{Activity, Event, Milestone, Plan, QueryEvent, Stage, Totals};
 use terrane_render::human::{self, Progress, Warnings};
 use terrane_render::json::{InitStep, Stream};
-use terrane_render::{Completed, Style};
+use terrane_render::{Completed, Detail, Style};
 use terrane_state::State;
 use terrane_syntax::Dialect;
 
 use crate::args::{Args, Command, Flag};
 use crate::terminal;
+use crate::watch::Watch;
+
+/// The prompt, or the advice on what to type next.
+const ROWS_AFTER_A_PLAN: usize = 6;
+
+/// Refuses flags that ask for different views.
+pub fn check_flags(args: &Args) -> Result<(), Diagnostic> {
+    use Flag::*;
+    args.exclusive(&[Json], &[Markdown, Html, Summary, ShowUnchanged, Timings])?;
+    args.exclusive(&[Markdown], &[Html])?;
+    args.exclusive(&[Markdown, Html], &[ShowSensitive])?;
+    args.exclusive(&[Summary], &[ShowUnchanged])
+}
 
 pub struct View {
     pub style: Style,
+    pub watch: Watch,
+    /// Held back until the warnings are out, so that it is the last thing on the screen.
+    recap: RefCell<String>,
     sources: Sources,
     form: RefCell<Form>,
     error_color: bool,
@@ -46,6 +62,8 @@ impl View {
         };
         Self {
             style,
+            watch: Watch::default(),
+            recap: RefCell::default(),
             sources: sources.clone(),
             form: RefCell::new(Form::Data),
             error_color: color && terminal::takes_color(io::stderr()),
@@ -62,6 +80,11 @@ impl View {
         let style = Style {
             dialect,
             show_sensitive: args.is_on(Flag::ShowSensitive),
+            detail: match (args.is_on(Flag::Summary), args.is_on(Flag::ShowUnchanged)) {
+                (true, _) => Detail::Headings,
+                (_, true) => Detail::Everything,
+                _ => Detail::Differences,
+            },
             merge_warnings: args.is_on(Flag::ConsolidateWarnings),
             merge_errors: args.is_on(Flag::ConsolidateErrors),
             ..plain.style
@@ -87,6 +110,7 @@ impl View {
         };
         Self {
             style,
+            watch: Watch::new(args),
             form: form.into(),
             warnings,
             unwanted,
@@ -152,11 +176,29 @@ impl View {
     }
 
     pub fn plan(&self, plan: &Plan, schemas: &Schemas) -> Result<(), Diagnostic> {
-        terminal::print(match &*self.form.borrow() {
-            Form::Events(stream) => stream.plan(plan),
-            _ => human::plan(plan, schemas, self.style)?,
-        });
+        if let Form::Events(stream) = &*self.form.borrow() {
+            terminal::print(stream.plan(plan));
+            return Ok(());
+        }
+        let text = human::plan(plan, schemas, self.style)?;
+        // A summary is a recap already.
+        let height = terminal::watched_height().filter(|_| self.style.detail != Detail::Headings);
+        if let Some(height) = height
+            && text.lines().nth(height.saturating_sub(ROWS_AFTER_A_PLAN)).is_some()
+        {
+            self.recap.replace(human::recap(plan, height, self.style));
+        }
+        terminal::print(text);
         Ok(())
+    }
+
+    /// Says again what the last plan destroys, once, if it was too long for the terminal.
+    pub fn recap(&self) {
+        terminal::print(self.recap.take());
+    }
+
+    pub fn timings(&self) {
+        terminal::print(self.watch.timings(self.style));
     }
 
     /// People have seen a saved plan already, but programs are told again what it holds.
@@ -190,6 +232,7 @@ impl View {
     /// Reminds of the tasks that are taking long.
     pub fn tick(&self) {
         match &mut *self.form.borrow_mut() {
+            Form::Story(_) if self.watch.is_live() => {}
             Form::Story(progress) => terminal::print(progress.tick(Instant::now())),
             Form::Events(stream) => terminal::print(stream.tick(Instant::now())),
             Form::Data => {}
@@ -200,6 +243,7 @@ impl View {
 impl Observer for View {
     fn observe(&self, event: Event<'_>) {
         log_event(&event);
+        self.watch.observe(&event);
         // A failing provisioner's output is the only account of what went wrong.
         if self.concise && !matches!(event.stage, Stage::Output(_)) {
             return;
@@ -209,6 +253,14 @@ impl Observer for View {
             Form::Events(stream) => terminal::print(stream.event(&event)),
             Form::Data => {}
         }
+    }
+
+    fn pass(&self, milestone: Milestone<'_>) {
+        self.watch.pass(milestone);
+    }
+
+    fn keeps_time(&self) -> bool {
+        self.watch.keeps_time()
     }
 }
 

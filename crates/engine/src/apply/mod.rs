@@ -17,7 +17,9 @@ use rustc_hash::FxHashMap;
 use terrane_addr::{DeposedKey, Mode, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
-use terrane_plan::{Action, Change, Item, Operation, Plan, PlanMode, Selection, Totals, Vertex};
+use terrane_plan::{
+    Action, Change, Item, Milestone, Operation, Plan, PlanMode, Selection, Totals, Vertex,
+};
 use terrane_state::{Entry, Object, OutputValue, Recorder, Ticket};
 use terrane_value::{Type, Value};
 
@@ -25,7 +27,7 @@ use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{Expansion, Frame};
 use crate::object::{Instance, untouched_value};
 use crate::run::Run;
-use crate::schedule::schedule;
+use crate::timing::{describe_operation, schedule_timed};
 use crate::{Engine, Inputs};
 
 pub async fn apply<'a>(
@@ -50,8 +52,14 @@ pub async fn apply<'a>(
         totals: Cell::default(),
     };
     let graph = &plan.operations.graph;
-    let walk = schedule(graph, &engine.host.stop, async |operation| {
-        applier.perform(&graph[operation]).await
+    engine.host.observer.pass(Milestone::Applying(plan));
+    let describe = |operation: &Operation| describe_operation(plan, operation);
+    let walk = schedule_timed(graph, &engine.host, describe, async |operation| {
+        let outcome = applier.perform(&graph[operation]).await;
+        if plan.is_step(&graph[operation]) {
+            engine.host.observer.pass(Milestone::Stepped { succeeded: outcome.is_ok() });
+        }
+        outcome
     });
     let outcome = run.supervise(walk).await;
     applier.finish(outcome).await;

@@ -164,7 +164,8 @@ impl Planner<'_> {
             _ => Activity::PrepareImport { id },
         };
         let progress = self.run.announce(addr, None, activity, sought);
-        let found = site.accept(channel.provider.import(type_name, target).await, diags)?;
+        let found = site.accept(channel.provider.import(type_name, target).await, diags);
+        let found = found.inspect_err(|_| progress.fail())?;
         progress.end(Ok(None));
         let missing = |diags: &mut Diagnostics| {
             let detail = format!(

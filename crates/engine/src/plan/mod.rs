@@ -25,7 +25,8 @@ use terrane_addr::{InstanceKey, Mode, ProviderConfig, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{
-    Action, Change, Graph, Invocation, Operations, Plan, PlanMode, Selection, Vertex,
+    Action, Change, Graph, Invocation, Milestone, Operations, Plan, PlanMode, Selection, Vertex,
+    Work,
 };
 use terrane_state::{CheckResult, State};
 
@@ -41,7 +42,7 @@ use crate::blueprint::Kind;
 use crate::eval::Checks;
 use crate::providers::Providers;
 use crate::run::Run;
-use crate::schedule::schedule;
+use crate::timing::{describe_planning, schedule_timed};
 use crate::validate::{Sequel, validate};
 use crate::{Engine, PlanOptions, order};
 
@@ -55,7 +56,9 @@ pub async fn plan<'a>(
     with_planner(engine, providers, state, options, diags, async |mut planner| {
         planner.focus_on_invoked()?;
         let outcome = planner.run.supervise(planner.walk()).await;
-        Ok(planner.finish(outcome))
+        let plan = planner.finish(outcome);
+        engine.host.observer.pass(Milestone::Planned(&plan));
+        Ok(plan)
     })
     .await
 }
@@ -202,8 +205,16 @@ impl<'p> Planner<'p> {
         &self,
         evaluate: impl AsyncFn(Vertex) -> Result<(), Reported>,
     ) -> Result<(), Reported> {
-        let tasks = self.tasks();
-        schedule(&tasks, &self.run.engine.host.stop, async |task| match tasks[task] {
+        let (tasks, engine) = (self.tasks(), self.run.engine);
+        engine.host.observer.pass(Milestone::Refreshing { objects: self.objects_to_read() });
+        let describe = |task: &Task| match *task {
+            Task::Refresh(group) => Some((Work::Refresh, self.groups[group].addr.to_string())),
+            Task::Evaluate(vertex) => {
+                let node = &engine.blueprint.graph[vertex];
+                Some(describe_planning(&node.item, &engine.project.config[node.module].path))
+            }
+        };
+        schedule_timed(&tasks, &engine.host, describe, async |task| match tasks[task] {
             Task::Evaluate(vertex) => evaluate(vertex).await,
             Task::Refresh(group) => Box::pin(self.load_group(&self.groups[group])).await,
         })

@@ -149,6 +149,23 @@ impl Planner<'_> {
         Ok(Channel { provider, schema, node })
     }
 
+    /// Whether the objects of a group that the run covers are read from their provider.
+    fn reads(&self, group: &Group) -> bool {
+        // What is only to be forgotten may well be out of reach by now. OpenTofu reads it anyway.
+        let forgotten = self.options.mode != PlanMode::RefreshOnly
+            && self.run.engine.project.config.dialect() == Dialect::Terraform
+            && self.run.blueprint().forgets(&group.addr);
+        group.addr.resource.mode == Mode::Managed
+            && self.coverage.refreshes(group.position)
+            && !self.options.skip_refresh
+            && !forgotten
+    }
+
+    pub(super) fn objects_to_read(&self) -> usize {
+        let objects = self.groups.iter().filter(|it| self.reads(it)).flat_map(|it| &it.objects);
+        objects.filter(|prior| self.coverage.covers(&prior.addr)).count()
+    }
+
     pub(super) async fn load_group(&self, group: &Group) -> Result<(), Reported> {
         if group.addr.resource.mode != Mode::Managed {
             if group.vertex.is_none() {
@@ -156,10 +173,7 @@ impl Planner<'_> {
             }
             return Ok(());
         }
-        // What is only to be forgotten may well be out of reach by now. OpenTofu reads it anyway.
-        let forgotten = self.options.mode != PlanMode::RefreshOnly
-            && self.run.engine.project.config.dialect() == Dialect::Terraform
-            && self.run.blueprint().forgets(&group.addr);
+        let reads = self.reads(group);
         let destroying = self.options.mode == PlanMode::Destroy;
         let covered = |prior: &Prior| {
             self.coverage.refreshes(group.position) && self.coverage.covers(&prior.addr)
@@ -171,7 +185,7 @@ impl Planner<'_> {
         let paced = self.options.paced_refresh && !group.provider.provider.is_builtin();
         for_all(wanted, if paced { GREATEST_WIDTH } else { self.run.width() }, async |prior| {
             let channel = self.channel(group, prior).await?;
-            let read = covered(prior) && !self.options.skip_refresh && !forgotten;
+            let read = reads && covered(prior);
             let load = async |reading, diags: &mut Diagnostics| {
                 self.load(group, &channel, prior, reading, diags).await
             };
@@ -364,7 +378,8 @@ impl Planner<'_> {
                 reply = channel.provider.read(type_name, known, channel.meta()).await;
             }
         }
-        let mut live = channel.site(addr).hiding(&known.value).accept(reply, diags)?;
+        let live = channel.site(addr).hiding(&known.value).accept(reply, diags);
+        let mut live = live.inspect_err(|_| progress.fail())?;
         let block = &channel.schema.block;
         live.value =
             marked_like(&contract::normalize_legacy(block, &live.value), &known.value, block);

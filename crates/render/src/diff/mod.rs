@@ -42,6 +42,23 @@ pub(crate) struct Diff<'a> {
     shape: Shape<'a>,
 }
 
+impl<'a> Diff<'a> {
+    /// The attributes and types of block that change in a block. Attributes that become unknown
+    /// mostly follow from the others, and so count only if there are no others.
+    pub fn changed_names(&self) -> impl Iterator<Item = &'a str> {
+        let (attributes, groups) = match &self.shape {
+            Shape::Block { attributes, blocks } => (&attributes[..], &blocks[..]),
+            _ => (&[][..], &[][..]),
+        };
+        let changed = || attributes.iter().filter(|(_, diff)| diff.edit != Edit::Keep);
+        let is_known = |diff: &Diff| !matches!(diff.shape, Shape::Unknown { .. });
+        let has_known = changed().any(|(_, diff)| is_known(diff));
+        let groups = groups.iter().filter(|it| it.blocks.iter().any(|it| it.1.edit != Edit::Keep));
+        let attributes = changed().filter(move |(_, diff)| is_known(diff) || !has_known);
+        attributes.map(|(name, _)| *name).chain(groups.map(|group| group.name))
+    }
+}
+
 /// A child with its attribute name or key.
 type Member<'a> = (&'a str, Diff<'a>);
 

@@ -7,6 +7,7 @@ use terrane_plan::{Event, Invocation, Plan, Stage, Timing, Trigger};
 use terrane_syntax::Dialect;
 use terrane_value::Value;
 
+use crate::Detail;
 use crate::diff::{Layout, Pair, Printer, compare_block};
 use crate::stored::schema_of;
 use crate::text::{Ink, Text};
@@ -17,10 +18,17 @@ pub(super) fn triggered(
     plan: &Plan,
     addr: &ResourceInstance,
     schemas: &Schemas,
+    detail: Detail,
 ) -> Result<(), Diagnostic> {
     let invocations = &plan.invocations[plan.triggered_by(addr)];
     for group in invocations.chunk_by(|a, b| a.timing() == b.timing()) {
         let when = if group[0].timing() == Some(Timing::Before) { "before" } else { "after" };
+        if detail == Detail::Headings {
+            for invocation in group {
+                out.foreign(format_args!("  # (invokes {} {when} this change)\n", invocation.addr));
+            }
+            continue;
+        }
         out.push("\n").inked(
             &[Ink::Bold],
             format_args!("    # Actions to be invoked {when} this change in order:"),
@@ -33,7 +41,12 @@ pub(super) fn triggered(
 }
 
 /// The actions that `-invoke` asks for.
-pub(super) fn requested(out: &mut Text, plan: &Plan, schemas: &Schemas) -> Result<(), Diagnostic> {
+pub(super) fn requested(
+    out: &mut Text,
+    plan: &Plan,
+    schemas: &Schemas,
+    detail: Detail,
+) -> Result<(), Diagnostic> {
     let requested =
         &plan.invocations[..plan.invocations.partition_point(|it| it.trigger.is_none())];
     if requested.is_empty() {
@@ -42,13 +55,19 @@ pub(super) fn requested(out: &mut Text, plan: &Plan, schemas: &Schemas) -> Resul
     out.push("\nTerrane will invoke the following action(s):\n\n");
     for invocation in requested {
         out.inked(&[Ink::Bold], format_args!("  # {}", invocation.addr)).push(" will be invoked\n");
-        block(out, invocation, schemas)?;
-        out.push("\n");
+        if detail != Detail::Headings {
+            block(out, invocation, schemas)?;
+            out.push("\n");
+        }
     }
     Ok(())
 }
 
-fn block(out: &mut Text, invocation: &Invocation, schemas: &Schemas) -> Result<(), Diagnostic> {
+pub(crate) fn block(
+    out: &mut Text,
+    invocation: &Invocation,
+    schemas: &Schemas,
+) -> Result<(), Diagnostic> {
     let (action, config) = (&invocation.addr.resource, &invocation.config);
     let schema = schema_of(schemas, &invocation.provider.provider, action)?;
     out.push("    action ").quoted(&action.type_name).push(" ").quoted(&action.name).push(" {\n");

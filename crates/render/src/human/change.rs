@@ -1,21 +1,25 @@
 //! One object in a plan: what happens to it, why, and its difference.
 
+use std::sync::Arc;
+
 use terrane_addr::{InstanceKey, Mode, Resource};
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
 use terrane_plan::{Action, Change, Importing, Reason};
+use terrane_provider::ResourceSchema;
 use terrane_syntax::Dialect;
+use terrane_value::Value;
 
 use super::echo::Echoes;
-use crate::Style;
-use crate::diff::{Edit, Layout, Pair, Paths, Printer, compare_block};
+use crate::diff::{Diff, Edit, Layout, Pair, Paths, Printer, compare_block};
 use crate::progress::ObjectName;
 use crate::stored::schema_of;
 use crate::text::{Ink, Text};
+use crate::{Detail, Style};
 
 const ALARM: &[Ink] = &[Ink::Bold, Ink::Red];
 
-pub(super) enum Cause<'a> {
+pub(crate) enum Cause<'a> {
     Plan,
     /// Found by refreshing. With paths, only changes at those count.
     Drift(Option<Paths<'a>>),
@@ -29,37 +33,72 @@ pub(super) fn write(
     echoes: &Echoes,
     style: Style,
 ) -> Result<(), Diagnostic> {
-    let dialect = style.dialect;
-    let schema = schema_of(schemas, &change.provider.provider, &change.addr.resource)?;
-    let forgets = change.action == Action::Forget;
-    let after =
-        if forgets && dialect == Dialect::Terraform { &change.before } else { &change.after };
-    let [before, after] = echoes.hide_in_object(&change.addr.resource, [&change.before, after]);
-    let (is_drift, relevant) = match cause {
-        Cause::Plan => (false, None),
-        Cause::Drift(relevant) => (true, relevant),
-    };
-    let is_filtered = relevant.is_some();
-    let pair = Pair::new(&before, &after, dialect).replaced_for(Paths::new(&change.replace_paths));
-    let diff =
-        compare_block(pair.revealed(style.show_sensitive).limited_to(relevant), &schema.block);
-    if is_filtered && diff.edit == Edit::Keep {
-        return Ok(());
+    let sides = Sides::of(change, schemas, echoes, style)?;
+    let Some(diff) = sides.compare(&cause) else { return Ok(()) };
+    let has_body = style.detail != Detail::Headings;
+    if has_body {
+        out.push("\n");
     }
-    out.push("\n");
-    headline(out, change, is_drift, dialect);
+    headline(out, change, matches!(cause, Cause::Drift(_)), style.dialect);
     notes(out, change);
-    symbol(out.reset(), change.action, dialect);
-    if change.action != Action::NoOp {
-        out.reset();
+    if has_body {
+        sides.write(out, &diff, &cause);
     }
-    block_header(out.push(" "), &change.addr.resource);
-    let as_listing = forgets && dialect == Dialect::OpenTofu;
-    let layout = Layout::showing_unchanged(change.importing.is_some());
-    Printer { out, dialect, margin: !as_listing }
-        .print(&diff, if as_listing { layout.bare() } else { layout });
-    out.push("\n");
     Ok(())
+}
+
+/// The two versions of a changing object, as they may be shown.
+pub(crate) struct Sides<'a> {
+    change: &'a Change,
+    schema: Arc<ResourceSchema>,
+    values: [Value; 2],
+    style: Style,
+}
+
+impl<'a> Sides<'a> {
+    pub fn of(
+        change: &'a Change,
+        schemas: &Schemas,
+        echoes: &Echoes,
+        style: Style,
+    ) -> Result<Self, Diagnostic> {
+        let schema = schema_of(schemas, &change.provider.provider, &change.addr.resource)?;
+        let stays = change.action == Action::Forget && style.dialect == Dialect::Terraform;
+        let after = if stays { &change.before } else { &change.after };
+        let values = echoes.hide_in_object(&change.addr.resource, [&change.before, after]);
+        Ok(Self { change, schema, values, style })
+    }
+
+    /// `None` for drift that touches nothing that counts.
+    pub fn compare<'s>(&'s self, cause: &Cause<'s>) -> Option<Diff<'s>> {
+        let relevant = match cause {
+            Cause::Plan => None,
+            Cause::Drift(relevant) => relevant.clone(),
+        };
+        let is_filtered = relevant.is_some();
+        let pair = Pair::new(&self.values[0], &self.values[1], self.style.dialect)
+            .replaced_for(Paths::new(&self.change.replace_paths))
+            .revealed(self.style.show_sensitive);
+        let diff = compare_block(pair.limited_to(relevant), &self.schema.block);
+        (!is_filtered || diff.edit != Edit::Keep).then_some(diff)
+    }
+
+    pub fn write(&self, out: &mut Text, diff: &Diff, cause: &Cause) {
+        let (change, dialect) = (self.change, self.style.dialect);
+        symbol(out.reset(), change.action, dialect);
+        if change.action != Action::NoOp {
+            out.reset();
+        }
+        block_header(out.push(" "), &change.addr.resource);
+        let as_listing = change.action == Action::Forget && dialect == Dialect::OpenTofu;
+        // Drift that does not count only looks unchanged.
+        let shows_all =
+            self.style.detail == Detail::Everything && !matches!(cause, Cause::Drift(Some(_)));
+        let layout = Layout::showing_unchanged(shows_all || change.importing.is_some());
+        Printer { out, dialect, margin: !as_listing }
+            .print(diff, if as_listing { layout.bare() } else { layout });
+        out.push("\n");
+    }
 }
 
 pub(super) fn block_header(out: &mut Text, resource: &Resource) {
@@ -133,7 +172,7 @@ fn headline(out: &mut Text, change: &Change, is_drift: bool, dialect: Dialect) {
     }
 }
 
-fn reason(change: &Change) -> Option<String> {
+pub(crate) fn reason(change: &Change) -> Option<String> {
     let addr = &change.addr;
     let reason =
         change.reason.filter(|_| matches!(change.action, Action::Read | Action::Delete))?;

@@ -17,7 +17,7 @@ const DISTINCTIVE_LENGTH: usize = 6;
 
 /// The sensitive strings in the `input` of some `terraform_data` objects.
 #[derive(Default)]
-pub(super) struct Echoes {
+pub(crate) struct Echoes {
     whole: HashSet<Str>,
     within: Option<AhoCorasick>,
 }

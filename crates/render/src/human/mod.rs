@@ -1,22 +1,28 @@
 //! Views for people.
 
-mod actions;
-mod change;
+pub(crate) mod actions;
+mod board;
+pub(crate) mod change;
 mod diagnostic;
-mod echo;
-mod plan;
+pub(crate) mod echo;
+pub(crate) mod plan;
 mod progress;
 mod query;
+mod recap;
 mod state;
 pub mod test;
+mod timings;
 mod tree;
 mod value;
 
+pub use board::Board;
 pub use diagnostic::{Report, Warnings, diagnostic, diagnostics};
 pub use plan::plan;
 pub use progress::Progress;
 pub use query::listing;
+pub use recap::recap;
 pub use state::{instance, state};
+pub use timings::Timings;
 pub use tree::{Branch, tree};
 pub use value::{outputs, value};
 

@@ -14,7 +14,7 @@ use super::echo::Echoes;
 use super::{actions, rule};
 use crate::diff::{Edit, Layout, Pair, Paths, Printer, attribute_name, compare_output};
 use crate::text::{Ink, Text};
-use crate::{Style, summary};
+use crate::{Detail, Style, summary};
 
 /// Tools that post plans to pull requests find the start of one by this sentence.
 const LEGEND: &str = "\nTerrane used the selected providers to generate the following execution plan. \
@@ -49,15 +49,16 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
             true => "\nTerrane planned the following actions, but then encountered a problem:\n",
             false => "\nTerrane will perform the following actions:\n",
         });
+        out.push(gap(style));
         for change in changes {
             change::write(&mut out, change, Cause::Plan, schemas, &echoes, style)?;
             if change.deposed.is_none() {
-                actions::triggered(&mut out, plan, &change.addr, schemas)?;
+                actions::triggered(&mut out, plan, &change.addr, schemas, style.detail)?;
             }
         }
         out.push("\n").inked(&[Ink::Bold], "Plan:").push(" ").reset();
         out.push(&summary::planned(plan.totals(), style.dialect)).push("\n");
-        actions::requested(&mut out, plan, schemas)?;
+        actions::requested(&mut out, plan, schemas, style.detail)?;
     }
     if !outputs.is_empty() {
         out.push("\nChanges to Outputs:\n").push(&outputs);
@@ -106,7 +107,8 @@ fn legend(out: &mut Text, changes: &[&Change], style: Style) -> bool {
         (Action::Read, "read (data resources)"),
         (Action::Forget, "forget"),
     ];
-    let is_used = |action| changes.iter().any(|change| change.action == action);
+    let has_symbols = style.detail != Detail::Headings;
+    let is_used = |action| has_symbols && changes.iter().any(|change| change.action == action);
     let used = entries
         .into_iter()
         .filter(|&(action, _)| (action != Action::Forget || is_tofu) && is_used(action));
@@ -127,17 +129,8 @@ fn drift(
     echoes: &Echoes,
     style: Style,
 ) -> Result<bool, Diagnostic> {
-    let mut relevant: HashMap<&ResourceInstance, Vec<&Path>> = HashMap::new();
-    for attribute in &plan.relevant_attributes {
-        relevant.entry(&attribute.resource).or_default().push(&attribute.path);
-    }
     let mut objects = Text::new(style.color);
-    for change in plan.drift.iter().filter(|change| change.is_effective()) {
-        let limit = match relevant.get(&change.addr) {
-            _ if plan.mode == PlanMode::RefreshOnly => None,
-            Some(paths) => Some(Paths::new(paths.iter().copied())),
-            None => continue,
-        };
+    for (change, limit) in relevant_drift(plan) {
         change::write(&mut objects, change, Cause::Drift(limit), schemas, echoes, style)?;
     }
     let objects = objects.finish();
@@ -155,36 +148,72 @@ fn drift(
             "\n\nThe plan below may undo or respond to these changes. To keep them, make the configuration match, or name them in ignore_changes.\n"
         }
     };
-    out.wrapped(lead, style.width).push(&objects).wrapped(advice, style.width);
+    out.wrapped(lead, style.width).push(gap(style)).push(&objects).wrapped(advice, style.width);
     Ok(true)
+}
+
+/// Headings stand in one list, where whole changes each bring an empty line.
+fn gap(style: Style) -> &'static str {
+    if style.detail == Detail::Headings { "\n" } else { "" }
+}
+
+/// The drift that may matter to a plan, each with the paths that it matters at.
+pub(crate) fn relevant_drift(plan: &Plan) -> impl Iterator<Item = (&Change, Option<Paths<'_>>)> {
+    let mut relevant: HashMap<&ResourceInstance, Vec<&Path>> = HashMap::new();
+    for attribute in &plan.relevant_attributes {
+        relevant.entry(&attribute.resource).or_default().push(&attribute.path);
+    }
+    plan.drift.iter().filter(|change| change.is_effective()).filter_map(move |change| {
+        match plan.mode {
+            PlanMode::RefreshOnly => Some((change, None)),
+            _ => Some((change, Some(Paths::new(relevant.get(&change.addr)?.iter().copied())))),
+        }
+    })
 }
 
 fn output_changes(plan: &Plan, echoes: &Echoes, style: Style) -> String {
     let width =
         plan.outputs.keys().map(|name| attribute_name(name).len()).max().unwrap_or_default();
     let mut out = Text::new(style.color);
-    let mut printer = Printer { out: &mut out, dialect: style.dialect, margin: true };
-    for (name, output) in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
-        let [before, after] = [&output.before, &output.after].map(|value| echoes.hide(value));
-        let pair = Pair::new(&before, &after, style.dialect);
-        let diff = compare_output(pair.revealed(style.show_sensitive));
-        if diff.edit != Edit::Keep {
-            printer.assignment(&attribute_name(name), width, &diff, Layout::default());
-            printer.out.push("\n");
-        }
+    for output in plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp) {
+        output_change(&mut out, output, width, echoes, style);
     }
     out.finish()
+}
+
+/// Nothing, if the values look the same.
+pub(crate) fn output_change(
+    out: &mut Text,
+    (name, output): (&Str, &OutputChange),
+    width: usize,
+    echoes: &Echoes,
+    style: Style,
+) {
+    let [before, after] = [&output.before, &output.after].map(|value| echoes.hide(value));
+    let pair = Pair::new(&before, &after, style.dialect);
+    let diff = compare_output(pair.revealed(style.show_sensitive));
+    let (name, layout) =
+        (attribute_name(name), Layout::showing_unchanged(style.detail == Detail::Everything));
+    let mut printer = Printer { out, dialect: style.dialect, margin: true };
+    match style.detail {
+        _ if diff.edit == Edit::Keep => return,
+        Detail::Headings => _ = printer.line(diff.edit, layout).push(&name),
+        _ => printer.assignment(&name, width, &diff, layout),
+    }
+    out.push("\n");
 }
 
 /// Changes that a comparison of the values does not show, but that make a plan worth applying.
 fn subtle_output_changes(plan: &Plan) -> String {
     let changed = plan.outputs.iter().filter(|(_, output)| output.action != Action::NoOp);
-    let line = |(name, output): (&Str, &OutputChange)| {
-        let news = match output.action {
-            Action::Update => "keeps its value, but its type or sensitivity changes",
-            _ => "is null, and its entry in the state changes",
-        };
-        format!("  # {} {news}\n", attribute_name(name))
-    };
-    changed.map(line).collect()
+    changed
+        .map(|(name, it)| format!("  # {} {}\n", attribute_name(name), subtle_news(it)))
+        .collect()
+}
+
+pub(crate) fn subtle_news(output: &OutputChange) -> &'static str {
+    match output.action {
+        Action::Update => "keeps its value, but its type or sensitivity changes",
+        _ => "is null, and its entry in the state changes",
+    }
 }

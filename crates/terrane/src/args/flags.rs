@@ -65,6 +65,7 @@ flags! {
     GenerateConfigOut "generate-config-out" Text("PATH"), "Write blocks for the objects to import to this new file.";
     Get "get" Switch(true), "Only check that modules are installed.";
     GraphType "type" OneOf("TYPE", &["plan", "plan-refresh-only", "plan-destroy", "apply"]), "Draw every step of a run";
+    Html "html" Switch(false), "Write a saved plan as one web page.";
     Id "id" Text("ID"), "List only instances with this id attribute.";
     IgnoreRemoteVersion "ignore-remote-version" Switch(false), "Write the state of a remote workspace that is set to another version.";
     Input "input" Switch(true), "Never ask; a missing answer is an error.";
@@ -75,6 +76,8 @@ flags! {
     Lock "lock" Switch(true), "Do not lock the state. Unsafe if others may run at the same time.";
     LockTimeout "lock-timeout" Duration, "How long to wait for the state's lock, such as 30s.";
     Lockfile "lockfile" Text("readonly"), "Check the dependency lock file, but never write it.";
+    Markdown "markdown" Switch(false), "Write a saved plan as a comment for a pull request.";
+    MarkdownLimit "markdown-limit" Count, "The most bytes that -markdown writes. The default is 60000.";
     MigrateState "migrate-state" Switch(false), "Move the state to a changed backend.";
     ModuleDepth "module-depth" Text("N"), "Has no effect, as in Terraform and OpenTofu.";
     NetMirror "net-mirror" Text("URL"), "Take packages from this mirror, not from their registries.";
@@ -99,11 +102,14 @@ flags! {
     ShowModule "module" Text("DIR"), "Show the one module in this folder, without init. Needs -json.";
     ShowSensitive "show-sensitive" Switch(false), "Show sensitive values.";
     ShowState "state" Switch(false), "Show the current state. This is the default.";
+    ShowUnchanged "show-unchanged" Switch(false), "Also show the attributes that a change leaves as they are.";
     State "state" Text("PATH"), "Use this state file.";
     StateOut "state-out" Text("PATH"), "Write the new state here, not where it was read.";
+    Summary "summary" Switch(false), "Show only the headings and totals of a plan.";
     Target "target" Text("ADDRESS"), "Work only on this object and what it needs. Repeatable.";
     TargetFile "target-file" Text("PATH"), "Read addresses for -target, one a line.";
     TestDirectory "test-directory" Text("DIR"), "Where test files are, besides the root. The default is tests.";
+    Timings "timings" Switch(false), "End with the critical path and the slowest providers.";
     Update "update" Switch(false), "Do not keep the modules that are installed.";
     Upgrade "upgrade" Switch(false), "Choose the newest allowed versions, not the locked ones.";
     UseLockFile "lock-file" Switch(true), "Take the newest allowed versions, not the locked ones.";

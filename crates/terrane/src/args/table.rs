@@ -69,11 +69,11 @@ pub const EVERYWHERE: [Flag; 2] = [CompactWarnings, NoColor];
 const VARIABLES: &[Flag] = &[Var, VarFile];
 const LOCKING: &[Flag] = &[Lock, LockTimeout];
 const STATE_FILES: &[Flag] = &[State, StateOut, Backup];
-const RUNNING: &[Flag] = &[Input, Parallelism, Json, Concise];
+const RUNNING: &[Flag] = &[Input, Parallelism, Json, Concise, Timings];
 const TARGETING: &[Flag] = &[Target, TargetFile, Exclude, ExcludeFile];
 const PLANNING: &[Flag] = &[Destroy, RefreshOnly, Refresh, Replace, Invoke];
 const DIAGNOSTICS: &[Flag] = &[ConsolidateWarnings, ConsolidateErrors];
-const PLAN_VIEW: &[Flag] = &[ShowSensitive, Deprecation];
+const PLAN_VIEW: &[Flag] = &[Summary, ShowUnchanged, ShowSensitive, Deprecation];
 
 commands! {
     Init ["init"] [] "Install providers and modules, and prepare the backend",
@@ -133,7 +133,8 @@ commands! {
     Refresh ["refresh"] [] "Update the state to match remote objects",
         [TARGETING, VARIABLES, RUNNING, LOCKING, STATE_FILES, DIAGNOSTICS];
     Show ["show"] ["[FILE]"] "Show the state, a state file, a saved plan or the configuration",
-        [&[Json, PlanFile, ShowState, ShowConfig, ShowModule, ShowSensitive], VARIABLES];
+        [&[Json, Markdown, MarkdownLimit, Html, PlanFile, ShowState, ShowConfig, ShowModule],
+         &[Summary, ShowUnchanged, ShowSensitive], VARIABLES];
     StateIdentities ["state identities"] ["[ADDRESS...]"] "List the identities of the instances in the state. Needs -json",
         [&[Json, Id, State]];
     StateList ["state list", "state ls"] ["[ADDRESS...]"] "List the instances in the state",

@@ -107,7 +107,8 @@ pub fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
     use Flag::*;
     let flags =
         [Destroy, RefreshOnly, Refresh, Replace, Invoke, Target, TargetFile, Exclude, ExcludeFile];
-    for flag in flags.into_iter().filter(|&flag| context.args.changes(flag)) {
+    let flags = flags.into_iter().chain([Summary, ShowUnchanged]);
+    for flag in flags.filter(|&flag| context.args.changes(flag)) {
         let detail = format!(
             "{} only affects planning. A saved plan is applied as it was made.",
             help::spelling(flag)
@@ -122,6 +123,7 @@ async fn approve(
     mode: PlanMode,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
+    context.view.recap();
     let unasked = |reason: &str| {
         let detail = format!(
             "Nothing was changed, because {reason}. To apply without being asked, add -auto-approve."
@@ -196,6 +198,7 @@ async fn carry_out(
     lock: &Lock,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
+    context.view.recap();
     engine.check_inputs(plan, inputs, diags)?;
     let journal = lock.begin(plan.prior_state.clone(), diags)?;
     let totals = context.supervise(engine.apply(plan, inputs, &journal, diags)).await;

@@ -62,6 +62,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
     }
     diags.check()?;
     context.view.report(diags);
+    context.view.recap();
     if !plan.has_changes() {
         return Ok(SUCCESS);
     }

@@ -136,6 +136,11 @@ fn save(bookmark: &Bookmark, path: &Path) -> Result<(), Diagnostic> {
 }
 
 async fn show(context: &Context<'_>, run: &Run<'_>) -> Result<(), Diagnostic> {
+    if context.args.is_on(Flag::Markdown) || context.args.is_on(Flag::Html) {
+        let detail =
+            format!("-markdown and -html need a local plan. This one is at:\n    {}", run.link());
+        return Err(Diagnostic::error("The plan was made on a server", detail));
+    }
     let as_json = context.args.is_on(Flag::Json);
     let json = run.plan_json(as_json).await?;
     if as_json {
