@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use terrane_net::Secret;
 
-use crate::{Exec, Result, read};
+use crate::{Exec, Result, Selection, read};
 
 const SERVICE_ACCOUNT: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
@@ -29,7 +29,61 @@ pub struct Access {
     pub impersonation: Vec<(String, String)>,
 }
 
+/// The kubeconfig files that `config_path`, or else `config_paths`, or else the environment names.
+pub fn config_paths(
+    single: Option<String>,
+    several: Vec<String>,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Vec<PathBuf> {
+    let variable = |name| variable(name).unwrap_or_default();
+    let paths = match single {
+        Some(path) => vec![path],
+        None if !several.is_empty() => several,
+        None => variable("KUBE_CONFIG_PATHS").split_terminator(':').map(Into::into).collect(),
+    };
+    let expand = |path: String| match path.strip_prefix("~/") {
+        Some(rest) => PathBuf::from(variable("HOME")).join(rest),
+        None => path.into(),
+    };
+    paths.into_iter().map(expand).collect()
+}
+
 impl Access {
+    /// What these overrides are to be laid over: the files, or with none the pod. `None` if nothing
+    /// names a cluster.
+    pub fn base(
+        &self,
+        paths: &[PathBuf],
+        selection: &Selection,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Option<Self>> {
+        match Self::from_files(paths, selection)? {
+            base if base.server.is_some() || self.server.is_some() => Ok(Some(base)),
+            _ if paths.is_empty() => Self::in_cluster(variable),
+            // A kubeconfig that is named but absent must not lead to another cluster.
+            _ => Ok(None),
+        }
+    }
+
+    /// These settings, and those of `base` where they have none.
+    pub fn over(self, base: Self) -> Self {
+        Self {
+            server: self.server.or(base.server),
+            authority: self.authority.or(base.authority),
+            is_insecure: self.is_insecure || base.is_insecure,
+            server_name: self.server_name.or(base.server_name),
+            proxy: self.proxy.or(base.proxy),
+            token_file: self.token_file.or(base.token_file.filter(|_| self.token.is_none())),
+            token: self.token.or(base.token),
+            username: self.username.or(base.username),
+            password: self.password.or(base.password),
+            certificate: self.certificate.or(base.certificate),
+            key: self.key.or(base.key),
+            exec: self.exec.or(base.exec),
+            impersonation: [self.impersonation, base.impersonation].concat(),
+        }
+    }
+
     /// The pod's own cluster and service account, or `None` outside a pod.
     pub fn in_cluster(variable: impl Fn(&str) -> Option<String>) -> Result<Option<Self>> {
         let address = variable("KUBERNETES_SERVICE_HOST").zip(variable("KUBERNETES_SERVICE_PORT"));

@@ -9,7 +9,7 @@ mod exec;
 mod kubeconfig;
 mod yaml;
 
-pub use access::Access;
+pub use access::{Access, config_paths};
 pub use cluster::Cluster;
 pub use exec::Exec;
 pub use kubeconfig::Selection;

@@ -4,7 +4,8 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use terrane_value::{PathError, Type, Value, json, normalize};
+use terrane_value::{PathError, Type, Value, json};
+use terrane_yaml::protect_escapes;
 
 use super::{
     ANYTHING, Declarations, MAX_TEXT, any, charset, check_size, csv, deflate, starting_with, text,
@@ -109,23 +110,6 @@ pub(super) fn to_json(value: &Value) -> Result<String, PathError> {
     let mut text = json::encode_plain(value)?;
     protect_escapes(&mut text, 0);
     Ok(text)
-}
-
-/// Every string is normalised, which would merge the `n` of `\n` with an accent after it. Where
-/// that threatens the quoted text from `start` on, this escapes the accents too.
-pub(super) fn protect_escapes(out: &mut String, start: usize) {
-    let is_accent = |c: char| ('\u{300}'..='\u{36f}').contains(&c);
-    let quoted = &out[start..];
-    if quoted.is_ascii() || !quoted.contains(is_accent) || normalize(quoted.into()) == quoted {
-        return;
-    }
-    for c in out.split_off(start).chars() {
-        if is_accent(c) {
-            *out += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            out.push(c);
-        }
-    }
 }
 
 fn jsondecode_type(call: &Call) -> Outcome<Type> {

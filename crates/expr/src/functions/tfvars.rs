@@ -5,8 +5,9 @@ use std::fmt::Write;
 use terrane_diag::{Diagnostics, Secrecy, Sources};
 use terrane_syntax::{is_identifier, parse_file};
 use terrane_value::{Data, MAX_DEPTH, Type, Value, write_quoted};
+use terrane_yaml::protect_escapes;
 
-use super::encoding::{protect_escapes, unknown_text};
+use super::encoding::unknown_text;
 use super::map::fields;
 use super::{Declarations, any, template, text};
 use crate::evaluate_literal;

@@ -5,13 +5,12 @@ mod objects;
 mod secrets;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use terrane_backend::LockInfo;
-use terrane_kube::{Access, Cluster, Exec, Selection};
+use terrane_kube::{Access, Cluster, Exec, Selection, config_paths};
 use terrane_net::Retry;
 use terrane_syntax::Dialect::{OpenTofu, Terraform};
 
@@ -90,61 +89,43 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
 
 fn access(arguments: &Arguments) -> Result<Access, Fault> {
     let (text, secret) = (|name| arguments.owned(name), |name| arguments.secret(name));
-    let in_cluster = || Access::in_cluster(|name| arguments.surroundings.variable(name));
+    let variable = |name: &str| arguments.surroundings.variable(name);
+    let exec = arguments.nested("exec").map(|exec| {
+        let command = exec.string("command").into();
+        Exec::new(exec.string("api_version"), command, exec.texts("args"), exec.map("env"))
+    });
+    let overrides = Access {
+        server: text("host"),
+        authority: text("cluster_ca_certificate"),
+        is_insecure: arguments.flag("insecure"),
+        proxy: secret("proxy_url"),
+        token: secret("token"),
+        username: text("username"),
+        password: secret("password"),
+        certificate: text("client_certificate"),
+        key: secret("client_key"),
+        exec,
+        ..Access::default()
+    };
     let base = if arguments.flag("in_cluster_config") {
         let outside = || Fault::Refused("in_cluster_config is set, but this is not a pod.".into());
-        in_cluster()?.ok_or_else(outside)?
+        Access::in_cluster(variable)?.ok_or_else(outside)?
     } else {
         let selection = Selection {
             context: text("config_context"),
             cluster: text("config_context_cluster"),
             user: text("config_context_auth_info"),
         };
-        let paths = config_paths(arguments);
-        match Access::from_files(&paths, &selection)? {
-            access if access.server.is_some() || text("host").is_some() => access,
-            // A kubeconfig that is named but absent must not lead to another cluster.
-            _ => paths.is_empty().then(in_cluster).transpose()?.flatten().ok_or_else(|| {
-                Fault::Refused(
-                    "No cluster is named. Set config_path to a kubeconfig that exists and has a \
-                     current context, or set host or in_cluster_config."
-                        .into(),
-                )
-            })?,
-        }
+        let paths = config_paths(text("config_path"), arguments.texts("config_paths"), variable);
+        overrides.base(&paths, &selection, variable)?.ok_or_else(|| {
+            Fault::Refused(
+                "No cluster is named. Set config_path to a kubeconfig that exists and has a \
+                 current context, or set host or in_cluster_config."
+                    .into(),
+            )
+        })?
     };
-    let exec = arguments.nested("exec").map(|exec| {
-        let command = exec.string("command").into();
-        Exec::new(exec.string("api_version"), command, exec.texts("args"), exec.map("env"))
-    });
-    Ok(Access {
-        server: text("host").or(base.server),
-        authority: text("cluster_ca_certificate").or(base.authority),
-        is_insecure: arguments.flag("insecure") || base.is_insecure,
-        proxy: secret("proxy_url").or(base.proxy),
-        token: secret("token").or(base.token),
-        token_file: base.token_file.filter(|_| text("token").is_none()),
-        username: text("username").or(base.username),
-        password: secret("password").or(base.password),
-        certificate: text("client_certificate").or(base.certificate),
-        key: secret("client_key").or(base.key),
-        exec: exec.or(base.exec),
-        ..base
-    })
-}
-
-fn config_paths(arguments: &Arguments) -> Vec<PathBuf> {
-    let variable = |name| arguments.surroundings.variable(name).unwrap_or_default();
-    let paths = match (arguments.text("config_path"), arguments.texts("config_paths")) {
-        (Some(path), _) => vec![path.to_owned()],
-        (None, paths) if !paths.is_empty() => paths,
-        (None, _) => variable("KUBE_CONFIG_PATHS").split_terminator(':').map(Into::into).collect(),
-    };
-    let expand = |path: String| match path.strip_prefix("~/") {
-        Some(rest) => PathBuf::from(variable("HOME")).join(rest),
-        None => path.into(),
-    };
-    paths.into_iter().map(expand).collect()
+    Ok(overrides.over(base))
 }
 
 /// Whether this may be part of an object's name, and a label's value.

@@ -1,13 +1,11 @@
 //! What a scalar means: a null, a bool, a number or a string.
 
-use libyaml_safer::ScalarStyle;
 use terrane_value::{Number, Type, Value, convert};
+use terrane_yaml::{Resolved, ScalarStyle, UNKNOWN_TAG, word};
 
 use crate::functions::encoding::from_base64;
 use crate::functions::number::parse_integer;
 use crate::functions::time::{Moment, Syntax};
-
-type Resolved = Result<Value, &'static str>;
 
 /// `tag` is without the standard prefix.
 pub(super) fn resolve(text: &str, tag: Option<&str>, style: ScalarStyle) -> Resolved {
@@ -31,7 +29,7 @@ pub(super) fn resolve(text: &str, tag: Option<&str>, style: ScalarStyle) -> Reso
         "timestamp" => timestamp(text),
         "null" => Some(Value::null(Type::Dynamic)),
         "bool" => None,
-        _ => return Err(super::decode::UNKNOWN_TAG),
+        _ => return Err(UNKNOWN_TAG),
     };
     if quoted && could_be_special {
         return string();
@@ -54,23 +52,6 @@ fn untagged(text: &str) -> Resolved {
     }
     let special = word(text).or_else(|| decimal(text).map(Value::number));
     Ok(special.or_else(|| timestamp(text)).unwrap_or_else(|| Value::string(text)))
-}
-
-fn word(text: &str) -> Option<Value> {
-    Some(match text {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            Value::bool(true)
-        }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Value::bool(false)
-        }
-        "" | "~" | "null" | "Null" | "NULL" => Value::null(Type::Dynamic),
-        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => {
-            Value::number(Number::infinity(false))
-        }
-        "-.inf" | "-.Inf" | "-.INF" => Value::number(Number::infinity(true)),
-        _ => return None,
-    })
 }
 
 fn decimal(text: &str) -> Option<Number> {

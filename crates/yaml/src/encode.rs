@@ -1,31 +1,55 @@
-//! `yamlencode`: block style, with every string quoted or literal, laid out as the peers do.
+//! Writes block style, laid out as the peers and their providers do.
 
-use terrane_value::{Data, MAX_DEPTH, Type, Value};
+use std::cmp::Ordering;
 
-use crate::function::{Call, Fault, Outcome};
-use crate::functions::check_size;
-use crate::functions::encoding::protect_escapes;
+use terrane_value::{Data, MAX_DEPTH, Value, normalize};
 
-/// A quoted string folds at the first lone space past this column.
+use crate::{Error, Outcome};
+
+/// A string folds at the first lone space past this column.
 const WIDTH: usize = 80;
 /// In bytes. A longer key needs a `?`.
 const MAX_SIMPLE_KEY: usize = 128;
 
-pub(crate) fn encode(call: &Call) -> Outcome {
-    let value = &call.args[0];
-    if !value.is_wholly_known() {
-        return Ok(Value::unknown(Type::String));
-    }
-    let mut writer = Writer { out: String::new(), column: 0, only_indentation: true };
+const MAX_TEXT: usize = 256 << 20;
+
+#[derive(Clone, Copy)]
+pub struct Writing {
+    /// Whether this string, written bare, would be read back as itself. If not, it gets double quotes.
+    pub is_unambiguous: fn(&str) -> bool,
+    pub key_order: fn(&str, &str) -> Ordering,
+}
+
+/// The value must be wholly known.
+pub fn encode(value: &Value, writing: Writing) -> Outcome<String> {
+    let mut writer = Writer { writing, out: String::new(), column: 0, only_indentation: true };
     writer.node(value, 0)?;
     writer.start_line(0);
     if matches!(value.data(), Data::Null(_) | Data::Bool(_) | Data::Number(_)) {
         writer.out += "...\n";
     }
-    Ok(Value::string(writer.out))
+    Ok(writer.out)
 }
 
-pub(super) fn is_break(c: char) -> bool {
+/// Every string is normalised, which would merge the `n` of `\n` with an accent after it. Where
+/// that threatens the double-quoted text (YAML, JSON or HCL) from
+/// `start` on, this escapes the accents too.
+pub fn protect_escapes(out: &mut String, start: usize) {
+    let is_accent = |c: char| ('\u{300}'..='\u{36f}').contains(&c);
+    let quoted = &out[start..];
+    if quoted.is_ascii() || !quoted.contains(is_accent) || normalize(quoted.into()) == quoted {
+        return;
+    }
+    for c in out.split_off(start).chars() {
+        if is_accent(c) {
+            *out += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
+        }
+    }
+}
+
+pub(crate) fn is_break(c: char) -> bool {
     matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
@@ -40,6 +64,14 @@ fn suits_literal_block(text: &str) -> bool {
         && !text.split(is_break).any(|line| line.ends_with(' '))
 }
 
+/// Whether YAML's syntax lets a line of printable text stand without quotes.
+fn suits_no_quotes(text: &str) -> bool {
+    let starts_with_mark = text.starts_with(|c| " #,[]{}&*!|>'\"%@`".contains(c))
+        || ["- ", "? ", "---", "..."].iter().any(|mark| text.starts_with(mark))
+        || matches!(text, "-" | "?");
+    !starts_with_mark && !text.ends_with([' ', ':']) && !text.contains(": ") && !text.contains(" #")
+}
+
 fn escape(c: char) -> String {
     let short = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{a0}\u{2028}\u{2029}".chars();
     match (short.zip("0abtnvfre\"\\N_LP".chars()).find(|pair| pair.0 == c), u32::from(c)) {
@@ -51,6 +83,7 @@ fn escape(c: char) -> String {
 }
 
 struct Writer {
+    writing: Writing,
     out: String,
     column: usize,
     /// The line holds only spaces and marks such as `-`, after which a block may start.
@@ -94,9 +127,11 @@ impl Writer {
     }
 
     fn node(&mut self, value: &Value, indent: usize) -> Outcome<()> {
-        check_size(self.out.len())?;
+        if self.out.len() > MAX_TEXT {
+            return Err(Error::new("the text would be over the limit of 256 MiB"));
+        }
         if indent > 2 * MAX_DEPTH {
-            return Err(Fault::at(0, "nests more than 512 levels deep"));
+            return Err(Error::new("the value nests more than 512 levels deep"));
         }
         match (value.data(), value.as_seq(), value.as_fields()) {
             (_, Some([]), _) => self.word("[]"),
@@ -107,12 +142,14 @@ impl Writer {
             }
             (_, _, Some(fields)) if fields.is_empty() => self.word("{}"),
             (_, _, Some(fields)) => {
-                fields.iter().try_for_each(|(key, value)| self.entry(key, value, indent))?;
+                let mut entries: Vec<_> = fields.iter().collect();
+                entries.sort_by(|a, b| (self.writing.key_order)(a.0, b.0));
+                entries.into_iter().try_for_each(|(key, value)| self.entry(key, value, indent))?;
             }
             (Data::String(text), ..) if suits_literal_block(text) => {
                 self.literal(text, indent.max(2))
             }
-            (Data::String(text), ..) => self.quoted(text, Some(indent.max(2))),
+            (Data::String(text), ..) => self.string(text, Some(indent.max(2))),
             (Data::Number(number), ..) => self.word(&number.to_string()),
             (Data::Bool(truth), ..) => self.word(&truth.to_string()),
             _ => self.word("null"),
@@ -126,7 +163,7 @@ impl Writer {
             return self.marked(":", value, indent);
         }
         self.start_line(indent);
-        self.quoted(key, None);
+        self.string(key, None);
         self.write(":");
         self.node(value, indent + 2)
     }
@@ -152,6 +189,27 @@ impl Writer {
     }
 
     /// Folds long lines when there is an indent to fold to.
+    fn string(&mut self, text: &str, indent: Option<usize>) {
+        let is_simple = |c| is_printable(c) && !is_break(c);
+        if !(self.writing.is_unambiguous)(text) || !text.chars().all(is_simple) {
+            return self.quoted(text, indent);
+        }
+        let quote = if suits_no_quotes(text) { "" } else { "'" };
+        self.word(quote);
+        let words: Vec<_> = text.split(' ').collect();
+        for (at, word) in words.iter().enumerate() {
+            if at > 0 {
+                let folds = self.column > WIDTH && !word.is_empty() && !words[at - 1].is_empty();
+                match indent.filter(|_| folds) {
+                    Some(indent) => self.start_line(indent),
+                    None => self.write(" "),
+                }
+            }
+            self.write(&word.replace('\'', &format!("'{quote}")));
+        }
+        self.write(quote);
+    }
+
     fn quoted(&mut self, text: &str, indent: Option<usize>) {
         // The peers escape every character of a string that starts with a byte-order mark.
         let escapes_all = text.starts_with('\u{feff}');

@@ -1,4 +1,4 @@
-//! `yamldecode`: builds a value from the parser's events.
+//! Builds values from the parser's events.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -6,13 +6,22 @@ use std::sync::LazyLock;
 use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
 use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
-use terrane_value::{MAX_DEPTH, Type, Value, convert};
+use terrane_value::{MAX_DEPTH, Number, Type, Value, convert};
 
-use super::encode::is_break;
-use super::scalar;
-use crate::function::{Call, Fault, Outcome};
+use crate::encode::is_break;
+use crate::{Error, Outcome};
 
-pub(super) const UNKNOWN_TAG: &str = "the YAML has a tag that is not supported";
+pub type Resolved = Result<Value, &'static str>;
+
+#[derive(Clone, Copy)]
+pub struct Reading {
+    /// Gives a scalar its meaning, from its text, its tag without the standard prefix, and its style.
+    pub resolve: fn(&str, Option<&str>, ScalarStyle) -> Resolved,
+    /// Whether `<<` takes a sequence of mappings too.
+    pub merges_sequences: bool,
+}
+
+pub const UNKNOWN_TAG: &str = "the YAML has a tag that is not supported";
 
 /// Aliases share what they repeat, but whatever uses the value later must walk every copy.
 const MAX_ALIASED_NODES: usize = 5_000_000;
@@ -28,9 +37,23 @@ fn final_break(text: &str) -> char {
     }
 }
 
-pub(crate) fn decode(call: &Call) -> Outcome {
-    let text = call.text(0).trim_start_matches('\u{feff}');
-    let text = without_escaped_apostrophes(text);
+/// Reads a text that holds exactly one document.
+pub fn decode(text: &str, reading: Reading) -> Outcome {
+    read(text, reading, |reader| {
+        let value = reader.document()?.ok_or(Error::new("the YAML holds no document"))?;
+        match reader.next()? {
+            Event { data: EventData::StreamEnd, .. } => Ok(value),
+            extra => Err(fault("the YAML holds more than one document", extra.start_mark)),
+        }
+    })
+}
+
+pub fn decode_all(text: &str, reading: Reading) -> Outcome<Vec<Value>> {
+    read(text, reading, |reader| std::iter::from_fn(|| reader.document().transpose()).collect())
+}
+
+fn read<T>(text: &str, reading: Reading, body: fn(&mut Reader) -> Outcome<T>) -> Outcome<T> {
+    let text = without_escaped_apostrophes(text.trim_start_matches('\u{feff}'));
     let (length, final_break) = (text.len(), final_break(&text));
     let padded = format!("{text}{final_break}");
     refuse_tag_before_comma(&padded)?;
@@ -38,19 +61,27 @@ pub(crate) fn decode(call: &Call) -> Outcome {
     parser.set_input(padded.as_bytes());
     let anchors = FxHashMap::default();
     let mut reader =
-        Reader { parser, length, final_break, anchors, nodes: 0, aliased: 0, deepest: 0 };
+        Reader { parser, reading, length, final_break, anchors, nodes: 0, aliased: 0, deepest: 0 };
+    reader.next()?;
+    body(&mut reader)
+}
 
-    reader.next()?;
-    if reader.next()?.data == EventData::StreamEnd {
-        return Err(Fault::new("the YAML holds no document"));
-    }
-    let first = reader.next()?;
-    let value = reader.node(first, 0)?;
-    reader.next()?;
-    match reader.next()? {
-        Event { data: EventData::StreamEnd, .. } => Ok(value),
-        extra => Err(fault("the YAML holds more than one document", extra.start_mark)),
-    }
+/// The truths, nulls and infinities of YAML 1.1.
+pub fn word(text: &str) -> Option<Value> {
+    Some(match text {
+        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+            Value::bool(true)
+        }
+        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
+            Value::bool(false)
+        }
+        "" | "~" | "null" | "Null" | "NULL" => Value::null(Type::Dynamic),
+        ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => {
+            Value::number(Number::infinity(false))
+        }
+        "-.inf" | "-.Inf" | "-.INF" => Value::number(Number::infinity(true)),
+        _ => return None,
+    })
 }
 
 fn scanner(text: &str) -> Scanner<&[u8]> {
@@ -101,8 +132,8 @@ fn place(mark: Mark) -> String {
     format!("line {}, column {}", mark.line + 1, mark.column + 1)
 }
 
-fn fault(rule: &'static str, mark: Mark) -> Fault {
-    Fault::new(rule).with(place(mark))
+fn fault(rule: &'static str, mark: Mark) -> Error {
+    Error::new(rule).with(place(mark))
 }
 
 fn short_tag(tag: &Option<String>) -> Option<&str> {
@@ -118,6 +149,7 @@ struct Anchored {
 
 struct Reader<'a> {
     parser: Parser<&'a [u8]>,
+    reading: Reading,
     /// Of the text without `final_break`.
     length: usize,
     final_break: char,
@@ -133,8 +165,19 @@ impl Reader<'_> {
     fn next(&mut self) -> Outcome<Event> {
         self.parser.parse().map_err(|error| {
             let at = error.problem_mark().map(|mark| place(mark) + ": ").unwrap_or_default();
-            Fault::new("the string is not valid YAML").with(at + error.problem())
+            Error::new("the string is not valid YAML").with(at + error.problem())
         })
+    }
+
+    fn document(&mut self) -> Outcome<Option<Value>> {
+        if self.next()?.data == EventData::StreamEnd {
+            return Ok(None);
+        }
+        self.anchors.clear();
+        let first = self.next()?;
+        let value = self.node(first, 0)?;
+        self.next()?;
+        Ok(Some(value))
     }
 
     fn reach(&mut self, depth: usize, at: Mark) -> Outcome<()> {
@@ -191,11 +234,11 @@ impl Reader<'_> {
         Ok(value)
     }
 
-    fn scalar(&self, event: &Event) -> Option<Result<Value, &'static str>> {
+    fn scalar(&self, event: &Event) -> Option<Resolved> {
         let EventData::Scalar { value, tag, style, .. } = &event.data else { return None };
         let reaches_end = event.end_mark.index as usize > self.length;
         let text = value.strip_suffix(self.final_break).filter(|_| reaches_end).unwrap_or(value);
-        Some(scalar::resolve(text, short_tag(tag), *style))
+        Some((self.reading.resolve)(text, short_tag(tag), *style))
     }
 
     fn sequence(&mut self, depth: usize) -> Outcome {
@@ -223,9 +266,14 @@ impl Reader<'_> {
             let event = self.next()?;
             let value = self.node(event, depth + 1)?;
             if key == "<<" {
-                let merged = value.as_fields();
-                let merged = merged.ok_or_else(|| fault("<< can merge only one mapping", at))?;
-                entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
+                let several = value.as_seq().filter(|_| self.reading.merges_sequences);
+                // Of several, the first wins.
+                for merged in several.unwrap_or(std::slice::from_ref(&value)).iter().rev() {
+                    let merged = merged.as_fields();
+                    let merged =
+                        merged.ok_or_else(|| fault("<< can merge only one mapping", at))?;
+                    entries.extend(merged.iter().map(|(key, value)| (key.clone(), value.clone())));
+                }
             } else {
                 entries.push((key, value));
             }

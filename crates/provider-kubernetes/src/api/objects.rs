@@ -1,0 +1,174 @@
+//! The objects of one kind, in one namespace or in the whole cluster.
+
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
+use terrane_net::{Method, Request, StatusCode, Url, all_pages};
+
+use super::{Api, ApiResult, found};
+
+const PAGE_SIZE: usize = 500;
+
+/// How often a listing starts again after the server has dropped its snapshot.
+const RESTARTS: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct Objects<'a> {
+    pub(super) api: &'a Api,
+    pub(super) api_version: &'a str,
+    pub(super) plural: &'a str,
+    pub(super) namespace: Option<&'a str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Patch<'a> {
+    /// A list of operations (RFC 6902).
+    Json(&'a Json),
+    /// A partial object, in which null removes (RFC 7386).
+    Merge(&'a Json),
+}
+
+/// Who owns the fields of a server-side apply.
+#[derive(Clone, Copy)]
+pub struct Manager<'a> {
+    pub name: &'a str,
+    /// Takes fields from other managers, instead of failing.
+    pub force: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Filter<'a> {
+    pub labels: &'a str,
+    pub fields: &'a str,
+    pub limit: Option<usize>,
+}
+
+/// What becomes of the objects that a deleted one owns.
+#[derive(Clone, Copy)]
+pub enum Propagation {
+    /// As the kind has it.
+    Default,
+    Background,
+    /// The owner stays until they are gone.
+    Foreground,
+}
+
+#[derive(Deserialize)]
+struct Page {
+    items: Option<Vec<Json>>,
+    #[serde(default)]
+    metadata: Json,
+}
+
+impl Objects<'_> {
+    fn url(&self, rest: &[&str]) -> ApiResult<Url> {
+        if rest.contains(&"") {
+            return Err(super::ApiError::new("The object's name is empty."));
+        }
+        let namespace = self.namespace.into_iter().flat_map(|name| ["namespaces", name]);
+        let path = super::root(self.api_version).chain(namespace).chain([self.plural]);
+        self.api.url(path.chain(rest.iter().copied()))
+    }
+
+    /// `None` only if the server says that there is no such object.
+    pub async fn get(&self, name: &str) -> ApiResult<Option<Json>> {
+        found(self.api.json(Request::get(self.url(&[name])?)).await)
+    }
+
+    pub async fn create(&self, object: &Json) -> ApiResult<Json> {
+        self.api.json(Request::post(self.url(&[])?).json(object)).await
+    }
+
+    pub async fn replace(&self, name: &str, object: &Json) -> ApiResult<Json> {
+        self.api.json(Request::put(self.url(&[name])?).json(object)).await
+    }
+
+    pub async fn patch(&self, name: &str, patch: Patch<'_>) -> ApiResult<Json> {
+        let (body, format) = match patch {
+            Patch::Json(body) => (body, "application/json-patch+json"),
+            Patch::Merge(body) => (body, "application/merge-patch+json"),
+        };
+        let request = Request::new(Method::PATCH, self.url(&[name])?);
+        self.api.json(request.json(body).header("content-type", format)).await
+    }
+
+    /// Sends to a part of an object, such as `token` (by POST) or `approval` (by PUT).
+    pub async fn subresource(
+        &self,
+        method: Method,
+        name: &str,
+        part: &str,
+        body: &Json,
+    ) -> ApiResult<Json> {
+        self.api.json(Request::new(method, self.url(&[name, part])?).json(body)).await
+    }
+
+    /// Server-side apply, which creates the object if need be.
+    pub async fn apply(&self, name: &str, object: &Json, manager: Manager<'_>) -> ApiResult<Json> {
+        self.api.json(self.application(name, object, manager)?).await
+    }
+
+    /// What [`Self::apply`] would give, with nothing stored.
+    pub async fn rehearse(
+        &self,
+        name: &str,
+        object: &Json,
+        manager: Manager<'_>,
+    ) -> ApiResult<Json> {
+        self.api.json(self.application(name, object, manager)?.query("dryRun", "All")).await
+    }
+
+    fn application(&self, name: &str, object: &Json, manager: Manager<'_>) -> ApiResult<Request> {
+        Ok(Request::new(Method::PATCH, self.url(&[name])?)
+            .query("fieldManager", manager.name)
+            .query("force", manager.force.to_string())
+            .json(object)
+            .header("content-type", "application/apply-patch+yaml")
+            .repeatable())
+    }
+
+    /// An object that is gone already counts as deleted. One with finalizers may linger.
+    pub async fn delete(&self, name: &str, propagation: Propagation) -> ApiResult<()> {
+        let options = match propagation {
+            Propagation::Default => json!({}),
+            Propagation::Background => json!({ "propagationPolicy": "Background" }),
+            Propagation::Foreground => json!({ "propagationPolicy": "Foreground" }),
+        };
+        found(self.api.send(Request::delete(self.url(&[name])?).json(&options)).await).map(drop)
+    }
+
+    /// The items of built-in kinds come without `apiVersion` and `kind`.
+    pub async fn list(&self, filter: Filter<'_>) -> ApiResult<Vec<Json>> {
+        for _ in 0..RESTARTS {
+            match self.list_once(filter).await {
+                Err(error) if error.code == Some(StatusCode::GONE) => {}
+                outcome => return outcome,
+            }
+        }
+        self.list_once(filter).await
+    }
+
+    async fn list_once(&self, filter: Filter<'_>) -> ApiResult<Vec<Json>> {
+        let limit = filter.limit.unwrap_or(usize::MAX);
+        all_pages(|marker: Option<(String, usize)>| async move {
+            let (token, so_far) = marker.unwrap_or_default();
+            let size = PAGE_SIZE.min(limit - so_far).to_string();
+            let query = [
+                ("labelSelector", filter.labels),
+                ("fieldSelector", filter.fields),
+                ("limit", &size),
+                ("continue", &token),
+            ];
+            let given = query.into_iter().filter(|(_, value)| !value.is_empty());
+            let request =
+                given.fold(Request::get(self.url(&[])?), |to, (name, value)| to.query(name, value));
+            let page: Page = self.api.json(request).await?;
+            let mut items = page.items.unwrap_or_default();
+            items.truncate(limit - so_far);
+            let so_far = so_far + items.len();
+            let next = page.metadata["continue"].as_str();
+            let next = next.filter(|next| !next.is_empty() && so_far < limit);
+            Ok((items, next.map(|next| (next.to_owned(), so_far))))
+        })
+        .await
+    }
+}
