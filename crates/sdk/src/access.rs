@@ -1,0 +1,180 @@
+//! Looking into values by paths such as `metadata.0.name`.
+
+use terrane_value::{Data, Path, Step, Type, Value};
+
+use crate::{Error, Json, Result};
+
+/// A path is names and positions joined by dots. A name steps over a list into its first element,
+/// so `metadata.name` is `metadata.0.name`. The empty path is the value itself.
+pub trait Access {
+    /// The value at a path, even if it is null or unknown.
+    fn find(&self, path: &str) -> Option<&Value>;
+
+    /// A copy with another value at a path that exists. A set cannot be entered.
+    fn with(&self, path: &str, value: Value) -> Result<Value>;
+
+    /// Whether there is nothing but nulls, `""`, `0`, `false` and empty collections.
+    fn is_blank(&self) -> bool;
+
+    /// `None` for what is absent, null or unknown.
+    fn text(&self, path: &str) -> Option<&str> {
+        self.find(path)?.as_str().map(|text| text.as_str())
+    }
+
+    fn int(&self, path: &str) -> Option<i64> {
+        self.find(path)?.as_number()?.to_i64()
+    }
+
+    /// Whether the value is known to be true.
+    fn flag(&self, path: &str) -> bool {
+        self.find(path).and_then(Value::as_bool) == Some(true)
+    }
+
+    /// The elements of a collection. Null and unknown have none.
+    fn items(&self, path: &str) -> &[Value] {
+        self.find(path).map_or(&[], Value::children)
+    }
+
+    /// The known strings in a collection.
+    fn texts(&self, path: &str) -> Vec<&str> {
+        self.items(path).iter().filter_map(|item| item.text("")).collect()
+    }
+
+    /// The value as JSON, under the names of its attributes. What is unknown is null.
+    fn json(&self, path: &str) -> Json {
+        self.find(path).map_or(Json::Null, plain_json)
+    }
+}
+
+impl Access for Value {
+    fn find(&self, path: &str) -> Option<&Value> {
+        parts(path).try_fold(self, |value, part| match (value.as_seq(), part.parse::<usize>()) {
+            (Some(items), Ok(index)) => items.get(index),
+            (Some(items), Err(_)) => items.first()?.get(part),
+            (None, _) => value.get(part),
+        })
+    }
+
+    fn with(&self, path: &str, value: Value) -> Result<Value> {
+        let steps = path_in(self.ty_ref(), path);
+        if self.find(path).is_none() || self.at(&steps).is_none() {
+            return Err(Error::new(format!("The provider tried to set {path:?}, which is absent.")));
+        }
+        Ok(replaced(self, &steps.0, value))
+    }
+
+    fn is_blank(&self) -> bool {
+        match self.data() {
+            Data::Null(_) => true,
+            Data::Unknown(_) => false,
+            Data::Bool(value) => !value,
+            Data::Number(number) => number.is_zero(),
+            Data::String(text) => text.is_empty(),
+            Data::Object(fields) => fields.values().iter().all(Value::is_blank),
+            _ => self.children().is_empty(),
+        }
+    }
+}
+
+fn parts(path: &str) -> impl Iterator<Item = &str> {
+    path.split('.').filter(|part| !part.is_empty())
+}
+
+fn replaced(value: &Value, steps: &[Step], new: Value) -> Value {
+    let Some((first, rest)) = steps.split_first() else { return new };
+    value.map_children(|step, child| match step == *first {
+        true => replaced(child, rest, new.clone()),
+        false => child.clone(),
+    })
+}
+
+/// The steps of a path, as far as the type has them.
+pub(crate) fn path_in(mut ty: &Type, path: &str) -> Path {
+    let mut steps = Vec::new();
+    for part in parts(path) {
+        if let Type::List(element) = ty {
+            let index = part.parse();
+            steps.push(Step::Index(index.clone().unwrap_or(0)));
+            ty = element;
+            if index.is_ok() {
+                continue;
+            }
+        }
+        let next = match ty {
+            Type::Map(element) => Some((Step::Key(part.into()), &**element)),
+            Type::Tuple(elements) => {
+                part.parse().ok().and_then(|at| Some((Step::Index(at), elements.get(at)?)))
+            }
+            _ => ty.attribute(part).map(|inner| (Step::Attribute(part.into()), inner)),
+        };
+        let Some((step, inner)) = next else { break };
+        steps.push(step);
+        ty = inner;
+    }
+    Path(steps)
+}
+
+/// A value as JSON with no notes on its type. What is unknown is null.
+pub fn plain_json(value: &Value) -> Json {
+    match value.data() {
+        Data::Null(_) | Data::Unknown(_) => Json::Null,
+        Data::Bool(value) => Json::Bool(*value),
+        Data::Number(number) => match number.to_i64() {
+            Some(whole) => whole.into(),
+            None => number.to_string().parse().map_or(Json::Null, Json::Number),
+        },
+        Data::String(text) => text.as_str().into(),
+        Data::List(items) | Data::Set(items) | Data::Tuple(items) => {
+            items.iter().map(plain_json).collect()
+        }
+        Data::Map(fields) | Data::Object(fields) => {
+            fields.iter().map(|(key, value)| (key.as_str(), plain_json(value))).collect()
+        }
+    }
+}
+
+/// JSON as a value of a type, leniently: scalars convert where they can, and extra fields are dropped.
+pub(crate) fn typed(json: &Json, ty: &Type) -> Result<Value> {
+    let mismatch = || Error::new(format!("it is not of the type {}", ty.friendly_name()));
+    let all = |items: &[Json], ty| items.iter().map(|it| typed(it, ty)).collect::<Result<Vec<_>>>();
+    Ok(match (json, ty) {
+        (Json::Null, _) => Value::null(ty.clone()),
+        (Json::String(text), Type::String) => Value::string(text),
+        (Json::String(text), Type::Number | Type::Bool) if text.is_empty() => {
+            Value::null(ty.clone())
+        }
+        (Json::Bool(value), Type::Bool) => Value::bool(*value),
+        (Json::Array(items), Type::List(element)) => {
+            Value::list((**element).clone(), all(items, element)?)
+        }
+        (Json::Array(items), Type::Set(element)) => {
+            Value::set((**element).clone(), all(items, element)?)
+        }
+        (Json::Object(entries), Type::Map(element)) => {
+            let entries = entries.iter().map(|(key, it)| Ok((key.into(), typed(it, element)?)));
+            Value::map((**element).clone(), entries.collect::<Result<Vec<_>>>()?)
+        }
+        (Json::Object(_), Type::Object(object)) => {
+            let values = object.iter().map(|(name, ty)| typed(&json[name.as_str()], ty));
+            Value::object_like(object, values.collect::<Result<_>>()?)
+        }
+        (_, Type::Number) if let Some(whole) = json.as_i64() => Value::number(whole),
+        _ => {
+            let implied = terrane_value::json::decode_implied(&json.to_string())?;
+            terrane_value::convert(&implied, ty).map_err(|_| mismatch())?
+        }
+    })
+}
+
+/// What the older plugin SDK stores in place of null.
+pub(crate) fn zero(ty: &Type) -> Value {
+    match ty {
+        Type::Bool => Value::bool(false),
+        Type::Number => Value::number(0),
+        Type::String => Value::string(""),
+        Type::List(element) => Value::list((**element).clone(), Vec::new()),
+        Type::Set(element) => Value::set((**element).clone(), Vec::new()),
+        Type::Map(element) => Value::map((**element).clone(), []),
+        _ => Value::null(ty.clone()),
+    }
+}

@@ -1,0 +1,250 @@
+//! A provider as a whole: its settings and its types.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+
+use terrane_provider::{Capabilities, Problem, ProviderSchema, ResourceKind};
+use terrane_value::{Str, Value};
+
+use crate::access::typed;
+use crate::context::locked;
+use crate::data::{Data, Leased, Source};
+use crate::instance::Instance;
+use crate::resource::Managed;
+use crate::schema::Style;
+use crate::table::Presence;
+use crate::{Access, DataSource, Ephemeral, Error, Function, RawResource, Resource, Result, Schema, Table};
+
+/// What a `provider` block becomes, and every handler gets: usually a client.
+pub trait Api: Sized + Send + Sync + 'static {
+    /// Whether [`Self::configure`] can cope with unknown values. If not, it is not called with
+    /// them; plans still work, and stored objects are not refreshed.
+    const TAKES_UNKNOWNS: bool = false;
+
+    /// The arguments of the `provider` block.
+    fn schema() -> Schema;
+
+    /// Write it as an `async fn`.
+    fn configure(setup: &Setup) -> impl Future<Output = Result<Self>> + Send;
+}
+
+/// Looks up an environment variable.
+pub type Environment = Arc<dyn Fn(&str) -> Option<String> + Send + Sync>;
+
+/// What a provider is configured from.
+pub struct Setup {
+    /// The `provider` block, with what its [variables](crate::Field::env) and defaults add.
+    pub config: Value,
+    /// The version of the program that runs the provider.
+    pub tool_version: String,
+    pub(crate) environment: Environment,
+    pub(crate) warnings: Mutex<Vec<Problem>>,
+}
+
+impl Setup {
+    /// An environment variable that is set and not empty. Tests can supply these.
+    pub fn env(&self, name: &str) -> Option<String> {
+        (self.environment)(name).filter(|text| !text.is_empty())
+    }
+
+    pub fn warn(&self, title: impl Into<String>, detail: impl Into<String>) {
+        locked(&self.warnings).push(Problem::warning(title, detail));
+    }
+
+    /// Fills in each absent argument from the environment or its default.
+    pub(crate) fn complete(&mut self, table: &Table) -> Result<()> {
+        for field in table.fields() {
+            let name = field.name();
+            if !self.config.get(name).is_some_and(Value::is_null) {
+                continue;
+            }
+            let found = field.environment.iter().find_map(|it| Some((it, self.env(it)?)));
+            let value = match (found, &field.default) {
+                (Some((variable, text)), _) => typed(&flag_spelling(text, field).into(), field.ty())
+                    .map_err(|error| Error::new(format!("{variable} cannot be used: {error}.")))?,
+                (None, Some(default)) => default.clone(),
+                (None, None) if field.presence == Presence::Required => {
+                    let variables = field.environment.join(" or ");
+                    return Err(Error::new(format!(
+                        "Set {name:?} in the provider block, or {variables} in the environment."
+                    )));
+                }
+                (None, None) => continue,
+            };
+            self.config = self.config.with(name, value)?;
+        }
+        Ok(())
+    }
+}
+
+/// People write `True` and `TRUE` in variables too.
+fn flag_spelling(text: String, field: &crate::Field) -> String {
+    if field.ty == terrane_value::Type::Bool { text.to_lowercase() } else { text }
+}
+
+/// A type's handlers, and its schema once something has asked for it.
+pub(crate) struct Entry<H: ?Sized> {
+    pub handler: Box<H>,
+    build: fn(&H) -> Schema,
+    schema: OnceLock<Arc<Schema>>,
+}
+
+impl<H: ?Sized> Entry<H> {
+    fn new(handler: Box<H>, build: fn(&H) -> Schema) -> Self {
+        Self { handler, build, schema: OnceLock::new() }
+    }
+
+    pub fn schema(&self) -> Arc<Schema> {
+        self.schema.get_or_init(|| Arc::new((self.build)(&self.handler))).clone()
+    }
+}
+
+type Named<T> = BTreeMap<Str, T>;
+
+/// Collects a provider's types. Adding one builds nothing.
+#[must_use]
+pub struct Builder<A: Api> {
+    pub(crate) source: &'static str,
+    version: &'static str,
+    pub(crate) config: Arc<Schema>,
+    pub(crate) resources: Named<Entry<dyn RawResource<A>>>,
+    pub(crate) data_sources: Named<Entry<dyn Source<A>>>,
+    pub(crate) ephemerals: Named<Entry<dyn Source<A>>>,
+    pub(crate) functions: Named<LazyLock<Function>>,
+}
+
+impl<A: Api> Builder<A> {
+    pub fn resource(self, name: impl Into<Str>, resource: impl Resource<Api = A>) -> Self {
+        self.raw_resource(name, Managed(resource))
+    }
+
+    pub fn raw_resource(mut self, name: impl Into<Str>, resource: impl RawResource<A>) -> Self {
+        let handler: Box<dyn RawResource<A>> = Box::new(resource);
+        self.resources.insert(name.into(), Entry::new(handler, |it| it.schema()));
+        self
+    }
+
+    pub fn data_source(mut self, name: impl Into<Str>, source: impl DataSource<Api = A>) -> Self {
+        let handler: Box<dyn Source<A>> = Box::new(Data(source));
+        self.data_sources.insert(name.into(), Entry::new(handler, |it| it.schema()));
+        self
+    }
+
+    pub fn ephemeral(mut self, name: impl Into<Str>, resource: impl Ephemeral<Api = A>) -> Self {
+        let handler: Box<dyn Source<A>> = Box::new(Leased(resource));
+        self.ephemerals.insert(name.into(), Entry::new(handler, |it| it.schema()));
+        self
+    }
+
+    pub fn function(mut self, name: impl Into<Str>, build: fn() -> Function) -> Self {
+        self.functions.insert(name.into(), LazyLock::new(build));
+        self
+    }
+
+    pub fn build(self) -> Provider {
+        let (source, version) = (self.source, self.version);
+        Provider { source, version, types: Arc::new(self) }
+    }
+}
+
+/// A provider's types, whatever its [`Api`].
+pub(crate) trait Types: Send + Sync {
+    fn config(&self) -> Arc<Schema>;
+    fn names(&self, kind: ResourceKind) -> Vec<Str>;
+    fn schema(&self, kind: ResourceKind, name: &str) -> Option<Arc<Schema>>;
+    fn functions(&self) -> &Named<LazyLock<Function>>;
+    fn start(self: Arc<Self>, environment: Environment) -> Arc<dyn terrane_provider::Provider>;
+}
+
+impl<A: Api> Types for Builder<A> {
+    fn config(&self) -> Arc<Schema> {
+        self.config.clone()
+    }
+
+    fn names(&self, kind: ResourceKind) -> Vec<Str> {
+        match kind {
+            ResourceKind::Managed => self.resources.keys().cloned().collect(),
+            ResourceKind::Data => self.data_sources.keys().cloned().collect(),
+            ResourceKind::Ephemeral => self.ephemerals.keys().cloned().collect(),
+            ResourceKind::Action | ResourceKind::List => Vec::new(),
+        }
+    }
+
+    fn schema(&self, kind: ResourceKind, name: &str) -> Option<Arc<Schema>> {
+        match kind {
+            ResourceKind::Managed => self.resources.get(name).map(Entry::schema),
+            ResourceKind::Data => self.data_sources.get(name).map(Entry::schema),
+            ResourceKind::Ephemeral => self.ephemerals.get(name).map(Entry::schema),
+            ResourceKind::Action | ResourceKind::List => None,
+        }
+    }
+
+    fn functions(&self) -> &Named<LazyLock<Function>> {
+        &self.functions
+    }
+
+    fn start(self: Arc<Self>, environment: Environment) -> Arc<dyn terrane_provider::Provider> {
+        Arc::new(Instance::new(self, environment))
+    }
+}
+
+pub(crate) const KINDS: [ResourceKind; 3] =
+    [ResourceKind::Managed, ResourceKind::Data, ResourceKind::Ephemeral];
+
+/// A provider, ready to be run in process or served as a plugin.
+#[derive(Clone)]
+pub struct Provider {
+    /// Its place in a registry, as `namespace/name`.
+    pub source: &'static str,
+    /// Its version, or that of the official provider whose schema it has.
+    pub version: &'static str,
+    pub(crate) types: Arc<dyn Types>,
+}
+
+impl Provider {
+    pub fn builder<A: Api>(source: &'static str, version: &'static str) -> Builder<A> {
+        Builder {
+            source,
+            version,
+            config: Arc::new(A::schema()),
+            resources: Named::new(),
+            data_sources: Named::new(),
+            ephemerals: Named::new(),
+            functions: Named::new(),
+        }
+    }
+
+    /// The last part of the source.
+    pub fn name(&self) -> &'static str {
+        self.source.rsplit('/').next().unwrap_or(self.source)
+    }
+
+    /// Each type's schema is built when it is first asked for.
+    pub fn schema(&self) -> ProviderSchema {
+        let capabilities = Capabilities { schema_optional: true, move_state: true, ..Default::default() };
+        // The provider fills in these defaults itself, so they need not be computed.
+        let config = Schema { style: Style::Legacy, ..Schema::clone(&self.types.config()) };
+        let config = Arc::unwrap_or_clone(config.for_engine().block);
+        let mut schema = ProviderSchema::new(config, None, capabilities);
+        for kind in KINDS {
+            for name in self.types.names(kind) {
+                let (types, key) = (self.types.clone(), name.clone());
+                schema.add_resource(kind, name, move || Some(types.schema(kind, &key)?.for_engine()));
+            }
+        }
+        for name in self.types.functions().keys() {
+            let (types, key) = (self.types.clone(), name.clone());
+            schema.add_function(name.clone(), move || Some(types.functions()[&key].signature.clone()));
+        }
+        schema
+    }
+
+    /// A new, unconfigured instance, which reads the environment of this process.
+    pub fn start(&self) -> Arc<dyn terrane_provider::Provider> {
+        self.start_in(Arc::new(|name| std::env::var(name).ok()))
+    }
+
+    pub fn start_in(&self, environment: Environment) -> Arc<dyn terrane_provider::Provider> {
+        self.types.clone().start(environment)
+    }
+}

@@ -1,0 +1,412 @@
+//! One row of a table.
+
+use std::sync::Arc;
+
+use terrane_provider::Nesting;
+use terrane_value::{Str, Type, Value};
+
+use super::{Convention, Naming, Table};
+use crate::access::{typed, zero};
+use crate::{Json, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Required,
+    Optional,
+    OptionalComputed,
+    Computed,
+}
+
+/// How the objects of a nested table are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Syntax {
+    Block,
+    /// An attribute whose own attributes have flags.
+    Attribute,
+    /// An attribute of an object type, whose attributes must all be given.
+    Typed,
+}
+
+#[derive(Clone)]
+pub(crate) struct Nested {
+    pub table: Table,
+    pub nesting: Nesting,
+    pub syntax: Syntax,
+    /// A list of at most one, which the API has as a bare object.
+    pub is_one: bool,
+}
+
+type Check = dyn Fn(&Value) -> Result<(), String> + Send + Sync;
+type Compare = dyn Fn(&Value, &Value) -> bool + Send + Sync;
+type Convert = dyn Fn(Json) -> Result<Json> + Send + Sync;
+type OnSend = dyn Fn(&Value, &mut Json) -> Result<()> + Send + Sync;
+type OnReceive = dyn Fn(&Json, &Value) -> Result<Json> + Send + Sync;
+
+/// How a field is tied to the API's object.
+#[derive(Clone, Default)]
+pub(crate) struct Link {
+    /// Empty for a field that is inlined.
+    path: Option<Vec<String>>,
+    pub is_sent: bool,
+    pub is_returned: bool,
+    pub omit_zero: Option<bool>,
+    pub kept_if_absent: bool,
+    pub absent_if_blank: bool,
+    pub to_api: Option<Arc<Convert>>,
+    pub from_api: Option<Arc<Convert>>,
+    pub on_send: Option<Arc<OnSend>>,
+    pub on_receive: Option<Arc<OnReceive>>,
+}
+
+impl Link {
+    pub fn path(&self) -> &[String] {
+        self.path.as_deref().unwrap_or_default()
+    }
+}
+
+/// An argument, attribute or nested block. It is optional unless it says otherwise.
+#[derive(Clone)]
+#[must_use]
+pub struct Field {
+    pub(crate) name: Str,
+    pub(crate) ty: Type,
+    pub(crate) nested: Option<Nested>,
+    pub(crate) presence: Presence,
+    pub(crate) default: Option<Value>,
+    pub(crate) environment: Vec<&'static str>,
+    pub(crate) doc: Str,
+    pub(crate) deprecation: Option<Str>,
+    pub(crate) min_items: usize,
+    /// Zero for no limit.
+    pub(crate) max_items: usize,
+    pub(crate) is_whole: bool,
+    pub(crate) is_sensitive: bool,
+    pub(crate) is_write_only: bool,
+    pub(crate) is_volatile: bool,
+    pub(crate) is_nullable: bool,
+    pub(crate) replaces: bool,
+    pub(crate) replaces_if: Option<Arc<Compare>>,
+    pub(crate) same: Option<Arc<Compare>>,
+    pub(crate) checks: Vec<Arc<Check>>,
+    pub(crate) conflicts: Vec<&'static str>,
+    pub(crate) needs: Vec<&'static str>,
+    pub(crate) link: Link,
+}
+
+/// The schema.
+impl Field {
+    pub fn required(self) -> Self {
+        Self { presence: Presence::Required, default: None, ..self }
+    }
+
+    pub fn optional(self) -> Self {
+        Self { presence: Presence::Optional, ..self }
+    }
+
+    /// The API gives the value unless it is configured.
+    pub fn optional_computed(self) -> Self {
+        Self { presence: Presence::OptionalComputed, ..self }
+    }
+
+    /// Only the API gives the value. A block becomes an attribute, since nobody can write it.
+    pub fn computed(self) -> Self {
+        Self { presence: Presence::Computed, default: None, ..self }
+    }
+
+    /// # Panics
+    /// If the value is not of the field's type.
+    pub fn default(self, value: impl Into<Json>) -> Self {
+        let value = typed(&value.into(), &self.ty);
+        let value = value.unwrap_or_else(|error| panic!("the default of {}: {error}", self.name));
+        Self { default: Some(value), ..self }
+    }
+
+    /// In a provider block, a variable that gives the value when the argument is absent. The first
+    /// that is set wins.
+    pub fn env(mut self, variable: &'static str) -> Self {
+        self.environment.push(variable);
+        self
+    }
+
+    pub fn doc(self, text: impl Into<Str>) -> Self {
+        Self { doc: text.into(), ..self }
+    }
+
+    /// Using the field gives a warning with this advice.
+    pub fn deprecated(self, advice: impl Into<Str>) -> Self {
+        Self { deprecation: Some(advice.into()), ..self }
+    }
+
+    pub fn sensitive(self) -> Self {
+        Self { is_sensitive: true, ..self }
+    }
+
+    /// Handlers get the configured value, but no plan or state ever holds it.
+    pub fn write_only(self) -> Self {
+        Self { is_write_only: true, ..self.not_returned() }
+    }
+
+    /// The fewest elements.
+    pub fn min(self, items: usize) -> Self {
+        Self { min_items: items, ..self }
+    }
+
+    /// The most elements.
+    pub fn max(self, items: usize) -> Self {
+        Self { max_items: items, ..self }
+    }
+
+    /// Makes nested objects an attribute of a plain object type.
+    pub fn as_attribute(mut self) -> Self {
+        self.nested.iter_mut().for_each(|nested| nested.syntax = Syntax::Typed);
+        self
+    }
+
+    /// A rule for a configured value, which is neither null nor unknown. See [`crate::check`].
+    pub fn check(
+        mut self,
+        rule: impl Fn(&Value) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        self.checks.push(Arc::new(rule));
+        self
+    }
+
+    /// Refuses this field together with another of the same table.
+    pub fn conflicts_with(mut self, other: &'static str) -> Self {
+        self.conflicts.push(other);
+        self
+    }
+
+    /// Refuses this field without another of the same table.
+    pub fn needs(mut self, other: &'static str) -> Self {
+        self.needs.push(other);
+        self
+    }
+}
+
+/// Planning.
+impl Field {
+    /// A change replaces the resource. On a block of a [legacy](crate::Schema::legacy) schema, only
+    /// a change in the number of blocks does.
+    pub fn replaces(self) -> Self {
+        Self { replaces: true, replaces_if: None, ..self }
+    }
+
+    /// A change replaces the resource if this holds of the old and the new value, or if the new one
+    /// is unknown. Either may be null.
+    pub fn replaces_if(
+        self,
+        holds: impl Fn(&Value, &Value) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        Self { replaces: true, replaces_if: Some(Arc::new(holds)), ..self }
+    }
+
+    /// Undoes [`Self::replaces`], in a table that is being reused.
+    pub fn in_place(self) -> Self {
+        Self { replaces: false, replaces_if: None, ..self }
+    }
+
+    /// A computed value that any update may change. Others are planned to stay as they are.
+    pub fn volatile(self) -> Self {
+        Self { is_volatile: true, ..self }
+    }
+
+    /// When an old and a new value mean the same, so that there is no change. See [`crate::same`].
+    /// Both are known, and only in a legacy schema can one be null.
+    pub fn same(self, holds: impl Fn(&Value, &Value) -> bool + Send + Sync + 'static) -> Self {
+        Self { same: Some(Arc::new(holds)), ..self }
+    }
+
+    /// In a legacy schema, stores null and not a zero value when the API leaves the field out.
+    pub fn nullable(self) -> Self {
+        Self { is_nullable: true, ..self }
+    }
+}
+
+/// The mapping.
+impl Field {
+    /// The API's name for the field, with dots to reach into objects.
+    pub fn api(mut self, path: &str) -> Self {
+        self.link.path = Some(path.split('.').map(str::to_owned).collect());
+        self
+    }
+
+    /// The API has the fields of this one object directly in the object around it.
+    pub fn inline(mut self) -> Self {
+        self.link.path = Some(Vec::new());
+        self.absent_if_blank()
+    }
+
+    /// No part of the API's object.
+    pub fn local(self) -> Self {
+        self.not_sent().not_returned()
+    }
+
+    pub fn not_sent(mut self) -> Self {
+        self.link.is_sent = false;
+        self
+    }
+
+    /// The API takes the value but never tells it, so the stored one stays.
+    pub fn not_returned(mut self) -> Self {
+        self.link.is_returned = false;
+        self
+    }
+
+    /// The stored value stays when an answer lacks it, as a secret does that is shown only once.
+    pub fn kept_if_absent(mut self) -> Self {
+        self.link.kept_if_absent = true;
+        self
+    }
+
+    /// A nested object with nothing in it is read as absent, unless it was there before.
+    pub fn absent_if_blank(mut self) -> Self {
+        self.link.absent_if_blank = true;
+        self
+    }
+
+    /// Leaves `""`, `0`, `false` and empty collections out of requests.
+    pub fn omit_zero(mut self) -> Self {
+        self.link.omit_zero = Some(true);
+        self
+    }
+
+    pub fn send_zero(mut self) -> Self {
+        self.link.omit_zero = Some(false);
+        self
+    }
+
+    /// Changes the field's JSON on its way to the API, and back. Neither sees null.
+    pub fn convert(
+        mut self,
+        to_api: impl Fn(Json) -> Result<Json> + Send + Sync + 'static,
+        from_api: impl Fn(Json) -> Result<Json> + Send + Sync + 'static,
+    ) -> Self {
+        self.link.to_api = Some(Arc::new(to_api));
+        self.link.from_api = Some(Arc::new(from_api));
+        self
+    }
+
+    /// Writes the field by hand, from the object that holds it into the API's object.
+    pub fn on_send(
+        mut self,
+        hook: impl Fn(&Value, &mut Json) -> Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        self.link.on_send = Some(Arc::new(hook));
+        self
+    }
+
+    /// Finds the field's JSON by hand, from the API's object and the object that held the field
+    /// before, which may be null.
+    pub fn on_receive(
+        mut self,
+        hook: impl Fn(&Json, &Value) -> Result<Json> + Send + Sync + 'static,
+    ) -> Self {
+        self.link.on_receive = Some(Arc::new(hook));
+        self
+    }
+}
+
+/// Looking at a field.
+impl Field {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn ty(&self) -> &Type {
+        &self.ty
+    }
+
+    /// The table of a nested block or attribute.
+    pub fn table(&self) -> Option<&Table> {
+        self.nested.as_ref().map(|nested| &nested.table)
+    }
+
+    /// Changes the nested table, if there is one.
+    pub fn map_table(mut self, change: impl FnOnce(Table) -> Table) -> Self {
+        if let Some(nested) = self.nested.take() {
+            let nested = Nested { table: change(nested.table), ..nested };
+            (self.ty, self.nested) = (nested.ty(), Some(nested));
+        }
+        self
+    }
+
+    pub fn is_computed(&self) -> bool {
+        matches!(self.presence, Presence::Computed | Presence::OptionalComputed)
+    }
+
+    pub fn is_configurable(&self) -> bool {
+        self.presence != Presence::Computed
+    }
+
+    pub fn is_block(&self) -> bool {
+        self.is_configurable() && self.nested.as_ref().is_some_and(|it| it.syntax == Syntax::Block)
+    }
+
+    pub(crate) fn is_one(&self) -> bool {
+        self.nested.as_ref().is_some_and(|nested| nested.is_one)
+    }
+
+    /// The value when the field is not written.
+    pub(crate) fn empty(&self) -> Value {
+        if self.is_block() { zero(&self.ty) } else { Value::null(self.ty.clone()) }
+    }
+
+    /// Whether a configured value is that of a field that is not written.
+    pub(crate) fn is_unset(&self, value: &Value) -> bool {
+        value.is_null() || (self.is_block() && value.as_seq().is_some_and(<[_]>::is_empty))
+    }
+
+    pub(super) fn adopt(&mut self, convention: Convention) {
+        self.link.omit_zero.get_or_insert(convention.omit_zero);
+        self.link.path.get_or_insert_with(|| vec![convention.naming.spell(&self.name)]);
+    }
+}
+
+impl Nested {
+    pub fn ty(&self) -> Type {
+        let object = self.table.ty().clone();
+        match self.nesting {
+            Nesting::Single | Nesting::Group => object,
+            Nesting::List => Type::list(object),
+            Nesting::Set => Type::set(object),
+            Nesting::Map => Type::map(object),
+        }
+    }
+
+    /// The objects in a value of the field.
+    pub fn objects<'a>(&self, value: &'a Value) -> &'a [Value] {
+        match self.nesting.is_single() && value.as_fields().is_some() {
+            true => std::slice::from_ref(value),
+            false => value.children(),
+        }
+    }
+
+    /// Rebuilds each object of `value`, beside the one at the same place in `other`, if any.
+    pub fn map_objects(
+        &self,
+        value: &Value,
+        other: Option<&Value>,
+        mut change: impl FnMut(&Value, Option<&Value>) -> Value,
+    ) -> Value {
+        if self.nesting.is_single() {
+            return change(value, other);
+        }
+        value.map_children(|step, object| change(object, other.and_then(|it| it.child(&step))))
+    }
+}
+
+impl Naming {
+    fn spell(self, name: &str) -> String {
+        if self == Self::Snake {
+            return name.to_owned();
+        }
+        let mut words = name.split('_');
+        let mut spelt = words.next().unwrap_or_default().to_owned();
+        for mut letters in words.map(str::chars) {
+            spelt.extend(letters.next().map(|first| first.to_ascii_uppercase()));
+            spelt.push_str(letters.as_str());
+        }
+        spelt
+    }
+}
