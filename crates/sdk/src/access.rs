@@ -58,7 +58,9 @@ impl Access for Value {
     fn with(&self, path: &str, value: Value) -> Result<Value> {
         let steps = path_in(self.ty_ref(), path);
         if self.find(path).is_none() || self.at(&steps).is_none() {
-            return Err(Error::new(format!("The provider tried to set {path:?}, which is absent.")));
+            return Err(Error::new(format!(
+                "The provider tried to set {path:?}, which is absent."
+            )));
         }
         Ok(replaced(self, &steps.0, value))
     }

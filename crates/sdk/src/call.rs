@@ -40,7 +40,11 @@ enum Setting {
 }
 
 impl<A> Call<A> {
-    pub(crate) fn new(context: &Arc<Context<A>>, operation: Operation, object: Value) -> Result<Self> {
+    pub(crate) fn new(
+        context: &Arc<Context<A>>,
+        operation: Operation,
+        object: Value,
+    ) -> Result<Self> {
         let none = Value::null(context.schema.table.ty().clone());
         Ok(Self {
             api: context.api()?.clone(),
@@ -166,7 +170,8 @@ impl<A> Call<A> {
 pub(crate) fn value_for(schema: &Schema, object: &Value, path: &str, json: &Json) -> Result<Value> {
     let declared = schema.table.field(path).map(crate::Field::ty);
     let ty = declared.or_else(|| object.find(path).map(Value::ty_ref));
-    let value = ty.map_or_else(|| Err(Error::new("there is no such attribute")), |ty| typed(json, ty));
+    let value =
+        ty.map_or_else(|| Err(Error::new("there is no such attribute")), |ty| typed(json, ty));
     value.map_err(|error| Error::new(format!("The provider cannot set {path:?}: {error}.")))
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use terrane_provider::{Problem, Reply};
+use terrane_provider::{Deferral, Problem, Reply};
 use tokio_util::sync::CancellationToken;
 
 use crate::{Deadline, Error, Result, Schema};
@@ -21,6 +21,8 @@ pub(crate) enum Configured<A> {
 pub struct Context<A> {
     pub type_name: String,
     pub schema: Arc<Schema>,
+    /// Whether the caller would put the object off after a [deferring](Error::deferring) error.
+    pub can_defer: bool,
     pub(crate) api: Arc<Configured<A>>,
     pub(crate) stop: CancellationToken,
     pub(crate) problems: Mutex<Vec<Problem>>,
@@ -35,7 +37,17 @@ impl<A> Context<A> {
             Configured::Unknown => Err(Error::new(
                 "The provider's configuration depends on values that are known only after apply. \
                  Create what it depends on first, with -target, or add a depends_on.",
-            )),
+            )
+            .deferring(Deferral::ProviderConfigUnknown)),
+        }
+    }
+
+    /// Whether the provider's configuration is unknown. If so and the caller can defer, this defers.
+    pub(crate) fn is_unconfigured(&self) -> Result<bool> {
+        match *self.api {
+            Configured::Unknown if self.can_defer => self.api().map(|_| true),
+            Configured::Unknown => Ok(true),
+            _ => Ok(false),
         }
     }
 
@@ -59,7 +71,11 @@ impl<A> Context<A> {
     }
 
     /// Runs a handler, and answers with all that it reported.
-    pub(crate) async fn reply<T>(&self, verb: &str, work: impl Future<Output = Result<T>>) -> Reply<T> {
+    pub(crate) async fn reply<T>(
+        &self,
+        verb: &str,
+        work: impl Future<Output = Result<T>>,
+    ) -> Reply<T> {
         let value = guarded(work).await.map_err(|error| self.fail(verb, error)).ok();
         Reply { value, problems: std::mem::take(&mut locked(&self.problems)) }
     }
@@ -82,5 +98,7 @@ pub(crate) fn guarded_now<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 fn panicked(panic: &(dyn std::any::Any + Send)) -> Error {
     let text = panic.downcast_ref::<String>().map(String::as_str);
     let text = text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
-    Error::new(format!("The provider has a bug, which its authors should hear of. It panicked: {text}"))
+    Error::new(format!(
+        "The provider has a bug, which its authors should hear of. It panicked: {text}"
+    ))
 }

@@ -89,7 +89,9 @@ impl Deadline {
         let mut pause = FIRST_PAUSE;
         loop {
             match attempt().await {
-                Err(error) if is_passing(&error) => self.sleep(pause).await.map_err(|end| error.and(end))?,
+                Err(error) if is_passing(&error) => {
+                    self.sleep(pause).await.map_err(|end| error.and(end))?
+                }
                 outcome => return outcome,
             }
             pause = (pause * 2).min(self.longest_pause);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use terrane_net::StatusCode;
-use terrane_provider::Problem;
+use terrane_provider::{Deferral, Problem};
 use terrane_value::Path;
 
 use crate::Table;
@@ -23,6 +23,7 @@ struct Fault {
     title: Option<String>,
     detail: String,
     place: Option<Place>,
+    deferral: Option<Deferral>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,7 +37,7 @@ enum Place {
 impl Error {
     /// The SDK adds a title that names the operation and the type.
     pub fn new(detail: impl Into<String>) -> Self {
-        let fault = Fault { title: None, detail: detail.into(), place: None };
+        let fault = Fault { title: None, detail: detail.into(), place: None, deferral: None };
         Self { faults: vec![fault], status: None, is_transient: false }
     }
 
@@ -63,6 +64,13 @@ impl Error {
     /// Points at an argument of a function, counted from zero.
     pub fn at_argument(self, position: usize) -> Self {
         self.placed(Place::Argument(position))
+    }
+
+    /// Says that a later round may succeed. A caller that can put the object off does so, and
+    /// any other shows the error.
+    pub fn deferring(mut self, reason: Deferral) -> Self {
+        self.faults[0].deferral = Some(reason);
+        self
     }
 
     /// Reports both.
@@ -105,7 +113,8 @@ impl Error {
 
     /// `title` goes to the faults that have none, and places are looked up in `table`.
     pub fn into_problems(self, title: &str, table: &Table) -> Vec<Problem> {
-        let problem = |Fault { title: own, detail, place }| Problem {
+        let problem = |Fault { title: own, detail, place, deferral }| Problem {
+            deferral,
             path: match place {
                 Some(Place::Attribute(name)) => Some(crate::access::path_in(table.ty(), &name)),
                 Some(Place::ApiField(field)) => Some(table.locate(&field)),

@@ -21,7 +21,10 @@ fn parameter(name: &str, ty: Type, doc: &str) -> FunctionParameter {
 }
 
 impl Function {
-    pub fn new(returns: Type, body: impl Fn(&[Value]) -> Result<Value> + Send + Sync + 'static) -> Self {
+    pub fn new(
+        returns: Type,
+        body: impl Fn(&[Value]) -> Result<Value> + Send + Sync + 'static,
+    ) -> Self {
         let signature = FunctionSignature {
             parameters: Vec::new(),
             variadic: None,
@@ -58,7 +61,8 @@ impl Function {
 
     pub(crate) fn call(&self, arguments: &[Value]) -> Result<Value, FunctionError> {
         let arguments: Vec<_> = arguments.iter().map(Value::unmarked_deep).collect();
-        guarded_now(|| Ok(convert(&(self.body)(&arguments)?, &self.signature.returns)?))
-            .map_err(|error| FunctionError { argument: error.argument(), message: error.to_string() })
+        guarded_now(|| Ok(convert(&(self.body)(&arguments)?, &self.signature.returns)?)).map_err(
+            |error| FunctionError { argument: error.argument(), message: error.to_string() },
+        )
     }
 }

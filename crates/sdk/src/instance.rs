@@ -1,6 +1,7 @@
 //! One configuration of a provider, as the engine or the plugin server calls it.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
@@ -21,6 +22,7 @@ pub(crate) struct Instance<A: Api> {
     types: Arc<Builder<A>>,
     environment: Environment,
     api: Mutex<Arc<Configured<A>>>,
+    can_defer: AtomicBool,
     stop: CancellationToken,
 }
 
@@ -36,13 +38,20 @@ fn unmarked(object: &Remote) -> Remote {
 impl<A: Api> Instance<A> {
     pub fn new(types: Arc<Builder<A>>, environment: Environment) -> Self {
         let api = Mutex::new(Arc::new(Configured::NotYet));
-        Self { types, environment, api, stop: CancellationToken::new() }
+        Self {
+            types,
+            environment,
+            api,
+            can_defer: AtomicBool::new(false),
+            stop: CancellationToken::new(),
+        }
     }
 
     fn context(&self, type_name: &str, schema: Arc<Schema>) -> Arc<Context<A>> {
         Arc::new(Context {
             type_name: type_name.to_owned(),
             schema,
+            can_defer: self.can_defer.load(Ordering::Relaxed),
             api: locked(&self.api).clone(),
             stop: self.stop.clone(),
             problems: Mutex::default(),
@@ -75,7 +84,11 @@ impl<A: Api> Instance<A> {
             if let Some(advice) = &cx.schema.deprecation {
                 cx.warn(format!("{name} is deprecated"), advice.as_str());
             }
-            cx.schema.table.validate(&config.unmarked_deep()).into_iter().for_each(|it| cx.report(it));
+            cx.schema
+                .table
+                .validate(&config.unmarked_deep())
+                .into_iter()
+                .for_each(|it| cx.report(it));
             Ok(())
         });
         Reply::from_problems(reply.await.problems)
@@ -108,7 +121,9 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
         let mut problems = std::mem::take(&mut *locked(&setup.warnings));
         match outcome.unwrap_or_else(|| Err(Error::new("The run was interrupted."))) {
             Ok(api) => *locked(&self.api) = Arc::new(Configured::Ready(Arc::new(api))),
-            Err(error) => problems.extend(error.into_problems("Cannot configure the provider", table)),
+            Err(error) => {
+                problems.extend(error.into_problems("Cannot configure the provider", table))
+            }
         }
         Reply::from_problems(problems)
     }
@@ -158,7 +173,8 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
 
     async fn apply(&self, request: ApplyRequest<'_>) -> Reply<Applied> {
         let (prior, config) = (&request.prior.unmarked_deep(), &request.config.unmarked_deep());
-        let request = ApplyRequest { prior, config, planned: &unmarked(request.planned), ..request };
+        let request =
+            ApplyRequest { prior, config, planned: &unmarked(request.planned), ..request };
         let verb = match (prior.is_null(), request.planned.value.is_null()) {
             (true, _) => "create",
             (_, true) => "delete",
@@ -211,13 +227,17 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
     }
 
     async fn renew_ephemeral(&self, name: &str, private: &[u8]) -> Reply<Lease> {
-        self.run(self.ephemerals(), ("renew", name), |it, cx| async move { it.renew(&cx, private).await })
-            .await
+        self.run(self.ephemerals(), ("renew", name), |it, cx| async move {
+            it.renew(&cx, private).await
+        })
+        .await
     }
 
     async fn close_ephemeral(&self, name: &str, private: &[u8]) -> Reply<()> {
-        self.run(self.ephemerals(), ("close", name), |it, cx| async move { it.close(&cx, private).await })
-            .await
+        self.run(self.ephemerals(), ("close", name), |it, cx| async move {
+            it.close(&cx, private).await
+        })
+        .await
     }
 
     fn call_function(&self, name: &str, arguments: &[Value]) -> Result<Value, FunctionError> {
@@ -226,6 +246,10 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
             message: format!("this provider has no function {name:?}"),
         })?;
         function.call(arguments)
+    }
+
+    fn allow_deferral(&self) {
+        self.can_defer.store(true, Ordering::Relaxed);
     }
 
     async fn stop(&self) {

@@ -39,7 +39,7 @@ pub use table::{Convention, Field, Naming, Table};
 pub use async_trait::async_trait;
 pub use serde_json::{Value as Json, json};
 pub use terrane_net as net;
-pub use terrane_provider as protocol;
+pub use terrane_provider::{self as protocol, Deferral};
 pub use terrane_value::{self as value, Type, Value};
 
 /// Everything that a file of resources usually needs.

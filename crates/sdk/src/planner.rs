@@ -29,7 +29,11 @@ pub(crate) fn plan(schema: &Schema, prior: &Value, config: &Value) -> (Value, Ve
 /// Whether the objects differ in nothing that a handler would act on.
 pub(crate) fn is_only_timeouts(table: &Table, prior: &Value, planned: &Value) -> bool {
     let pairs = prior.children().iter().zip(planned.children());
-    table.fields().iter().zip(pairs).all(|(field, (old, new))| field.name == "timeouts" || old == new)
+    table
+        .fields()
+        .iter()
+        .zip(pairs)
+        .all(|(field, (old, new))| field.name == "timeouts" || old == new)
 }
 
 /// Whether two values are equal but for nulls in the place of zero values.
@@ -69,8 +73,9 @@ impl Planner {
         let is_legacy = self.style == Style::Legacy;
         let is_unset = field.is_unset(config);
         let wanted = field.default.as_ref().filter(|_| is_unset).unwrap_or(config);
-        let is_left_open = (is_unset && field.default.is_none() && (is_legacy || !field.is_block()))
-            || (is_legacy && wanted.text("") == Some(""));
+        let is_left_open =
+            (is_unset && field.default.is_none() && (is_legacy || !field.is_block()))
+                || (is_legacy && wanted.text("") == Some(""));
         if field.is_computed() && is_left_open {
             let kept = prior.filter(|_| !(self.is_update && field.is_volatile));
             return kept.cloned().unwrap_or_else(|| Value::unknown(field.ty.clone()));
@@ -82,7 +87,8 @@ impl Planner {
             Some(nested) => self.nested(nested, prior, wanted),
             None => wanted.clone(),
         };
-        if field.replaces && self.replaces(field, prior.unwrap_or(&field.empty()), wanted, &planned) {
+        if field.replaces && self.replaces(field, prior.unwrap_or(&field.empty()), wanted, &planned)
+        {
             // A path cannot name an element that is about to change.
             let steps = self.path.iter().take_while(|step| !matches!(step, Step::Element(_)));
             self.replace.push(Path(steps.cloned().collect()));
@@ -97,7 +103,8 @@ impl Planner {
         if is_legacy && !is_explicit && prior.is_blank() && wanted.is_blank() {
             return true;
         }
-        let may_ask = wanted.is_wholly_known() && (is_legacy || !(prior.is_null() || wanted.is_null()));
+        let may_ask =
+            wanted.is_wholly_known() && (is_legacy || !(prior.is_null() || wanted.is_null()));
         may_ask && field.same.as_ref().is_some_and(|same| same(prior, wanted))
     }
 
@@ -119,7 +126,9 @@ impl Planner {
         let (table, priors) = (&nested.table, prior.map_or(&[][..], |it| nested.objects(it)));
         if nested.nesting.is_single() {
             if config.is_null() {
-                priors.iter().for_each(|prior| drop(self.object(table, Some(prior), &table.empty())));
+                priors
+                    .iter()
+                    .for_each(|prior| drop(self.object(table, Some(prior), &table.empty())));
             }
             return self.object(table, priors.first(), config);
         }
@@ -156,7 +165,13 @@ impl Planner {
         planned
     }
 
-    fn element(&mut self, table: &Table, step: Step, prior: Option<&Value>, config: &Value) -> Value {
+    fn element(
+        &mut self,
+        table: &Table,
+        step: Step,
+        prior: Option<&Value>,
+        config: &Value,
+    ) -> Value {
         self.path.push(step);
         let planned = self.object(table, prior, config);
         self.path.pop();

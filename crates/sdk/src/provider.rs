@@ -13,7 +13,9 @@ use crate::instance::Instance;
 use crate::resource::Managed;
 use crate::schema::Style;
 use crate::table::Presence;
-use crate::{Access, DataSource, Ephemeral, Error, Function, RawResource, Resource, Result, Schema, Table};
+use crate::{
+    Access, DataSource, Ephemeral, Error, Function, RawResource, Resource, Result, Schema, Table,
+};
 
 /// What a `provider` block becomes, and every handler gets: usually a client.
 pub trait Api: Sized + Send + Sync + 'static {
@@ -60,8 +62,11 @@ impl Setup {
             }
             let found = field.environment.iter().find_map(|it| Some((it, self.env(it)?)));
             let value = match (found, &field.default) {
-                (Some((variable, text)), _) => typed(&flag_spelling(text, field).into(), field.ty())
-                    .map_err(|error| Error::new(format!("{variable} cannot be used: {error}.")))?,
+                (Some((variable, text)), _) => {
+                    typed(&flag_spelling(text, field).into(), field.ty()).map_err(|error| {
+                        Error::new(format!("{variable} cannot be used: {error}."))
+                    })?
+                }
                 (None, Some(default)) => default.clone(),
                 (None, None) if field.presence == Presence::Required => {
                     let variables = field.environment.join(" or ");
@@ -221,7 +226,8 @@ impl Provider {
 
     /// Each type's schema is built when it is first asked for.
     pub fn schema(&self) -> ProviderSchema {
-        let capabilities = Capabilities { schema_optional: true, move_state: true, ..Default::default() };
+        let capabilities =
+            Capabilities { schema_optional: true, move_state: true, ..Default::default() };
         // The provider fills in these defaults itself, so they need not be computed.
         let config = Schema { style: Style::Legacy, ..Schema::clone(&self.types.config()) };
         let config = Arc::unwrap_or_clone(config.for_engine().block);
@@ -229,12 +235,15 @@ impl Provider {
         for kind in KINDS {
             for name in self.types.names(kind) {
                 let (types, key) = (self.types.clone(), name.clone());
-                schema.add_resource(kind, name, move || Some(types.schema(kind, &key)?.for_engine()));
+                schema
+                    .add_resource(kind, name, move || Some(types.schema(kind, &key)?.for_engine()));
             }
         }
         for name in self.types.functions().keys() {
             let (types, key) = (self.types.clone(), name.clone());
-            schema.add_function(name.clone(), move || Some(types.functions()[&key].signature.clone()));
+            schema.add_function(name.clone(), move || {
+                Some(types.functions()[&key].signature.clone())
+            });
         }
         schema
     }

@@ -35,7 +35,10 @@ impl Rest {
     }
 
     /// Signs each try of each request.
-    pub fn authorize(self, sign: impl Fn(Request) -> Result<Request> + Send + Sync + 'static) -> Self {
+    pub fn authorize(
+        self,
+        sign: impl Fn(Request) -> Result<Request> + Send + Sync + 'static,
+    ) -> Self {
         Self { authorize: Arc::new(sign), ..self }
     }
 
@@ -119,7 +122,8 @@ impl Endpoint<'_> {
     /// request, until it is absent or empty.
     pub async fn list(self, items: &str, next: &str, parameter: &str) -> Result<Vec<Json>> {
         terrane_net::all_pages(|token: Option<String>| {
-            let endpoint = token.into_iter().fold(self.clone(), |it, token| it.query(parameter, token));
+            let endpoint =
+                token.into_iter().fold(self.clone(), |it, token| it.query(parameter, token));
             async move {
                 let mut page = endpoint.get().await?;
                 let token = page[next].as_str().filter(|it| !it.is_empty()).map(str::to_owned);

@@ -41,8 +41,8 @@ pub fn unordered() -> impl Fn(&Value, &Value) -> bool {
 pub fn each(same: impl Fn(&Value, &Value) -> bool) -> impl Fn(&Value, &Value) -> bool {
     move |old, new| {
         old.children().len() == new.children().len()
-            && old.steps().all(|(step, old)| {
-                new.child(&step).is_some_and(|new| old == new || same(old, new))
-            })
+            && old
+                .steps()
+                .all(|(step, old)| new.child(&step).is_some_and(|new| old == new || same(old, new)))
     }
 }

@@ -27,28 +27,34 @@ pub(crate) fn applied(schema: &Schema, found: &Value, planned: &Value) -> Value 
 /// spelling it is no drift.
 fn keep_spelling(table: &Table, found: &Value, prior: Option<&Value>) -> Value {
     table.map_fields(found, |field, found| {
-        let prior = prior.and_then(|prior| prior.get(&field.name)).filter(|it| it.is_wholly_known());
+        let prior =
+            prior.and_then(|prior| prior.get(&field.name)).filter(|it| it.is_wholly_known());
         let (empty, default) = (field.empty(), field.default.as_ref());
         let old = prior.unwrap_or(&empty);
         if let Some(default) = default.filter(|_| old.is_null() && found.is_null()) {
             return default.clone();
         }
-        let takes_zero = old.is_null() && (field.is_computed() || default.is_some() || is_required(field));
+        let takes_zero =
+            old.is_null() && (field.is_computed() || default.is_some() || is_required(field));
         let is_same = |old: &Value, new: &Value| {
             !old.is_null() && !new.is_null() && field.same.as_ref().is_some_and(|it| it(old, new))
         };
-        if old == found || (!takes_zero && old.is_blank() && found.is_blank()) || is_same(old, found) {
+        if old == found
+            || (!takes_zero && old.is_blank() && found.is_blank())
+            || is_same(old, found)
+        {
             return old.clone();
         }
         let settled = match &field.nested {
             Some(nested) if nested.nesting == Nesting::Set => found.map_children(|_, found| {
                 let is_it = |old: &&Value| keep_spelling(&nested.table, found, Some(old)) == **old;
-                let old = old.child(&terrane_value::Step::Element(found.clone())).or_else(|| old.children().iter().find(is_it));
+                let old = old
+                    .child(&terrane_value::Step::Element(found.clone()))
+                    .or_else(|| old.children().iter().find(is_it));
                 keep_spelling(&nested.table, found, old)
             }),
-            Some(nested) => {
-                nested.map_objects(found, prior, |found, old| keep_spelling(&nested.table, found, old))
-            }
+            Some(nested) => nested
+                .map_objects(found, prior, |found, old| keep_spelling(&nested.table, found, old)),
             None => return found.clone(),
         };
         if is_same(old, &settled) { old.clone() } else { settled }
@@ -67,9 +73,11 @@ fn fill(planned: &Value, found: &Value) -> Value {
         Data::Unknown(_) => found.unknown_as_null(),
         Data::Set(_) => {
             let mut unclaimed: Vec<_> = found.children().iter().collect();
-            planned.map_children(|_, planned| match unclaimed.iter().position(|it| fits(planned, it)) {
-                Some(position) => fill(planned, unclaimed.remove(position)),
-                None => planned.unknown_as_null(),
+            planned.map_children(|_, planned| {
+                match unclaimed.iter().position(|it| fits(planned, it)) {
+                    Some(position) => fill(planned, unclaimed.remove(position)),
+                    None => planned.unknown_as_null(),
+                }
             })
         }
         _ => planned.map_children(|step, planned| match found.child(&step) {
@@ -136,7 +144,9 @@ pub(crate) fn with_write_only(table: &Table, object: &Value, source: Option<&Val
         let source = source.and_then(|source| source.get(&field.name));
         match &field.nested {
             _ if field.is_write_only => source.cloned().unwrap_or_else(|| field.empty()),
-            Some(it) => it.map_objects(value, source, |own, other| with_write_only(&it.table, own, other)),
+            Some(it) => {
+                it.map_objects(value, source, |own, other| with_write_only(&it.table, own, other))
+            }
             None => value.clone(),
         }
     })

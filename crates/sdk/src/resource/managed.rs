@@ -7,7 +7,7 @@ use terrane_provider::{ApplyRequest, ImportTarget, PlanRequest, Planned, Remote}
 use terrane_value::Value;
 
 use super::{Plan, RawResource, Resource};
-use crate::context::{Configured, guarded};
+use crate::context::guarded;
 use crate::schema::Style;
 use crate::{Call, Context, Error, Json, Operation, Result, Schema, planner, settle};
 
@@ -18,7 +18,12 @@ pub(crate) struct Managed<R>(pub R);
 
 type Cx<R> = Arc<Context<<R as Resource>::Api>>;
 
-fn call<A>(cx: &Arc<Context<A>>, operation: Operation, object: &Remote, prior: &Value) -> Result<Call<A>> {
+fn call<A>(
+    cx: &Arc<Context<A>>,
+    operation: Operation,
+    object: &Remote,
+    prior: &Value,
+) -> Result<Call<A>> {
     let mut call = Call::new(cx, operation, object.value.clone())?;
     call.prior = prior.clone();
     call.notes().private.clone_from(&object.private);
@@ -57,12 +62,14 @@ impl<R: Resource> Managed<R> {
         if !is_new && planner::is_only_timeouts(&schema.table, prior, &planned.value) {
             return remote(&call, planned.value.clone());
         }
-        let stored = |found: Value| remote(&call, settle::with_write_only(&schema.table, &found, None));
+        let stored =
+            |found: Value| remote(&call, settle::with_write_only(&schema.table, &found, None));
         let applied = |answer: &Json| {
             stored(settle::applied(schema, &call.outcome(answer, &planned.value)?, &planned.value))
         };
         let work = async {
-            let answer = if is_new { self.0.create(&call).await } else { self.0.update(&call).await }?;
+            let answer =
+                if is_new { self.0.create(&call).await } else { self.0.update(&call).await }?;
             applied(&answer).inspect_err(|_| {
                 // The object exists, however little of the answer can be used.
                 let id = &answer["id"];
@@ -95,7 +102,7 @@ impl<R: Resource> RawResource<R::Api> for Managed<R> {
     }
 
     async fn read(&self, cx: &Cx<R>, current: &Remote) -> Result<Remote> {
-        if matches!(*cx.api, Configured::Unknown) {
+        if cx.is_unconfigured()? {
             let detail = "The provider's configuration is known only after apply, so this plan \
                           assumes that the object is as it was last seen.";
             cx.warn("Object was not refreshed", detail);
@@ -111,6 +118,7 @@ impl<R: Resource> RawResource<R::Api> for Managed<R> {
     }
 
     async fn plan(&self, cx: &Cx<R>, request: PlanRequest<'_>) -> Result<Planned> {
+        cx.is_unconfigured()?;
         let (prior, config) = (request.prior.value.clone(), request.config.clone());
         let (planned, replace_paths) = planner::plan(&cx.schema, &prior, &config);
         let deadline = cx.deadline(cx.schema.time_limit(Operation::Read, &config));

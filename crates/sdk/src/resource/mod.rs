@@ -32,8 +32,11 @@ pub trait Resource: Send + Sync + 'static {
 
     /// Not needed if every argument that is sent [replaces](crate::Field::replaces).
     fn update(&self, cx: &Call<Self::Api>) -> impl Future<Output = Result<Json>> + Send {
-        let mut sent = cx.schema().table.fields().iter().filter(|it| it.link.is_sent && it.is_configurable());
-        let changed = sent.find(|it| cx.object.get(it.name()).is_some_and(Value::is_known) && cx.changed(it.name()));
+        let mut sent =
+            cx.schema().table.fields().iter().filter(|it| it.link.is_sent && it.is_configurable());
+        let changed = sent.find(|it| {
+            cx.object.get(it.name()).is_some_and(Value::is_known) && cx.changed(it.name())
+        });
         std::future::ready(changed.map_or(Ok(Json::Null), |field| {
             let name = field.name();
             Err(Error::new(format!("{name:?} cannot change in place. Use -replace.")).at(name))
@@ -61,7 +64,12 @@ pub trait RawResource<A: Api>: Send + Sync + 'static {
     /// Called once, when the type is first used.
     fn schema(&self) -> Schema;
 
-    async fn upgrade(&self, cx: &Arc<Context<A>>, version: u64, stored: Stored<'_>) -> Result<Value> {
+    async fn upgrade(
+        &self,
+        cx: &Arc<Context<A>>,
+        version: u64,
+        stored: Stored<'_>,
+    ) -> Result<Value> {
         cx.schema.decode(version, stored)
     }
 

@@ -40,7 +40,11 @@ impl Field {
             Error::new(format!("The API's value for {:?} cannot be used: {reason}.", self.name))
         };
         let Some(nested) = self.nested.as_ref().filter(|_| !json.is_null()) else {
-            return if json.is_null() { Ok(self.empty()) } else { typed(&json, &self.ty).map_err(misfit) };
+            return if json.is_null() {
+                Ok(self.empty())
+            } else {
+                typed(&json, &self.ty).map_err(misfit)
+            };
         };
         let value = nested
             .read(&json, prior)?
@@ -76,8 +80,9 @@ impl Nested {
                 Value::set(ty, objects.collect::<Result<_>>()?)
             }
             (Nesting::Map, Json::Object(entries)) => {
-                let objects =
-                    entries.iter().map(|(key, it)| Ok((key.into(), one(it, Step::Key(key.into()))?)));
+                let objects = entries
+                    .iter()
+                    .map(|(key, it)| Ok((key.into(), one(it, Step::Key(key.into()))?)));
                 Value::map(ty, objects.collect::<Result<Vec<_>>>()?)
             }
             _ => return Ok(None),
@@ -93,7 +98,10 @@ impl Nested {
         }
         let is_key = |it: &Field| it.link.is_returned && it.presence == super::Presence::Required;
         let agrees = |prior: &&Value| {
-            fields.iter().filter(|it| is_key(it)).all(|it| prior.get(&it.name) == fresh.get(&it.name))
+            fields
+                .iter()
+                .filter(|it| is_key(it))
+                .all(|it| prior.get(&it.name) == fresh.get(&it.name))
         };
         priors.iter().find(agrees).map_or(Ok(fresh.clone()), |it| self.table.from_json(json, it))
     }

@@ -24,7 +24,7 @@ impl Table {
 
 impl Field {
     fn to_json(&self, value: &Value) -> Result<Option<Json>> {
-        let is_zero = || !self.ty.as_object().is_some() && value.is_blank();
+        let is_zero = || self.ty.as_object().is_none() && value.is_blank();
         if !(self.link.is_sent && self.is_configurable() && value.is_known())
             || value.is_null()
             || ((self.is_one() || self.link.omit_zero == Some(true)) && is_zero())

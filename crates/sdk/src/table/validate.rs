@@ -65,11 +65,14 @@ impl Field {
         // The engine counts blocks itself.
         let count = Some(value.children().len()).filter(|_| is_known && !self.is_block());
         let (min, max) = (self.min_items, self.max_items);
-        let is_fraction = self.is_whole && value.as_number().is_some_and(|it| it.to_i64().is_none());
+        let is_fraction =
+            self.is_whole && value.as_number().is_some_and(|it| it.to_i64().is_none());
         let built_in = [
             is_fraction.then(|| "must be a whole number that fits in 64 bits".to_owned()),
             count.filter(|&count| count < min).map(|_| format!("needs at least {min} element(s)")),
-            count.filter(|&n| max > 0 && n > max).map(|_| format!("takes at most {max} element(s)")),
+            count
+                .filter(|&n| max > 0 && n > max)
+                .map(|_| format!("takes at most {max} element(s)")),
         ];
         let checks = self.checks.iter().filter(move |_| is_known);
         built_in.into_iter().flatten().chain(checks.filter_map(|check| check(value).err()))

@@ -1,0 +1,1 @@
+//! The SDK, through its public interface.
