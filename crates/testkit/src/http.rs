@@ -187,6 +187,12 @@ impl Received {
         field(self.target.split_once('?')?.1.as_bytes(), name)
     }
 
+    /// Every query parameter, decoded.
+    pub fn queries(&self) -> impl Iterator<Item = (String, String)> {
+        let query = self.target.split_once('?').map_or("", |(_, query)| query);
+        url::form_urlencoded::parse(query.as_bytes()).into_owned()
+    }
+
     /// The decoded value of a form field in the body.
     pub fn form(&self, name: &str) -> Option<String> {
         field(&self.body, name)

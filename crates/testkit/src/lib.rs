@@ -8,6 +8,7 @@ pub mod hosted;
 pub mod http;
 mod json;
 mod notation;
+pub mod rancher;
 mod run;
 mod sandbox;
 
