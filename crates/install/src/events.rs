@@ -18,6 +18,7 @@ pub type Transfer = Box<dyn Fn(u64, Option<u64>) + Send + Sync>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
+    Native(&'a ProviderAddr),
     BuiltIn(&'a ProviderAddr),
     Provider(&'a ProviderAddr, News<'a>),
     /// The first module call has been met.

@@ -49,7 +49,7 @@ impl Project {
         let mut faults = BTreeMap::<_, String>::new();
         let plugins = required
             .iter()
-            .filter(|(addr, _)| !addr.is_builtin() && !self.cli.reattached.contains_key(addr));
+            .filter(|(addr, _)| !addr.is_builtin() && !self.cli.needs_no_program(addr));
         for (addr, result) in
             in_parallel(plugins, |(addr, allowed)| (addr, self.package(addr, allowed, lock)))
         {

@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use h2::RecvStream;
 use h2::client::SendRequest;
+use h2::server::{Connection, SendResponse};
 use http::uri::{Authority, PathAndQuery, Scheme};
-use http::{HeaderMap, HeaderValue, Request, Uri, header, response};
-use percent_encoding::percent_decode;
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, Uri, header, response};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode, percent_encode};
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -20,7 +21,10 @@ const FRAME: u32 = 1 << 20;
 const PREFIX: usize = 5;
 
 const STATUS: &str = "grpc-status";
+const MESSAGE: &str = "grpc-message";
 const UNIMPLEMENTED: &[u8] = b"12";
+const INTERNAL: &[u8] = b"13";
+const GRPC: &str = "application/grpc";
 
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
@@ -66,18 +70,9 @@ impl Channel {
         if head.headers.contains_key(STATUS) {
             check_status(&head.headers)?;
         }
-        let mut reply = BytesMut::new();
-        while let Some(chunk) = next_chunk(&mut body).await? {
-            if reply.len() + chunk.len() > REPLY_LIMIT {
-                return Err(CallError::TooLarge);
-            }
-            reply.put(chunk);
-        }
+        let reply = whole_body(&mut body).await?;
         check_status(&body.trailers().await?.unwrap_or_default())?;
-        match (reply.try_get_u8(), reply.try_get_u32()) {
-            (Ok(0), Ok(length)) if length as usize == reply.len() => Ok(reply.freeze()),
-            _ => Err(CallError::Malformed("it is not one plain message".into())),
-        }
+        only_message(reply)
     }
 
     /// Sends one message, and passes on each that answers it until `receive` has had enough.
@@ -119,17 +114,75 @@ impl Channel {
         path: &'static str,
         message: &impl Message,
     ) -> Result<(response::Parts, RecvStream), CallError> {
-        let length = u32::try_from(message.encoded_len()).map_err(|_| CallError::TooLarge)?;
-        let mut frame = Vec::with_capacity(PREFIX + length as usize);
-        frame.put_u8(0);
-        frame.put_u32(length);
-        message.encode(&mut frame).expect("a vector grows as needed");
-
+        let frame = frame(message)?;
         let (response, mut body) =
             self.0.clone().ready().await?.send_request(request(path), false)?;
         // A server may answer and close the stream before it has read the request. The response then says why.
-        body.send_data(frame.into(), true).ok();
+        body.send_data(frame, true).ok();
         Ok(response.await?.into_parts())
+    }
+}
+
+/// The server's side of a connection.
+pub async fn accept<S: AsyncRead + AsyncWrite + Unpin>(
+    stream: S,
+) -> Result<Connection<S, Bytes>, h2::Error> {
+    let mut builder = h2::server::Builder::new();
+    builder
+        .initial_window_size(WINDOW)
+        .initial_connection_window_size(WINDOW)
+        .max_frame_size(FRAME);
+    builder.handshake(stream).await
+}
+
+/// Answers a call with a [framed](frame) message or a failure. A caller that has gone needs no answer.
+pub fn answer(respond: &mut SendResponse<Bytes>, outcome: Result<Bytes, CallError>) {
+    let mut trailers = HeaderMap::new();
+    let status = match &outcome {
+        Ok(_) => b"0",
+        Err(CallError::Unimplemented) => UNIMPLEMENTED,
+        Err(_) => INTERNAL,
+    };
+    trailers
+        .extend(HeaderValue::from_bytes(status).map(|it| (HeaderName::from_static(STATUS), it)));
+    if let Err(error) = &outcome {
+        let text = percent_encode(error.to_string().as_bytes(), NON_ALPHANUMERIC).to_string();
+        trailers
+            .extend(HeaderValue::try_from(text).map(|it| (HeaderName::from_static(MESSAGE), it)));
+    }
+    let mut head = Response::new(());
+    head.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static(GRPC));
+    let sent = respond.send_response(head, false).and_then(|mut body| {
+        outcome.into_iter().try_for_each(|frame| body.send_data(frame, false))?;
+        body.send_trailers(trailers)
+    });
+    sent.ok();
+}
+
+pub fn frame(message: &impl Message) -> Result<Bytes, CallError> {
+    let length = u32::try_from(message.encoded_len()).map_err(|_| CallError::TooLarge)?;
+    let mut frame = Vec::with_capacity(PREFIX + length as usize);
+    frame.put_u8(0);
+    frame.put_u32(length);
+    message.encode(&mut frame).expect("a vector grows as needed");
+    Ok(frame.into())
+}
+
+pub async fn whole_body(body: &mut RecvStream) -> Result<BytesMut, CallError> {
+    let mut whole = BytesMut::new();
+    while let Some(chunk) = next_chunk(body).await? {
+        if whole.len() + chunk.len() > REPLY_LIMIT {
+            return Err(CallError::TooLarge);
+        }
+        whole.put(chunk);
+    }
+    Ok(whole)
+}
+
+pub fn only_message(mut body: BytesMut) -> Result<Bytes, CallError> {
+    match (body.try_get_u8(), body.try_get_u32()) {
+        (Ok(0), Ok(length)) if length as usize == body.len() => Ok(body.freeze()),
+        _ => Err(CallError::Malformed("it is not one plain message".into())),
     }
 }
 
@@ -139,7 +192,7 @@ fn request(path: &'static str) -> Request<()> {
         .authority(Authority::from_static("localhost"))
         .path_and_query(PathAndQuery::from_static(path));
     Request::post(uri.build().expect("the parts are constants"))
-        .header(header::CONTENT_TYPE, HeaderValue::from_static("application/grpc"))
+        .header(header::CONTENT_TYPE, HeaderValue::from_static(GRPC))
         .header(header::TE, HeaderValue::from_static("trailers"))
         .body(())
         .expect("the headers are constants")
@@ -166,7 +219,7 @@ fn check_status(headers: &HeaderMap) -> Result<(), CallError> {
     match headers.get(STATUS).map(HeaderValue::as_bytes) {
         Some(b"0") => Ok(()),
         Some(UNIMPLEMENTED) => Err(CallError::Unimplemented),
-        Some(code) => Err(CallError::Refused(match headers.get("grpc-message") {
+        Some(code) => Err(CallError::Refused(match headers.get(MESSAGE) {
             Some(message) => percent_decode(message.as_bytes()).decode_utf8_lossy().into_owned(),
             None => format!("gRPC status {}", code.escape_ascii()),
         })),

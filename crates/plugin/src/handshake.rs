@@ -14,6 +14,13 @@ use crate::os;
 use crate::tls;
 use crate::wire::Protocol;
 
+/// The variable that tells a plugin that it was started by a host, not by a person, and its value.
+pub const COOKIE: (&str, &str) =
+    ("TF_PLUGIN_MAGIC_COOKIE", "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2");
+pub const CLIENT_CERTIFICATE: &str = "PLUGIN_CLIENT_CERT";
+pub const PROTOCOL_VERSIONS: &str = "PLUGIN_PROTOCOL_VERSIONS";
+pub const SOCKET_DIR: &str = "PLUGIN_UNIX_SOCKET_DIR";
+
 #[derive(Debug, PartialEq)]
 pub struct Handshake {
     pub protocol: Protocol,

@@ -1,4 +1,4 @@
-//! The client for plugin protocols 5 and 6, and the schema cache.
+//! The client for plugin protocols 5 and 6, the schema cache, and a server for protocol 6.
 
 mod cache;
 mod client;
@@ -11,6 +11,7 @@ mod output;
 mod plugin;
 mod process;
 mod schema;
+mod server;
 mod socket_dir;
 #[cfg(test)]
 mod tests;
@@ -22,3 +23,4 @@ mod wire;
 pub use error::PluginError;
 pub use logs::LOG_TARGET;
 pub use plugin::{Package, Plugin, Program};
+pub use server::Server;

@@ -20,7 +20,7 @@ use tokio::time::timeout;
 
 use crate::error::AnyError;
 use crate::grpc::{CallError, Channel};
-use crate::handshake::Handshake;
+use crate::handshake::{CLIENT_CERTIFICATE, COOKIE, Handshake, PROTOCOL_VERSIONS, SOCKET_DIR};
 use crate::logs::logs_wanted;
 use crate::output::{Tail, read_line};
 use crate::socket_dir::{SocketDir, short_temp_dir};
@@ -31,11 +31,6 @@ use crate::{Package, PluginError, Program, os};
 pub const START_LIMIT: Duration = Duration::from_secs(60);
 /// How long a plugin that has closed its connection or its output is given to exit, so that we can say how it ended.
 const LAST_WORDS: Duration = Duration::from_secs(1);
-
-/// Tells a plugin that it was started by a host, not by a person.
-const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-/// Once it serves, a plugin sends what it prints through this stream, and blocks if nobody reads it.
-const STDIO_STREAM: &str = "/plugin.GRPCStdio/StreamStdio";
 
 /// Dropping it kills the plugin, without waiting.
 pub struct Process {
@@ -207,16 +202,16 @@ impl Shared {
         log::debug!("starting {}: {}", self.name, executable.display());
         let mut command = Command::new(executable);
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command.env("TF_PLUGIN_MAGIC_COOKIE", COOKIE);
+        command.env(COOKIE.0, COOKIE.1);
         if tls::is_wanted() {
-            command.env("PLUGIN_CLIENT_CERT", tls::client_certificate_pem()?);
+            command.env(CLIENT_CERTIFICATE, tls::client_certificate_pem()?);
         }
         command.envs([
-            ("PLUGIN_PROTOCOL_VERSIONS", "6,5"),
+            (PROTOCOL_VERSIONS, "6,5"),
             ("PLUGIN_MIN_PORT", "10000"),
             ("PLUGIN_MAX_PORT", "25000"),
         ]);
-        command.envs(self.socket_dir.iter().map(|dir| ("PLUGIN_UNIX_SOCKET_DIR", dir.path())));
+        command.envs(self.socket_dir.iter().map(|dir| (SOCKET_DIR, dir.path())));
         // Older plugins put their socket straight into the temporary folder.
         command.envs(short_temp_dir().map(|dir| ("TMPDIR", dir)));
         // Writing logs that nobody reads, and collecting garbage eagerly, are more than half of a plugin's work.
@@ -343,6 +338,6 @@ async fn open(handshake: Handshake) -> Result<Link, AnyError> {
     let protocol = handshake.protocol;
     let channel =
         handshake.connect().await.map_err(|error| format!("connecting to it failed: {error}"))?;
-    tokio::spawn(channel.clone().drain(STDIO_STREAM));
+    tokio::spawn(channel.clone().drain(crate::wire::STDIO_STREAM));
     Ok(Link { protocol, channel, runtime: Handle::current() })
 }

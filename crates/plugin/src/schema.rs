@@ -18,6 +18,14 @@ use crate::wire::{self, Named, Protocol};
 /// How deep blocks and nested attributes may go.
 const DEPTH_LIMIT: usize = 100;
 
+pub const NESTINGS: [(i32, Nesting); 5] = [
+    (1, Nesting::Single),
+    (2, Nesting::List),
+    (3, Nesting::Set),
+    (4, Nesting::Map),
+    (5, Nesting::Group),
+];
+
 /// The replies to the two schema calls.
 #[derive(Clone)]
 pub struct RawSchema {
@@ -197,14 +205,8 @@ fn attribute(
 }
 
 fn nesting(number: i32) -> Result<Nesting, AnyError> {
-    Ok(match number {
-        1 => Nesting::Single,
-        2 => Nesting::List,
-        3 => Nesting::Set,
-        4 => Nesting::Map,
-        5 => Nesting::Group,
-        _ => return Err(format!("{number} is not a nesting mode").into()),
-    })
+    let found = NESTINGS.iter().find(|(it, _)| *it == number);
+    Ok(found.ok_or_else(|| format!("{number} is not a nesting mode"))?.1)
 }
 
 fn ty(json: &[u8]) -> serde_json::Result<Type> {

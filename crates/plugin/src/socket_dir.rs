@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{env, fs};
 
+use crate::handshake::SOCKET_DIR;
 use crate::os;
 
 /// Those that still exist, to be removed if the program exits without running destructors.
@@ -13,9 +14,19 @@ pub struct SocketDir(PathBuf);
 
 impl SocketDir {
     pub fn create() -> Option<Self> {
+        Self::within(short_temp_dir().unwrap_or_else(env::temp_dir))
+    }
+
+    /// For our own socket, when we are the plugin.
+    pub fn for_host() -> Option<Self> {
+        let given =
+            env::var_os(SOCKET_DIR).filter(|it| (1..=os::LONGEST_SOCKET_DIR).contains(&it.len()));
+        given.map_or_else(Self::create, |parent| Self::within(parent.into()))
+    }
+
+    fn within(parent: PathBuf) -> Option<Self> {
         static REGISTER: Once = Once::new();
         REGISTER.call_once(|| os::at_exit(remove_all));
-        let parent = short_temp_dir().unwrap_or_else(env::temp_dir);
         let path = tempfile::Builder::new()
             .prefix("terrane")
             .permissions(os::private())

@@ -131,3 +131,36 @@ pub fn problems(diagnostics: Vec<wire::Diagnostic>) -> Vec<Problem> {
     };
     diagnostics.into_iter().map(problem).collect()
 }
+
+pub fn diagnostics(problems: Vec<Problem>) -> Vec<wire::Diagnostic> {
+    let diagnostic = |it: Problem| wire::Diagnostic {
+        severity: if it.is_error() { wire::SEVERITY_ERROR } else { wire::SEVERITY_WARNING },
+        path: it.path.as_ref().map(encode_path),
+        summary: it.summary.into(),
+        detail: it.detail.into(),
+    };
+    problems.into_iter().map(diagnostic).collect()
+}
+
+/// The protocol cannot name an element of a set, so the path ends at the set.
+pub fn encode_path(path: &Path) -> wire::AttributePath {
+    let step = |step: &Step| {
+        let mut encoded = wire::PathStep::default();
+        match step {
+            Step::Attribute(name) => encoded.attribute = Some(name.to_string()),
+            Step::Key(key) => encoded.key = Some(key.to_string()),
+            Step::Index(index) => encoded.index = Some((*index).try_into().ok()?),
+            Step::Element(_) => return None,
+        }
+        Some(encoded)
+    };
+    wire::AttributePath { steps: path.0.iter().map_while(step).collect() }
+}
+
+pub fn timestamp(time: SystemTime) -> wire::Timestamp {
+    let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+    wire::Timestamp {
+        seconds: since_epoch.as_secs().try_into().unwrap_or(i64::MAX),
+        nanos: since_epoch.subsec_nanos().cast_signed(),
+    }
+}

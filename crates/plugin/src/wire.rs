@@ -46,6 +46,11 @@ macro_rules! method {
     };
 }
 
+/// Once it serves, a plugin sends what it prints through this stream, and blocks if nobody reads it.
+pub const STDIO_STREAM: &str = "/plugin.GRPCStdio/StreamStdio";
+
+pub const GET_METADATA: Method = method!("GetMetadata");
+pub const GET_FUNCTIONS: Method = method!("GetFunctions");
 pub const GET_SCHEMA: Method = method!("GetProviderSchema", "GetSchema");
 pub const GET_IDENTITIES: Method = method!("GetResourceIdentitySchemas");
 pub const VALIDATE_CONFIG: Method = method!("ValidateProviderConfig", "PrepareProviderConfig");
@@ -125,11 +130,16 @@ messages! {
     }
 }
 
+pub const SERVING: i32 = 1;
+pub const SEVERITY_ERROR: i32 = 1;
 pub const SEVERITY_WARNING: i32 = 2;
 pub const MARKDOWN: i32 = 1;
 
 // Calls.
 messages! {
+    Health {
+        1 => status: i32 as [int32],
+    }
     ValidateConfigRequest {
         1 => config: Option<Encoded> as [message, optional],
     }
@@ -330,6 +340,17 @@ messages! {
         9 => lists: Vec<Named> as [message, repeated],
         11 => actions: Vec<Named> as [message, repeated],
     }
+    /// Its entries have only names.
+    MetadataResponse {
+        1 => capabilities: Option<ServerCapabilities> as [message, optional],
+        3 => data: Vec<Named> as [message, repeated],
+        4 => managed: Vec<Named> as [message, repeated],
+        5 => functions: Vec<Named> as [message, repeated],
+        6 => ephemeral: Vec<Named> as [message, repeated],
+    }
+    FunctionsResponse {
+        1 => functions: Vec<Named> as [message, repeated],
+    }
     IdentitiesResponse {
         1 => identities: Vec<Named> as [message, repeated],
         2 => diagnostics: Vec<Diagnostic> as [message, repeated],
@@ -352,7 +373,9 @@ messages! {
         1 => version: u64 as [uint64],
         2 => block: Bytes as [bytes = "bytes"],
     }
+    /// The version means nothing, but keeps an empty block from being left out of its message.
     Block {
+        1 => version: Option<i64> as [int64, optional],
         2 => attributes: Vec<Bytes> as [bytes = "bytes", repeated],
         3 => blocks: Vec<NestedBlock> as [message, repeated],
         4 => description: String as [string],
@@ -400,6 +423,7 @@ messages! {
         1 => name: String as [string],
         2 => ty: Bytes as [bytes = "bytes"],
         3 => required: bool as [bool],
+        4 => optional: bool as [bool],
         5 => description: String as [string],
     }
     Function {

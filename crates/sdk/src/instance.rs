@@ -199,7 +199,8 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
 
     async fn move_state(&self, request: MoveRequest<'_>) -> Reply<Remote> {
         self.run(self.resources(), ("move to", request.target_type), |it, cx| async move {
-            let is_own = request.source_provider.ends_with(&format!("/{}", self.types.source));
+            let is_own = format!("/{}", request.source_provider)
+                .ends_with(&format!("/{}", self.types.source));
             if !is_own || !cx.schema.former_names.iter().any(|name| name == request.source_type) {
                 let (name, provider) = (request.source_type, request.source_provider);
                 return Err(Error::new(format!("It cannot take over a {name} of {provider}.")));

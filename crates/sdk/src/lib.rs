@@ -16,9 +16,11 @@ mod function;
 mod instance;
 mod planner;
 mod provider;
+mod reference;
 mod resource;
 mod rest;
 mod schema;
+mod serve;
 mod settle;
 mod table;
 
@@ -33,6 +35,7 @@ pub use provider::{Api, Builder, Environment, Provider, Setup};
 pub use resource::{Plan, RawResource, Resource};
 pub use rest::{Endpoint, Rest};
 pub use schema::{Identity, Operation, Schema, minutes};
+pub use serve::serve;
 pub use table::kinds::*;
 pub use table::{Convention, Field, Naming, Table};
 

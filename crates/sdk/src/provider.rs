@@ -111,6 +111,7 @@ type Named<T> = BTreeMap<Str, T>;
 pub struct Builder<A: Api> {
     pub(crate) source: &'static str,
     version: &'static str,
+    older_versions: Vec<&'static str>,
     pub(crate) config: Arc<Schema>,
     pub(crate) resources: Named<Entry<dyn RawResource<A>>>,
     pub(crate) data_sources: Named<Entry<dyn Source<A>>>,
@@ -146,9 +147,16 @@ impl<A: Api> Builder<A> {
         self
     }
 
-    pub fn build(self) -> Provider {
+    /// An older version of the official provider with which this one shares states too.
+    pub fn also_replaces(mut self, version: &'static str) -> Self {
+        self.older_versions.push(version);
+        self
+    }
+
+    pub fn build(mut self) -> Provider {
+        let older_versions = std::mem::take(&mut self.older_versions);
         let (source, version) = (self.source, self.version);
-        Provider { source, version, types: Arc::new(self) }
+        Provider { source, version, older_versions, types: Arc::new(self) }
     }
 }
 
@@ -193,16 +201,19 @@ impl<A: Api> Types for Builder<A> {
     }
 }
 
+const PUBLIC_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org"];
+
 pub(crate) const KINDS: [ResourceKind; 3] =
     [ResourceKind::Managed, ResourceKind::Data, ResourceKind::Ephemeral];
 
 /// A provider, ready to be run in process or served as a plugin.
 #[derive(Clone)]
 pub struct Provider {
-    /// Its place in a registry, as `namespace/name`.
+    /// Its place in a registry, as `namespace/name` or `host/namespace/name`.
     pub source: &'static str,
     /// Its version, or that of the official provider whose schema it has.
     pub version: &'static str,
+    older_versions: Vec<&'static str>,
     pub(crate) types: Arc<dyn Types>,
 }
 
@@ -211,6 +222,7 @@ impl Provider {
         Builder {
             source,
             version,
+            older_versions: Vec::new(),
             config: Arc::new(A::schema()),
             resources: Named::new(),
             data_sources: Named::new(),
@@ -222,6 +234,19 @@ impl Provider {
     /// The last part of the source.
     pub fn name(&self) -> &'static str {
         self.source.rsplit('/').next().unwrap_or(self.source)
+    }
+
+    /// In full. A source without a host is in both public registries.
+    pub fn addresses(&self) -> Vec<String> {
+        match self.source.matches('/').count() {
+            1 => PUBLIC_HOSTS.iter().map(|host| format!("{host}/{}", self.source)).collect(),
+            _ => vec![self.source.to_owned()],
+        }
+    }
+
+    /// Each version that it can stand in for.
+    pub fn versions(&self) -> Vec<&'static str> {
+        [&self.older_versions[..], &[self.version]].concat()
     }
 
     /// Each type's schema is built when it is first asked for.

@@ -20,6 +20,7 @@ use terrane_value::{Str, Value};
 
 use crate::args::{Args, Command, Flag};
 use crate::dialect::Evidence;
+use crate::native::{self, Native};
 use crate::project_file::ProjectFile;
 use crate::signals::Interrupts;
 use crate::view::View;
@@ -41,6 +42,8 @@ pub struct Context<'a> {
     /// A damaged lock file stops only the commands that need it.
     lock_file: Result<LockFile, Diagnostics>,
     project_file: OnceCell<Result<ProjectFile, Reported>>,
+    /// A saved plan sets these, so that it is shown and applied by the providers that made it.
+    pub natives: OnceCell<Result<Vec<Native>, Reported>>,
     inputs: OnceCell<Inputs>,
 }
 
@@ -71,6 +74,7 @@ impl<'a> Context<'a> {
             lock_file,
             seals: OnceCell::new(),
             project_file: OnceCell::new(),
+            natives: OnceCell::new(),
             inputs: OnceCell::new(),
         })
     }
@@ -95,6 +99,11 @@ impl<'a> Context<'a> {
     pub fn project_file(&self, diags: &mut Diagnostics) -> Result<&ProjectFile, Reported> {
         let read = self.project_file.get_or_init(|| ProjectFile::read(self.sources, diags));
         read.as_ref().map_err(|&reported| reported)
+    }
+
+    /// The providers that run in this process, in name order.
+    pub fn natives(&self, diags: &mut Diagnostics) -> Result<&[Native], Reported> {
+        self.natives.get_or_init(|| native::chosen(self, diags)).as_deref().map_err(|&it| it)
     }
 
     pub fn allows_input(&self) -> bool {

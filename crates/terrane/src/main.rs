@@ -12,6 +12,7 @@ mod encryption;
 mod environment;
 mod hosted;
 mod logging;
+mod native;
 mod project_file;
 mod prompt;
 mod providers;

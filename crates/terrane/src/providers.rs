@@ -16,7 +16,7 @@ use terrane_state::State;
 
 use crate::backend::OtherStates;
 use crate::context::Context;
-use crate::environment;
+use crate::{environment, native};
 
 /// What a command will ask of its providers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +34,7 @@ pub struct Providers<'a> {
     pub other_states: OtherStates,
     need: Need,
     plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
+    natives: BTreeMap<ProviderAddr, terrane_sdk::Provider>,
 }
 
 pub fn project(context: &Context, diags: &mut Diagnostics) -> Result<Project, Reported> {
@@ -45,6 +46,19 @@ pub fn project(context: &Context, diags: &mut Diagnostics) -> Result<Project, Re
         lock_path: LockFile::NAME.into(),
         cache_dir: environment::cache_dir(),
     })
+}
+
+/// The chosen native providers, which `project` then neither installs nor looks for. A development
+/// override or a running provider goes before one.
+pub fn natives(
+    context: &Context,
+    project: &mut Project,
+    diags: &mut Diagnostics,
+) -> Result<BTreeMap<ProviderAddr, terrane_sdk::Provider>, Reported> {
+    let all = context.natives(diags)?.iter().flat_map(|native| native.build());
+    let natives: BTreeMap<_, _> = all.filter(|(addr, _)| !project.cli.replaces(addr)).collect();
+    project.cli.native = natives.keys().cloned().collect();
+    Ok(natives)
 }
 
 /// `required`, and any version of the providers that only the state names.
@@ -64,9 +78,10 @@ impl<'a> Providers<'a> {
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
         context.project_file(diags)?;
-        let (project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
+        let (mut project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
         let mut providers = Self {
             other_states: OtherStates::new(context),
+            natives: natives(context, &mut project, diags)?,
             project,
             lock_file,
             need,
@@ -96,6 +111,14 @@ impl<'a> Providers<'a> {
         self.add(&required, diags)?;
 
         let mut schemas = Schemas([(ProviderAddr::builtin(), builtin::schema())].into());
+        for (addr, allowed) in &required {
+            let Some(provider) = self.natives.get(addr) else { continue };
+            log::info!("{addr} is native, and runs in this process");
+            schemas.0.insert(addr.clone(), Arc::new(provider.schema()));
+            diags.extend(
+                native::version_warning(provider, allowed).filter(|_| self.need != Need::Schemas),
+            );
+        }
         let loaded = join_all(self.plugins.values().map(|(_, plugin)| plugin.schema())).await;
         for (addr, schema) in self.plugins.keys().zip(loaded) {
             match schema {
@@ -133,6 +156,7 @@ impl Launcher for Providers<'_> {
     async fn start(&self, provider: &ProviderAddr) -> Result<Arc<dyn Provider>, Diagnostic> {
         match self.plugins.get(provider) {
             Some((_, plugin)) => Ok(plugin.start().await?),
+            None if let Some(native) = self.natives.get(provider) => Ok(native.start()),
             None if *provider == ProviderAddr::builtin() => {
                 Ok(Arc::new(builtin::Builtin { states: Some(Arc::new(self.other_states.clone())) }))
             }

@@ -18,6 +18,7 @@ use terrane_state::Snapshot;
 use crate::backend::Settings;
 use crate::context::{Context, OrReport, ROOT};
 use crate::dialect::{self, Evidence};
+use crate::native::Native;
 use crate::{encryption, io_error};
 
 /// The peers save their plans as zip files.
@@ -31,6 +32,7 @@ pub struct Origin {
     pub backend: Settings,
     state: Option<Revision>,
     locks: Locks,
+    natives: Vec<String>,
     files: BTreeMap<String, Vec<u8>>,
     module_dirs: BTreeMap<String, String>,
 }
@@ -65,7 +67,18 @@ impl Origin {
     ) -> Self {
         let terrane_config::Snapshot { files, module_dirs } = config.snapshot();
         let (dialect, workspace) = (context.dialect().name().to_owned(), context.workspace.clone());
-        Self { dialect, workspace, backend, state, locks: locks(lock_file), files, module_dirs }
+        let natives = context.natives.get().into_iter().flatten().flatten();
+        let natives = natives.map(|it| it.name.to_owned()).collect();
+        Self {
+            dialect,
+            workspace,
+            backend,
+            state,
+            locks: locks(lock_file),
+            natives,
+            files,
+            module_dirs,
+        }
     }
 
     /// The file is private, because it holds variables and the state, secrets included.
@@ -118,6 +131,10 @@ impl SavedPlan {
         })?;
         context.view.style.dialect = dialect::stated(&origin.dialect)?;
         context.evidence = Evidence::Stated(context.dialect());
+        let natives =
+            origin.natives.iter().map(|name| Native::named(name)).collect::<Result<_, _>>();
+        context.natives =
+            Ok(natives.map_err(|it| Diagnostic::error("Unreadable plan file", it))?).into();
         Ok(Self { plan, origin })
     }
 

@@ -6,7 +6,7 @@ mod places;
 mod reattach;
 mod syntax;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use terrane_addr::ProviderAddr;
@@ -34,6 +34,8 @@ pub struct CliConfig {
     pub hosts: Hosts,
     /// Providers that are running already, and are neither installed nor started.
     pub reattached: BTreeMap<ProviderAddr, Running>,
+    /// Providers that the program has within it. The caller fills this in.
+    pub native: BTreeSet<ProviderAddr>,
     pub(crate) methods: Vec<Method>,
     /// Whether there is no `provider_installation` block.
     pub(crate) methods_are_implied: bool,
@@ -100,8 +102,12 @@ impl CliConfig {
     }
 
     /// Whether a provider comes from elsewhere than a package.
-    pub(crate) fn replaces(&self, addr: &ProviderAddr) -> bool {
-        self.dev_overrides.contains_key(addr) || self.reattached.contains_key(addr)
+    pub fn replaces(&self, addr: &ProviderAddr) -> bool {
+        self.dev_overrides.contains_key(addr) || self.needs_no_program(addr)
+    }
+
+    pub(crate) fn needs_no_program(&self, addr: &ProviderAddr) -> bool {
+        self.reattached.contains_key(addr) || self.native.contains(addr)
     }
 
     /// For `init`, `validate`, `plan` and `apply` to show.

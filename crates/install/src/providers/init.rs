@@ -48,6 +48,9 @@ impl Installer<'_> {
             if addr.is_builtin() {
                 self.observer.observe(Event::BuiltIn(addr));
             } else if self.project.cli.replaces(addr) {
+                if self.project.cli.native.contains(addr) {
+                    self.observer.observe(Event::Native(addr));
+                }
                 next.providers
                     .extend(lock.providers.get(addr).map(|it| (addr.clone(), it.clone())));
             } else {

@@ -11,6 +11,7 @@ use terrane_diag::{Diagnostics, Reported, Secrecy, Sources, Span};
 
 use self::entry::Entry;
 use crate::io_error;
+use crate::native::Native;
 
 pub const NAME: &str = "terrane.toml";
 
@@ -18,6 +19,7 @@ pub const NAME: &str = "terrane.toml";
 pub struct ProjectFile {
     pub guard: Guard,
     pub concurrency: Vec<Limit>,
+    pub native: Vec<Native>,
 }
 
 #[derive(Default)]
@@ -49,9 +51,11 @@ impl ProjectFile {
         };
         let file = terrane_syntax::read_source(sources, NAME, bytes, Secrecy::Quotable, diags)?;
         let root = entry::parse(&file, diags)?;
-        let [concurrency, guard] =
-            Entry::root(&file, &root).fields(["concurrency", "guard"], diags);
+        let [concurrency, guard, native] =
+            Entry::root(&file, &root).fields(["concurrency", "guard", "native"], diags);
+        let native = native.map(|list| list.strings(Native::named, diags)).unwrap_or_default();
         let settings = Self {
+            native: native.into_iter().map(|(native, _)| native).collect(),
             guard: guard.map(|table| Guard::read(table, diags)).unwrap_or_default(),
             concurrency: concurrency.map(|table| Limit::read_all(table, diags)).unwrap_or_default(),
         };

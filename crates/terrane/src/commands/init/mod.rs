@@ -20,7 +20,8 @@ use crate::{backend, providers};
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let (args, view) = (context.args, &context.view);
     let options = options(context).or_report(diags)?;
-    let project = providers::project(context, diags)?;
+    let mut project = providers::project(context, diags)?;
+    providers::natives(context, &mut project, diags)?;
     let progress = Progress::new(context, options.upgrade);
     let installer = Installer::new(&project, &progress);
     if let Some(source) = args.text(Flag::FromModule) {

@@ -42,6 +42,9 @@ impl<'a> Progress<'a> {
                 format!("Downloading {source}{version} for {key}...")
             }
             Event::ModuleInstalled { key, dir } => format!("- {key} in {dir}"),
+            Event::Native(addr) => {
+                format!("- {} is native: terrane runs its own provider", addr.short())
+            }
             Event::BuiltIn(addr) => {
                 format!(
                     "{}{addr} is built in to {}",
