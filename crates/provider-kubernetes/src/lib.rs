@@ -1,3 +1,21 @@
 //! The Kubernetes provider. Its schemas and states are those of `hashicorp/kubernetes`.
 
 pub mod api;
+
+mod client;
+mod functions;
+mod manifest;
+mod parts;
+mod sources;
+mod typed;
+
+use terrane_sdk::Provider;
+
+use client::Client;
+
+pub fn provider() -> Provider {
+    let provider = Provider::builder::<Client>("hashicorp/kubernetes", "3.1.0")
+        .raw_resource("kubernetes_manifest", manifest::Manifest);
+    let registers = [functions::register, parts::register, sources::register];
+    registers.into_iter().fold(provider, |provider, register| register(provider)).build()
+}

@@ -1,13 +1,12 @@
 //! What went wrong in a call: the server's `Status`, or a failure to reach it.
 
-use std::fmt;
-
 use serde::Deserialize;
 use terrane_net::{Response, StatusCode, printable};
+use terrane_sdk::Error;
 
 pub type ApiResult<T> = Result<T, ApiError>;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct ApiError {
     /// `None` if the API server did not answer.
     pub code: Option<StatusCode>,
@@ -15,6 +14,8 @@ pub struct ApiError {
     pub reason: String,
     pub message: String,
     pub causes: Vec<Cause>,
+    /// The connection failed or broke, as it may while a server restarts.
+    is_unreachable: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -42,7 +43,7 @@ struct Details {
 
 impl ApiError {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { code: None, reason: String::new(), message: message.into(), causes: Vec::new() }
+        Self { message: message.into(), ..Self::default() }
     }
 
     pub(super) fn from_response(response: &Response) -> Self {
@@ -51,7 +52,8 @@ impl ApiError {
             // The API server marks every answer. A 404 from a proxy in front of it must not be
             // taken to mean that an object is gone.
             let code = response.header("audit-id").map(|_| response.status);
-            return Self { code, ..Self::new(response.error().to_string()) };
+            let is_unreachable = response.status.is_server_error();
+            return Self { code, is_unreachable, ..Self::new(response.error().to_string()) };
         };
         let clean = |cause: Cause| Cause {
             field: printable(&cause.field),
@@ -70,6 +72,22 @@ impl ApiError {
                 _ => printable(&message),
             },
             causes: details.causes.into_iter().map(clean).collect(),
+            is_unreachable: false,
+        }
+    }
+
+    /// The whole message, with `advice` if another manager owns some of the fields.
+    pub fn advising(self, advice: &str) -> Error {
+        let has_rival = self.is_conflict() && !self.causes.is_empty();
+        let advice = if has_rival { advice } else { "" };
+        self.classify(Error::new(format!("{}\n\n{advice}", self.message).trim_end()))
+    }
+
+    fn classify(&self, error: Error) -> Error {
+        match self.code {
+            Some(code) => error.with_status(code),
+            None if self.is_unreachable => error.transient(),
+            None => error,
         }
     }
 
@@ -91,22 +109,32 @@ pub fn found<T>(result: ApiResult<T>) -> ApiResult<Option<T>> {
     }
 }
 
-impl fmt::Display for ApiError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
+/// Each cause is shown at the argument that became its field.
+impl From<ApiError> for Error {
+    fn from(error: ApiError) -> Self {
+        let placed = |cause: &Cause| {
+            Self::new(format!("{}: {}", cause.field, cause.message)).at_api_field(&cause.field)
+        };
+        let is_placed = |cause: &Cause| !cause.field.is_empty();
+        let by_cause = error.reason == "Invalid" && error.causes.iter().all(is_placed);
+        let faults = error.causes.iter().filter(|_| by_cause).map(placed).reduce(Self::and);
+        error.classify(faults.unwrap_or_else(|| Self::new(&error.message)))
     }
 }
 
-impl std::error::Error for ApiError {}
-
 impl From<terrane_net::Error> for ApiError {
     fn from(error: terrane_net::Error) -> Self {
-        Self::new(error.to_string())
+        use terrane_net::Error::{Connect, Interrupted};
+        let is_unreachable = matches!(error, Connect { .. } | Interrupted { .. });
+        Self { is_unreachable, ..Self::new(error.to_string()) }
     }
 }
 
 impl From<terrane_kube::Error> for ApiError {
     fn from(error: terrane_kube::Error) -> Self {
-        Self::new(error.to_string())
+        match error {
+            terrane_kube::Error::Setup(message) => Self::new(message),
+            terrane_kube::Error::Net(error) => error.into(),
+        }
     }
 }

@@ -35,6 +35,11 @@ pub struct Manager<'a> {
     pub force: bool,
 }
 
+impl Manager<'_> {
+    /// The official provider's, so that either provider owns what the other applied.
+    pub const DEFAULT_NAME: &'static str = "Terraform";
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Filter<'a> {
     pub labels: &'a str,
@@ -104,26 +109,12 @@ impl Objects<'_> {
 
     /// Server-side apply, which creates the object if need be.
     pub async fn apply(&self, name: &str, object: &Json, manager: Manager<'_>) -> ApiResult<Json> {
-        self.api.json(self.application(name, object, manager)?).await
-    }
-
-    /// What [`Self::apply`] would give, with nothing stored.
-    pub async fn rehearse(
-        &self,
-        name: &str,
-        object: &Json,
-        manager: Manager<'_>,
-    ) -> ApiResult<Json> {
-        self.api.json(self.application(name, object, manager)?.query("dryRun", "All")).await
-    }
-
-    fn application(&self, name: &str, object: &Json, manager: Manager<'_>) -> ApiResult<Request> {
-        Ok(Request::new(Method::PATCH, self.url(&[name])?)
+        let request = Request::new(Method::PATCH, self.url(&[name])?)
             .query("fieldManager", manager.name)
             .query("force", manager.force.to_string())
             .json(object)
-            .header("content-type", "application/apply-patch+yaml")
-            .repeatable())
+            .header("content-type", "application/apply-patch+yaml");
+        self.api.json(request.repeatable()).await
     }
 
     /// An object that is gone already counts as deleted. One with finalizers may linger.

@@ -18,43 +18,58 @@ impl<'a> Owned<'a> {
         Self(ours.map(|entry| &entry["fieldsV1"]))
     }
 
-    pub fn is_any(self) -> bool {
-        self.0.is_some()
-    }
-
-    pub fn field(self, name: &str) -> Self {
+    fn field(self, name: &str) -> Self {
         Self(self.0.and_then(|set| set.get(format!("f:{name}"))))
     }
 
-    /// The element of a list that has the same keys as `element`.
-    pub fn element(self, element: &Json) -> Self {
+    /// A list's elements are known by their keys, or else by their whole values.
+    fn element(self, element: &Json) -> Self {
         let mut members = self.0.and_then(Json::as_object).into_iter().flatten();
         Self(members.find_map(|(name, set)| {
-            let keys: Json = serde_json::from_str(name.strip_prefix("k:")?).ok()?;
-            keys.as_object()?.iter().all(|(key, value)| element[key] == *value).then_some(set)
+            let (form, text) = name.split_once(':')?;
+            let is_it = match (form, serde_json::from_str(text).ok()?) {
+                ("k", Json::Object(keys)) => keys.iter().all(|(key, value)| element[key] == *value),
+                (_, value) => form == "v" && value == *element,
+            };
+            is_it.then_some(set)
         }))
     }
 
-    /// Adds to `body` what is owned here in `kept`, so that applying it does not remove that.
+    /// The owned part of a value, or null.
+    pub fn extract(self, json: &Json) -> Json {
+        match (self.0.and_then(Json::as_object), json) {
+            (None, _) => Json::Null,
+            (Some(set), Json::Object(fields)) if !set.is_empty() => {
+                let owned = fields.iter().map(|(name, it)| (name, self.field(name).extract(it)));
+                owned.filter(|(_, it)| !it.is_null()).collect()
+            }
+            (Some(set), Json::Array(items)) if !set.is_empty() => {
+                let owned = items.iter().map(|item| self.element(item).extract(item));
+                owned.filter(|item| !item.is_null()).collect()
+            }
+            _ => json.clone(),
+        }
+    }
+
+    /// Adds to `body` what is owned in `kept`, so that applying it does not remove that. Their
+    /// lists must be in the same order.
     pub fn retain(self, body: &mut Json, kept: &Json) {
-        let is_whole = self.0.and_then(Json::as_object).is_some_and(|set| set.is_empty());
-        match (&mut *body, kept) {
-            _ if !self.is_any() => {}
+        match (body, kept) {
             (Json::Array(items), Json::Array(others)) => {
                 for (item, other) in items.iter_mut().zip(others) {
                     self.element(other).retain(item, other);
                 }
             }
-            (Json::Object(_) | Json::Null, Json::Object(others)) if !is_whole => {
+            (Json::Object(fields), Json::Object(others)) if self.0.is_some() => {
                 for (name, other) in others {
-                    let mut field = body.get_mut(name).map(Json::take).unwrap_or_default();
-                    self.field(name).retain(&mut field, other);
-                    if !field.is_null() {
-                        body[name] = field;
+                    if let Some(field) = fields.get_mut(name) {
+                        self.field(name).retain(field, other);
+                    } else {
+                        let owned = without_empty_objects(&self.field(name).extract(other));
+                        fields.extend((!owned.is_null()).then(|| (name.clone(), owned)));
                     }
                 }
             }
-            (Json::Null, _) => *body = without_empty_objects(kept),
             _ => {}
         }
     }
