@@ -52,12 +52,15 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn position(&self, byte: u32) -> Position {
-        let starts = self.line_starts();
-        let line = starts.partition_point(|&start| start <= byte);
+        let (starts, line) = (self.line_starts(), self.line_of(byte));
         let end = self.text.floor_char_boundary(byte as usize);
-        let before = &self.text[starts[line - 1] as usize..end];
+        let before = &self.text[starts[line as usize - 1] as usize..end];
         let column = before.trim_start_matches('\u{feff}').graphemes(true).count() + 1;
-        Position { line: line as u32, column: column as u32, byte }
+        Position { line, column: column as u32, byte }
+    }
+
+    pub fn line_of(&self, byte: u32) -> u32 {
+        self.line_starts().partition_point(|&start| start <= byte) as u32
     }
 
     /// The text of a line, counted from 1, without its line end.

@@ -2,6 +2,7 @@
 
 mod change;
 mod event;
+pub mod explanation;
 pub mod file;
 mod graph;
 mod invocation;

@@ -8,6 +8,7 @@ use terrane_addr::{ResourceInstance, Target};
 use terrane_state::{CheckResult, State};
 use terrane_value::{Path, Str, Value};
 
+use crate::explanation::Setting;
 use crate::{Action, Change, Invocation, Operations, OutputChange};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +60,10 @@ pub struct Plan {
     pub variables: BTreeMap<Str, Value>,
     /// The ephemeral variables that were set. Their values are not kept, so apply needs them again.
     pub ephemeral_variables: BTreeSet<Str>,
+    /// Where each variable that was set got its value.
+    pub settings: BTreeMap<Str, Setting>,
+    /// The data sources as they were stored, before this plan read them again.
+    pub earlier_reads: State,
     /// The stored state after moves, upgrades, refreshes, imports and data reads.
     pub prior_state: State,
     /// One for each managed object and each deferred read, sorted by address and deposed key.
@@ -82,6 +87,11 @@ impl Plan {
             || !self.invocations.is_empty()
             || self.outputs.values().any(|output| output.action != Action::NoOp)
             || (self.mode == PlanMode::RefreshOnly && !self.drift.is_empty())
+    }
+
+    /// Where the change to an instance's current object is.
+    pub fn position_of(&self, addr: &ResourceInstance) -> Option<usize> {
+        self.changes.binary_search_by(|it| (&it.addr, it.deposed).cmp(&(addr, None))).ok()
     }
 
     pub fn is_applyable(&self) -> bool {

@@ -6,6 +6,7 @@
 mod diff;
 pub mod dot;
 mod excerpt;
+pub mod explain;
 pub mod hosted;
 pub mod html;
 pub mod human;

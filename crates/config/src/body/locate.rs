@@ -14,6 +14,16 @@ impl BoundBody {
         (!path.0.is_empty()).then(|| self.locate(&path.0))
     }
 
+    /// Like [`Self::span_of`], but falls back on the argument, or the only block, that a path starts in.
+    pub fn span_near(&self, path: &Path) -> Option<Span> {
+        let Some(Step::Attribute(name)) = path.0.first() else { return None };
+        let item = self.items.iter().find(|item| item.name == *name)?;
+        self.span_of(path).filter(|span| *span != self.span).or(match &item.content {
+            ItemContent::Attribute(attribute) => Some(attribute.span),
+            ItemContent::Blocks(group) => (group.blocks.len() == 1).then(|| group.blocks[0].span),
+        })
+    }
+
     fn locate(&self, steps: &[Step]) -> Span {
         let Some((Step::Attribute(name), rest)) = steps.split_first() else { return self.span };
         let Some(item) = self.items.iter().find(|item| item.name == *name) else {

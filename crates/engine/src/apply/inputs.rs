@@ -3,9 +3,15 @@
 use terrane_config::inputs::{Input, Origin};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::Plan;
+use terrane_value::Value;
 
 use crate::run::checked;
 use crate::{Engine, Inputs};
+
+pub fn of_plan(plan: &Plan) -> Inputs {
+    let saved = |value: &Value| Input { value: value.clone(), origin: Origin::Plan, span: None };
+    plan.variables.iter().map(|(name, value)| (name.clone(), saved(value))).collect()
+}
 
 pub fn for_apply(
     engine: &Engine,
@@ -13,13 +19,7 @@ pub fn for_apply(
     given: &Inputs,
     diags: &mut Diagnostics,
 ) -> Result<Inputs, Reported> {
-    let saved = |value: &terrane_value::Value| Input {
-        value: value.clone(),
-        origin: Origin::Plan,
-        span: None,
-    };
-    let mut inputs: Inputs =
-        plan.variables.iter().map(|(name, value)| (name.clone(), saved(value))).collect();
+    let mut inputs = of_plan(plan);
     checked(diags, |diags| {
         diags.extend(engine.blueprint.faults.iter().filter(|fault| fault.is_error()).cloned());
         if plan.errored {

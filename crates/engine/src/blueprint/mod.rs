@@ -270,7 +270,15 @@ impl ResourceNode<'_> {
     }
 }
 
-impl Node<'_> {
+impl<'a> Node<'a> {
+    pub fn repetition(&self) -> Option<&'a Repetition> {
+        match &self.kind {
+            Kind::Resource(resource) => Some(&resource.block.repetition),
+            Kind::Call(call, _) => Some(&call.repetition),
+            _ => None,
+        }
+    }
+
     /// How many conditions each instance of this node has.
     pub fn condition_count(&self) -> usize {
         match &self.kind {

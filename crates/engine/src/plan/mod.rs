@@ -34,12 +34,15 @@ pub use self::adopt::adopt;
 pub use self::generate::{Generated, generate};
 use self::imports::PendingImport;
 use self::moves::Origins;
+pub use self::moves::Statements;
 use self::pace::Pace;
 pub use self::query::{Bounds, Query, query};
 use self::refresh::Group;
 use self::selection::Coverage;
+pub use self::triggers::Watched;
 use crate::blueprint::Kind;
 use crate::eval::Checks;
+use crate::explain::reads_of;
 use crate::providers::Providers;
 use crate::run::Run;
 use crate::timing::{describe_planning, schedule_timed};
@@ -314,6 +317,8 @@ impl<'p> Planner<'p> {
                 Phase::Plan { timestamp } => timestamp,
                 Phase::Validate | Phase::Apply { .. } => Timestamp::default(),
             },
+            settings: blueprint.project.settings(&options.inputs),
+            earlier_reads: reads_of(&self.stored),
             prior_state: self.refreshed.take(),
             invocations: self.invocations.take(),
             relevant_attributes,

@@ -20,6 +20,8 @@ use crate::object::merged;
 /// Where each object that moved was before, by its new address.
 pub type Origins = BTreeMap<ResourceInstance, Origin>;
 
+type Arrival = ((ModulePath, Option<Resource>), Option<InstanceKey>);
+
 pub struct Origin {
     pub addr: ResourceInstance,
     pub provider: ProviderAddr,
@@ -35,23 +37,26 @@ struct End {
 }
 
 impl End {
-    /// If either end has a key, both name one instance.
-    fn pair(moved: &Moved) -> (End, End) {
-        let end = |target: &Target| {
-            let mut steps = target.module().steps().to_vec();
-            let (resource, key) = match target {
-                Target::Module(_) => (
-                    None,
-                    steps
-                        .last_mut()
-                        .map(|last| std::mem::replace(&mut last.key, InstanceKey::None)),
-                ),
-                Target::Resource(named) => (Some(named.resource.clone()), Some(InstanceKey::None)),
-                Target::Instance(named) => (Some(named.resource.clone()), Some(named.key.clone())),
-            };
-            End { steps, resource, key }
+    fn of(target: &Target) -> End {
+        let mut steps = target.module().steps().to_vec();
+        let (resource, key) = match target {
+            Target::Module(_) => (
+                None,
+                steps.last_mut().map(|last| std::mem::replace(&mut last.key, InstanceKey::None)),
+            ),
+            Target::Resource(named) => (Some(named.resource.clone()), Some(InstanceKey::None)),
+            Target::Instance(named) => (Some(named.resource.clone()), Some(named.key.clone())),
         };
-        let (from, to) = (end(&moved.from), end(&moved.to));
+        End { steps, resource, key }
+    }
+
+    fn pair(moved: &Moved) -> (End, End) {
+        End::between(&moved.from, &moved.to)
+    }
+
+    /// If either end has a key, both name one instance.
+    fn between(from: &Target, to: &Target) -> (End, End) {
+        let (from, to) = (End::of(from), End::of(to));
         match (&from.key, &to.key) {
             (Some(InstanceKey::None), Some(InstanceKey::None)) => {
                 (End { key: None, ..from }, End { key: None, ..to })
@@ -62,7 +67,7 @@ impl End {
 }
 
 #[derive(Default)]
-struct Statements<'a> {
+pub struct Statements<'a> {
     by_source: FxHashMap<(ModulePath, End), (End, &'a Moved)>,
     /// Resources that a block names, and that therefore make no implied move.
     mentioned: FxHashSet<ConfigResource>,
@@ -70,7 +75,7 @@ struct Statements<'a> {
 }
 
 impl<'a> Statements<'a> {
-    fn new(blueprint: &Blueprint<'a>, diags: &mut Diagnostics) -> Statements<'a> {
+    pub fn new(blueprint: &Blueprint<'a>, diags: &mut Diagnostics) -> Statements<'a> {
         let mut statements = Statements::default();
         let mut sources = FxHashMap::default();
         for (_, place) in blueprint.project.config.iter() {
@@ -110,6 +115,25 @@ impl<'a> Statements<'a> {
         statements
     }
 
+    /// The block or module call that an end of a move is about, whatever its keys.
+    pub fn subject(end: &Target) -> (ModulePath, Option<Resource>) {
+        (end.module().path(), End::of(end).resource)
+    }
+
+    /// Where a block in the root module ends, in the form of [`Self::destinations`].
+    pub fn arrival(from: &Target, to: &Target) -> Arrival {
+        (Self::subject(to), End::between(from, to).1.key)
+    }
+
+    /// Where the blocks end. No two may end at one place.
+    pub fn destinations(&self) -> FxHashSet<Arrival> {
+        let arrivals = self.by_source.iter().map(|((base, _), (to, _))| {
+            let names = base.names().iter().chain(to.steps.iter().map(|step| &step.name));
+            ((ModulePath::from_names(names.cloned()), to.resource.clone()), to.key.clone())
+        });
+        arrivals.collect()
+    }
+
     fn check_cycles(&self, diags: &mut Diagnostics) {
         let mut visited = FxHashMap::default();
         let mut starts: Vec<_> = self.by_source.iter().collect();
@@ -134,7 +158,7 @@ impl<'a> Statements<'a> {
 
     /// Follows every move that applies, the most specific first, and each once.
     /// Also says how many there were.
-    fn destination(&self, addr: &ResourceInstance) -> (ResourceInstance, usize) {
+    pub fn destination(&self, addr: &ResourceInstance) -> (ResourceInstance, usize) {
         let mut addr = addr.clone();
         let mut used = FxHashSet::default();
         while let Some(next) = self.step(&addr, &mut used) {

@@ -1,6 +1,6 @@
 //! `replace_triggered_by`: looks at the planned changes of other resources, not at their values.
 
-use terrane_addr::{InstanceKey, Reference, Subject};
+use terrane_addr::{InstanceKey, Reference, ResourceInstance, Subject};
 use terrane_config::AddressExpr;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Action, Change, Item};
@@ -9,7 +9,58 @@ use terrane_value::{Data, Path, Value};
 
 use super::Planner;
 use crate::blueprint::path_of;
+use crate::eval::ModuleScope;
 use crate::object::{Instance, reach};
+
+/// What an element of `replace_triggered_by` names, for one instance.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Watched {
+    /// Without a key, it stands for every instance.
+    pub addr: ResourceInstance,
+    pub path: Path,
+}
+
+fn refuse(trigger: &Expr, diags: &mut Diagnostics, detail: String) -> Reported {
+    diags.error(trigger.span(), "Invalid replace_triggered_by reference", detail)
+}
+
+impl Watched {
+    pub fn of(
+        trigger: &Expr,
+        scope: &ModuleScope,
+        diags: &mut Diagnostics,
+    ) -> Result<Self, Reported> {
+        let traversal = AddressExpr::parse(trigger).ok_or(Reported)?.evaluate(scope, diags)?;
+        let Reference { subject, consumed, .. } = Reference::parse(&traversal, diags)?;
+        let Subject::Resource(resource) = subject else {
+            return Err(refuse(
+                trigger,
+                diags,
+                "Only a resource can trigger a replacement.".into(),
+            ));
+        };
+        let rest = &traversal.steps[consumed..];
+        let key = rest.first().and_then(|step| InstanceKey::from_step(&step.key)).transpose();
+        let key = key.map_err(|error| refuse(trigger, diags, error.to_string()))?;
+        let path = path_of(&rest[usize::from(key.is_some())..]);
+        Ok(Watched { addr: scope.frame.instance(&resource, &key.unwrap_or_default()), path })
+    }
+
+    pub fn names(&self, change: &Change) -> bool {
+        let ResourceInstance { module, resource, key } = &self.addr;
+        (&change.addr.module, &change.addr.resource) == (module, resource)
+            && (key.is_none() || change.addr.key == *key)
+    }
+
+    pub fn fires(&self, change: &Change) -> bool {
+        (change.action == Action::Update || change.action.is_replace())
+            && match (reach(&change.before, &self.path), reach(&change.after, &self.path)) {
+                _ if self.path.is_empty() => true,
+                (Some(before), Some(after)) => !before.same(after),
+                (before, after) => before.is_some() || after.is_some(),
+            }
+    }
+}
 
 impl Planner<'_> {
     pub(super) fn is_triggered(
@@ -28,57 +79,35 @@ impl Planner<'_> {
         trigger: &Expr,
         diags: &mut Diagnostics,
     ) -> Result<bool, Reported> {
-        let traversal =
-            AddressExpr::parse(trigger).ok_or(Reported)?.evaluate(&instance.scope, diags)?;
-        let Reference { subject, consumed, .. } = Reference::parse(&traversal, diags)?;
-        let refuse = |diags: &mut Diagnostics, detail: String| {
-            diags.error(trigger.span(), "Invalid replace_triggered_by reference", detail)
-        };
-        let Subject::Resource(resource) = subject else {
-            return Err(refuse(diags, "Only a resource can trigger a replacement.".into()));
-        };
-        let rest = &traversal.steps[consumed..];
-        let key = rest.first().and_then(|step| InstanceKey::from_step(&step.key)).transpose();
-        let key = key.map_err(|error| refuse(diags, error.to_string()))?;
-        let path = path_of(&rest[usize::from(key.is_some())..]);
-        let frame = instance.scope.frame;
-        let addr = frame.instance(&resource, key.as_ref().unwrap_or(&InstanceKey::None));
-        let vertex = self.run.blueprint().find(frame.module, &Item::Resource(resource));
+        let watched = Watched::of(trigger, &instance.scope, diags)?;
+        let Watched { addr, path, .. } = &watched;
+        let item = Item::Resource(addr.resource.clone());
+        let vertex = self.run.blueprint().find(instance.scope.frame.module, &item);
         let (changes, changes_of) = (self.changes.borrow(), self.changes_of.borrow());
         let own = vertex.and_then(|vertex| changes_of.get(&vertex)).map_or(&[][..], Vec::as_slice);
-        let from = own.partition_point(|&position| changes[position].addr < addr);
+        let from = own.partition_point(|&position| changes[position].addr < *addr);
         let named: Vec<&Change> = (own[from..].iter().map(|&position| &changes[position]))
-            .take_while(|change| {
-                change.addr.module == addr.module && (key.is_none() || change.addr == addr)
-            })
+            .take_while(|change| watched.names(change))
             .filter(|change| change.deposed.is_none())
             .collect();
-        if named.is_empty() && key.is_some() && self.coverage.covers(&addr) {
+        if named.is_empty() && !addr.key.is_none() && self.coverage.covers(addr) {
             return Err(refuse(
+                trigger,
                 diags,
                 format!("{addr} does not exist, so it could never trigger anything."),
             ));
         }
         let lacks_path = |change: &&&Change| {
             let sides = [&change.before, &change.after];
-            sides.iter().all(|side| reach(side, &path).is_none())
-                && sides.iter().any(|side| lacks_attribute(side, &path))
+            sides.iter().all(|side| reach(side, path).is_none())
+                && sides.iter().any(|side| lacks_attribute(side, path))
         };
         if let Some(change) = named.iter().find(lacks_path) {
             let detail =
                 format!("{} has no {path}, so that could never trigger anything.", change.addr);
-            return Err(refuse(diags, detail));
+            return Err(refuse(trigger, diags, detail));
         }
-        let mut changing = named
-            .into_iter()
-            .filter(|change| change.action == Action::Update || change.action.is_replace());
-        Ok(changing.any(|change| {
-            match (reach(&change.before, &path), reach(&change.after, &path)) {
-                _ if path.is_empty() => true,
-                (Some(before), Some(after)) => !before.same(after),
-                (before, after) => before.is_some() || after.is_some(),
-            }
-        }))
+        Ok(named.into_iter().any(|change| watched.fires(change)))
     }
 }
 

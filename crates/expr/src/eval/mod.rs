@@ -28,6 +28,13 @@ pub fn evaluate(expr: &Expr, scope: &dyn Scope, diags: &mut Diagnostics) -> Valu
     Evaluator::new(Some(scope)).run(expr, diags)
 }
 
+/// The value of an expression, or nothing after an error, whose message is never worked out.
+pub fn evaluate_quietly(expr: &Expr, scope: &dyn Scope) -> Option<Value> {
+    let mut evaluator = Evaluator::new(Some(scope));
+    let value = evaluator.value(expr);
+    (evaluator.faults.is_empty() && !evaluator.settled.has_errors()).then_some(value)
+}
+
 /// The value of an expression that may use no variables or functions. JSON strings are not
 /// templates. Errors show no values, since variables files are read this way.
 pub fn evaluate_literal(expr: &Expr, diags: &mut Diagnostics) -> Value {

@@ -17,8 +17,9 @@ use super::{Evaluator, is_impure};
 /// Below this many elements, computing again is as quick as checking.
 const WORTHWHILE_WORK: usize = 32;
 
-/// The latest costly result of an expression, with the values of its references at the time.
-struct Latest(Mutex<(Vec<Value>, Value)>);
+/// The latest costly results of an expression, with the values of its references at the time.
+/// There are two because an explanation evaluates it before and after a plan by turns.
+struct Latest(Mutex<[Option<(Vec<Value>, Value)>; 2]>);
 
 /// Whether a function's result depends on anything but its arguments.
 fn sees_outside(name: &str) -> bool {
@@ -44,9 +45,11 @@ impl<'a> Evaluator<'a> {
         let latest = expr.remembered::<Latest>();
         let inputs = latest.map(|_| self.inputs(expr));
         if let (Some(latest), Some(Some(inputs))) = (latest, &inputs) {
-            let (previous, result) = &*latest.0.lock().unwrap_or_else(PoisonError::into_inner);
-            if previous.iter().zip(inputs).all(|(a, b)| is_identical(a, b)) {
-                return result.clone();
+            let entries = latest.0.lock().unwrap_or_else(PoisonError::into_inner);
+            for (previous, result) in entries.iter().flatten() {
+                if previous.iter().zip(inputs).all(|(a, b)| is_identical(a, b)) {
+                    return result.clone();
+                }
             }
         }
         let before = (self.work, self.faults.len(), self.settled.len());
@@ -55,10 +58,13 @@ impl<'a> Evaluator<'a> {
             && (self.faults.len(), self.settled.len()) == (before.1, before.2)
             && let Some(inputs) = inputs.unwrap_or_else(|| self.inputs(expr))
         {
-            let entry = (inputs, result.clone());
+            let entry = Some((inputs, result.clone()));
             match latest {
-                Some(latest) => *latest.0.lock().unwrap_or_else(PoisonError::into_inner) = entry,
-                None => expr.remember(Latest(Mutex::new(entry))),
+                Some(latest) => {
+                    let mut entries = latest.0.lock().unwrap_or_else(PoisonError::into_inner);
+                    *entries = [entry, entries[0].take()];
+                }
+                None => expr.remember(Latest(Mutex::new([entry, None]))),
             }
         }
         result

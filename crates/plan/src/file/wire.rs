@@ -1,6 +1,6 @@
 //! The body of a plan file. Addresses are text, and the prior state is a state file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::str::FromStr;
 
@@ -12,6 +12,7 @@ use terrane_value::Str;
 
 use super::PlanFileError;
 use super::values::{ValueReader, ValueWriter, WirePath, WireValue};
+use crate::explanation::Setting;
 use crate::{
     Action, Change, Graph, Importing, Invocation, Item, Operation, Operations, OutputChange, Plan,
     PlanMode, Reason, RelevantAttribute, Selection, Trigger, Vertex,
@@ -24,6 +25,8 @@ pub struct WirePlan {
     timestamp: i64,
     variables: Vec<(Str, WireValue)>,
     ephemeral_variables: BTreeSet<Str>,
+    settings: BTreeMap<Str, Setting>,
+    earlier_reads: String,
     prior_state: String,
     /// A state file that holds only the plan's check results.
     checks: String,
@@ -54,6 +57,8 @@ impl WirePlan {
             timestamp: plan.timestamp.as_second(),
             variables: each(&plan.variables, |(name, v)| Ok((name.clone(), values.value(v)?)))?,
             ephemeral_variables: plan.ephemeral_variables.clone(),
+            settings: plan.settings.clone(),
+            earlier_reads: state_text(plan.earlier_reads.clone())?,
             prior_state: state_text(plan.prior_state.clone())?,
             checks: state_text(only_checks)?,
             changes: each(&plan.changes, |change| WireChange::new(change, &mut values))?,
@@ -95,6 +100,8 @@ impl WirePlan {
             timestamp: jiff::Timestamp::from_second(self.timestamp).ok()?,
             variables: all(self.variables, |(name, value)| Some((name, values.value(value)?)))?,
             ephemeral_variables: self.ephemeral_variables,
+            settings: self.settings,
+            earlier_reads: state_from(self.earlier_reads)?,
             prior_state: state_from(self.prior_state)?,
             checks: state_from(self.checks)?.checks.unwrap_or_default(),
             changes: changes(self.changes)?,

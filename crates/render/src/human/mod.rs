@@ -17,6 +17,7 @@ mod value;
 
 pub use board::Board;
 pub use diagnostic::{Report, Warnings, diagnostic, diagnostics};
+pub(crate) use echo::Echoes;
 pub use plan::plan;
 pub use progress::Progress;
 pub use query::listing;

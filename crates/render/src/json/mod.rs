@@ -4,6 +4,7 @@ mod actions;
 mod checks;
 mod config;
 mod diagnostic;
+mod explanation;
 mod expression;
 mod init;
 mod plan;
@@ -17,6 +18,7 @@ mod value;
 
 pub use config::{configuration, module_outline};
 pub use diagnostic::{diagnostic, validation};
+pub use explanation::explanations;
 pub use init::InitStep;
 pub(crate) use plan::actions as action_names;
 pub use plan::plan;

@@ -63,6 +63,7 @@ flags! {
     FromModule "from-module" Text("SOURCE"), "First copy this module into the empty working folder.";
     FsMirror "fs-mirror" Text("DIR"), "Take packages from this folder, not from their registries.";
     GenerateConfigOut "generate-config-out" Text("PATH"), "Write blocks for the objects to import to this new file.";
+    GenerateMovedOut "generate-moved-out" Text("PATH"), "Write moved blocks for the objects that only change address to this new file.";
     Get "get" Switch(true), "Only check that modules are installed.";
     GraphType "type" OneOf("TYPE", &["plan", "plan-refresh-only", "plan-destroy", "apply"]), "Draw every step of a run";
     Html "html" Switch(false), "Write a saved plan as one web page.";

@@ -84,7 +84,7 @@ commands! {
     Validate ["validate"] [] "Check the configuration, without state or remote calls",
         [&[Json, Query, NoTests, TestDirectory], VARIABLES, DIAGNOSTICS];
     Plan ["plan"] [] "Show what applying would change",
-        [&[Out, DetailedExitcode, GenerateConfigOut, State], PLANNING, TARGETING, VARIABLES,
+        [&[Out, DetailedExitcode, GenerateConfigOut, GenerateMovedOut, State], PLANNING, TARGETING, VARIABLES,
          RUNNING, LOCKING, PLAN_VIEW, DIAGNOSTICS]
         refuses "allow-deferral";
     Apply ["apply"] ["[PLAN]"] "Plan and make changes, or carry out a saved plan",
@@ -98,6 +98,9 @@ commands! {
     Console ["console"] [] "Evaluate expressions against the configuration and state",
         [&[Plan, State, Input], VARIABLES, DIAGNOSTICS]
         refuses "target";
+    Explain ["explain"] ["ADDRESS", "[PLAN]"] "Say why a plan changes an object, a module or output.NAME",
+        [&[Json, State, Input, Parallelism], PLANNING, TARGETING, VARIABLES, LOCKING,
+         &[ShowSensitive, Deprecation], DIAGNOSTICS];
     Fmt ["fmt"] ["[PATH...]"] "Rewrite files in the standard style; \"-\" is standard input",
         [&[Check, Diff, List, Write, Recursive]];
     ForceUnlock ["force-unlock"] ["LOCK_ID"] "Release a lock that a dead run left on the state",

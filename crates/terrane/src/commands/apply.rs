@@ -12,7 +12,7 @@ use terrane_engine::{Engine, Inputs};
 use terrane_plan::{Plan, PlanMode};
 use terrane_render::Completed;
 
-use super::plan;
+use super::{moves, plan};
 use crate::args::{Command, Flag, help};
 use crate::context::{Context, OrReport};
 use crate::prompt::{NoAnswer, Question};
@@ -60,6 +60,7 @@ async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Resul
     let plan = plan::make(context, &setup, &engine, held.snapshot, &options, diags).await?;
     if !is_refresh {
         context.view.plan(&plan, &setup.schemas).or_report(diags)?;
+        moves::mention(context, &engine, &plan, None, diags)?;
     }
     diags.check()?;
     if needs_approval && plan.has_changes() {
@@ -110,7 +111,7 @@ pub fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
     let flags = flags.into_iter().chain([Summary, ShowUnchanged]);
     for flag in flags.filter(|&flag| context.args.changes(flag)) {
         let detail = format!(
-            "{} only affects planning. A saved plan is applied as it was made.",
+            "{} only affects planning. A saved plan stays as it was made.",
             help::spelling(flag)
         );
         diags.push(Diagnostic::warning("Option has no effect on a saved plan", detail));

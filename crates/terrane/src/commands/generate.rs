@@ -22,8 +22,8 @@ const HEADER: &str =
 pub struct NewFile(PathBuf);
 
 impl NewFile {
-    pub fn requested(context: &Context) -> Result<Option<NewFile>, Diagnostic> {
-        let Some(path) = context.args.path(Flag::GenerateConfigOut) else { return Ok(None) };
+    pub fn requested(context: &Context, flag: Flag) -> Result<Option<NewFile>, Diagnostic> {
+        let Some(path) = context.args.path(flag) else { return Ok(None) };
         let is_plan = context.args.path(Flag::Out).as_ref() == Some(&path);
         if is_plan || fs::symlink_metadata(&path).is_ok() {
             let detail = format!(
@@ -98,9 +98,7 @@ pub async fn for_imports(
 
 pub fn annotate(plan: &mut Plan, generated: Vec<Generated>) {
     for Generated { addr, block } in generated {
-        let position =
-            plan.changes.binary_search_by(|it| (&it.addr, it.deposed).cmp(&(&addr, None)));
-        if let Ok(position) = position {
+        if let Some(position) = plan.position_of(&addr) {
             plan.changes[position].generated_config = Some(block);
         }
     }

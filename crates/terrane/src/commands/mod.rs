@@ -2,6 +2,7 @@
 
 pub mod apply;
 mod console;
+mod explain;
 pub mod fmt;
 mod functions;
 mod generate;
@@ -10,6 +11,7 @@ mod import;
 mod init;
 mod login;
 mod modules;
+mod moves;
 mod output;
 pub mod plan;
 mod providers;
@@ -37,6 +39,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Plan => return plan::run(context, diags).await,
         Command::Apply | Command::Destroy | Command::Refresh => apply::run(context, diags).await,
         Command::Console => console::run(context, diags).await,
+        Command::Explain => explain::run(context, diags).await,
         Command::ForceUnlock => state::force_unlock(context, diags),
         Command::Get => init::get(context, diags).await,
         Command::Graph => graph::run(context, diags).await,

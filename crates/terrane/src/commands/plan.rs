@@ -11,6 +11,7 @@ use terrane_render::human;
 use terrane_state::Snapshot;
 
 use super::generate::{self, NewFile};
+use super::moves;
 use crate::addresses::{action, managed_instance, targets};
 use crate::args::{Command, Flag};
 use crate::context::{Context, OrReport};
@@ -23,7 +24,8 @@ const HAS_CHANGES: u8 = 2;
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, Reported> {
     let mut options = options(context, diags)?;
-    let new_file = NewFile::requested(context).or_report(diags)?;
+    let new_file = NewFile::requested(context, Flag::GenerateConfigOut).or_report(diags)?;
+    let moved_file = NewFile::requested(context, Flag::GenerateMovedOut).or_report(diags)?;
     context.begin_operation(diags)?;
     let (mut setup, held) =
         Setup::locked(context, Need::OnePhase, "OperationTypePlan", diags).await?;
@@ -48,6 +50,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
     let mut plan = make(context, &setup, &engine, held.snapshot, &options, diags).await?;
     generate::annotate(&mut plan, generated);
     context.view.plan(&plan, &setup.schemas).or_report(diags)?;
+    moves::mention(context, &engine, &plan, moved_file.as_ref(), diags)?;
     // A failed plan is saved too, so that `show` can explain it. It cannot be applied.
     if let Some(out) = &out {
         let origin = Origin::new(
@@ -137,6 +140,9 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
         args.exclusive(&[Destroy], &[Replace]),
         args.exclusive(&[Invoke], &[Destroy, Replace, Target, TargetFile, Exclude, ExcludeFile]),
         args.exclusive(&[GenerateConfigOut], &[Destroy, RefreshOnly, Invoke]),
+        // A partial plan could hide an equal candidate, and a saved one would lack the moves.
+        args.exclusive(&[GenerateMovedOut], &[Destroy, RefreshOnly, Invoke, Out]),
+        args.exclusive(&[GenerateMovedOut], &[Target, TargetFile, Exclude, ExcludeFile]),
         args.exclusive(&[Target, TargetFile], &[Exclude, ExcludeFile]),
     ];
     diags.extend(conflicts.into_iter().filter_map(Result::err));

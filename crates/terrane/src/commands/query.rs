@@ -9,13 +9,14 @@ use terrane_plan::{Listing, QueryEvent};
 use terrane_render::human;
 
 use super::generate::NewFile;
+use crate::args::Flag;
 use crate::context::{Context, OrReport};
 use crate::providers::{Need, Providers};
 use crate::setup::{Setup, ask_for_variables};
 use crate::{backend, terminal};
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
-    let new_file = NewFile::requested(context).or_report(diags)?;
+    let new_file = NewFile::requested(context, Flag::GenerateConfigOut).or_report(diags)?;
     context.begin_operation(diags)?;
     let providers = Providers::start(context, Need::OnePhase, diags)?;
     let config = context.load_config(diags)?;

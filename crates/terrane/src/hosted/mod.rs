@@ -155,14 +155,16 @@ async fn show(context: &Context<'_>, run: &Run<'_>) -> Result<(), Diagnostic> {
     Ok(())
 }
 
-/// `import` and `console` always run here, so they fetch the variables that the server would set.
+/// `import`, `console` and `explain` always run here, so they fetch the variables that the server would set.
 pub async fn add_stored_variables(
     context: &Context<'_>,
     root: &Module,
     given: &mut Inputs,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
-    if !matches!(context.args.command, Command::Import | Command::Console) || !is_hosted() {
+    if !matches!(context.args.command, Command::Import | Command::Console | Command::Explain)
+        || !is_hosted()
+    {
         return Ok(());
     }
     let Some(runner) = runner(context, root, diags).await? else { return Ok(()) };

@@ -68,7 +68,8 @@ fn refuse_local_flags(
 ) -> Result<(), Reported> {
     use Flag::*;
     let args = context.args;
-    let never = [Exclude, ExcludeFile, GenerateConfigOut, State, StateOut, Timings];
+    let never =
+        [Exclude, ExcludeFile, GenerateConfigOut, GenerateMovedOut, State, StateOut, Timings];
     let only_cloud = [Var, VarFile, Out].into_iter().filter(|_| flavor == Flavor::Remote);
     let throttle = args.count(Parallelism).is_some_and(|count| count != 10).then_some(Parallelism);
     for flag in never.into_iter().chain(only_cloud).filter(|&flag| args.has(flag)).chain(throttle) {

@@ -1,0 +1,124 @@
+//! Finds which pieces of a template or a `format` give the text that has changed.
+
+use terrane_diag::Span;
+use terrane_syntax::{Expr, ExprKind};
+use terrane_value::Value;
+
+use super::aim::{Aim, Sides};
+use super::site::Site;
+use super::{Explainer, Links};
+use crate::likeness::text_of;
+
+struct Piece<'x> {
+    text: String,
+    /// Absent for text that is written out.
+    source: Option<&'x Expr>,
+    span: Span,
+}
+
+impl Explainer<'_> {
+    pub(super) fn template(
+        &mut self,
+        site: &Site,
+        (expr, parts): (&Expr, &[Expr]),
+        aim: &Aim,
+        links: &mut Links,
+    ) {
+        let pieces: Option<Vec<_>> = parts.iter().map(|part| self.piece(site, part, aim)).collect();
+        if pieces.is_some_and(|pieces| self.pieces(site, &pieces, aim, links)) {
+            return;
+        }
+        let each = Aim { exposure: aim.exposure, ..aim.whole() };
+        let computed = parts.iter().filter(|part| !part.is_literal());
+        computed.for_each(|part| self.trace(site, part, &each, links));
+        self.written(site, expr.span(), aim, links);
+    }
+
+    /// Handles the verbs that give their argument as it is. Returns whether that was enough.
+    pub(super) fn format(
+        &mut self,
+        site: &Site,
+        sides: &Sides,
+        (spec, arguments): (&Expr, &[Expr]),
+        aim: &Aim,
+        links: &mut Links,
+    ) -> bool {
+        let parts = match spec.kind() {
+            ExprKind::Template(parts) => parts,
+            _ => std::slice::from_ref(spec),
+        };
+        let (mut pieces, mut arguments) = (Vec::new(), arguments.iter());
+        for part in parts {
+            let Some(piece) = self.piece(site, part, aim) else { return false };
+            if piece.source.is_some() {
+                pieces.push(piece);
+                continue;
+            }
+            for (position, text) in piece.text.split('%').enumerate() {
+                if position > 0 {
+                    let argument = arguments.next().and_then(|it| self.piece(site, it, aim));
+                    pieces.extend(argument);
+                }
+                let text = text.chars().skip(position.min(1)).collect::<String>();
+                pieces.extend((!text.is_empty()).then_some(Piece { text, ..piece }));
+            }
+        }
+        let joined: String = pieces.iter().map(|piece| piece.text.as_str()).collect();
+        aim.view(sides).and_then(Value::as_str).is_some_and(|text| *text == joined)
+            && self.pieces(site, &pieces, aim, links)
+    }
+
+    fn piece<'x>(&mut self, site: &Site, expr: &'x Expr, aim: &Aim) -> Option<Piece<'x>> {
+        aim.was()?;
+        let text = text_of(aim.view(&self.sides(site, expr))?)?.into_owned();
+        Some(Piece { text, source: (!expr.is_literal()).then_some(expr), span: expr.span() })
+    }
+
+    /// Follows the pieces that the old text lacks. Returns whether there is an old text.
+    fn pieces(&mut self, site: &Site, pieces: &[Piece], aim: &Aim, links: &mut Links) -> bool {
+        let Some(old) = aim.was().and_then(text_of) else { return false };
+        let (suspects, old) = trim(pieces, &old);
+        if let [only] = suspects {
+            match only.source {
+                Some(source) => {
+                    self.trace(site, source, &aim.formerly(Some(Value::string(old))), links)
+                }
+                None => self.written(site, only.span, aim, links),
+            }
+            if links.is_empty() {
+                self.written(site, only.span, aim, links);
+            }
+            return true;
+        }
+        for piece in suspects {
+            match piece.source {
+                Some(source) => self.trace(site, source, &aim.formerly(None), links),
+                None if old.contains(&piece.text) => {}
+                None => self.written(site, piece.span, aim, links),
+            }
+        }
+        if let Some(first) = pieces.first().filter(|_| links.is_empty()) {
+            self.written(site, first.span, aim, links);
+        }
+        true
+    }
+}
+
+/// Takes off both ends the pieces that the old text has there too, and returns what is left of each.
+/// A computed piece goes only with written text beyond it, which shows where it ended.
+fn trim<'p, 'x, 'o>(mut pieces: &'p [Piece<'x>], mut old: &'o str) -> (&'p [Piece<'x>], &'o str) {
+    let is_written = |piece: &Piece| piece.source.is_none();
+    while let Some(end) = pieces.iter().position(is_written)
+        && let Some(rest) =
+            pieces[..=end].iter().try_fold(old, |old, it| old.strip_prefix(&it.text))
+    {
+        (pieces, old) = (&pieces[end + 1..], rest);
+    }
+    while let Some(start) = pieces.iter().rposition(is_written)
+        && let Some(rest) =
+            pieces[start..].iter().rev().try_fold(old, |old, it| old.strip_suffix(&it.text))
+    {
+        (pieces, old) = (&pieces[..start], rest);
+    }
+    (pieces, old)
+}
