@@ -11,6 +11,8 @@ mod kinds;
 mod norman;
 mod steve;
 mod store;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
