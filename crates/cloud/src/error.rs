@@ -1,5 +1,7 @@
 //! Failures, and what the clouds' answers say of them.
 
+use std::time::Duration;
+
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -28,11 +30,13 @@ pub struct Error {
     pub message: String,
     /// Whether another attempt may do better.
     pub is_transient: bool,
+    /// The least wait before it.
+    pub pause: Duration,
 }
 
 impl Error {
     pub fn refused(message: impl Into<String>) -> Self {
-        Self { message: message.into(), is_transient: false }
+        Self { message: message.into(), is_transient: false, pause: Duration::ZERO }
     }
 
     /// Says what was being done.
@@ -52,7 +56,7 @@ impl From<terrane_net::Error> for Error {
             }
             _ => false,
         };
-        Self { message: error.to_string(), is_transient }
+        Self { message: error.to_string(), is_transient, pause: error.pause() }
     }
 }
 
@@ -63,7 +67,7 @@ impl From<reqsign_core::Error> for Error {
         let cause = cause.and_then(|cause| cause.downcast_ref::<reqsign_core::Error>());
         let details = error.context().iter().cloned().chain(cause.map(ToString::to_string));
         let message = details.fold(error.to_string(), |message, it| format!("{message}; {it}"));
-        Self { message: printable(&message), is_transient: error.is_retryable() }
+        Self { is_transient: error.is_retryable(), ..Self::refused(printable(&message)) }
     }
 }
 

@@ -1,5 +1,7 @@
 //! Failures, in words that are safe to show: no header, body, password or query value is in them.
 
+use std::time::Duration;
+
 use http::StatusCode;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -18,8 +20,9 @@ pub enum Error {
     /// The connection dropped or stalled, and the server may have acted.
     #[error("{request}: {reason}")]
     Interrupted { request: String, reason: String },
+    /// `pause` is what its `Retry-After` asks for, if anything.
     #[error("{request}: the server answered {status}")]
-    Status { request: String, status: StatusCode },
+    Status { request: String, status: StatusCode, pause: Duration },
     #[error("{request}: the answer is larger than the limit of {limit} bytes")]
     TooLarge { request: String, limit: u64 },
     #[error("{request}: the answer is not what was expected: {reason}")]
@@ -37,6 +40,14 @@ impl Error {
         match self {
             Self::Status { status, .. } => Some(*status),
             _ => None,
+        }
+    }
+
+    /// The least wait before another attempt.
+    pub fn pause(&self) -> Duration {
+        match self {
+            Self::Status { pause, .. } => *pause,
+            _ => Duration::ZERO,
         }
     }
 

@@ -5,6 +5,7 @@ use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use url::Url;
 
+use crate::retry::asked_pause;
 use crate::{Error, Result};
 
 const EXCERPT_CHARS: usize = 500;
@@ -38,7 +39,11 @@ impl Response {
 
     /// The status as an error.
     pub fn error(&self) -> Error {
-        Error::Status { request: self.request.clone(), status: self.status }
+        Error::Status {
+            request: self.request.clone(),
+            status: self.status,
+            pause: asked_pause(self),
+        }
     }
 
     pub fn malformed(&self, reason: impl Into<String>) -> Error {

@@ -38,8 +38,7 @@ impl Retry {
     }
 
     pub(crate) fn wait(&self, failures: u32, outcome: &Result<Response>) -> Duration {
-        let asked = outcome.as_ref().ok().and_then(retry_after).unwrap_or_default();
-        self.backoff(failures).max(asked.min(MAX_RETRY_AFTER))
+        self.backoff(failures).max(outcome.as_ref().map(asked_pause).unwrap_or_default())
     }
 }
 
@@ -66,6 +65,11 @@ pub(crate) fn judge(request: &Request, outcome: &Result<Response>) -> Verdict {
             _ => Verdict::Final,
         },
     }
+}
+
+/// How long the server wants to be left alone.
+pub(crate) fn asked_pause(response: &Response) -> Duration {
+    retry_after(response).unwrap_or_default().min(MAX_RETRY_AFTER)
 }
 
 fn retry_after(response: &Response) -> Option<Duration> {

@@ -270,7 +270,7 @@ impl Slot for Blob {
                 Ok(_) | Err(Fault::Conflict | Fault::Locked(_)) => {}
                 Err(fault) => return Err(fault),
             }
-            let vanished = || Fault::Transient("the blob was deleted while being locked".into());
+            let vanished = || Fault::transient("the blob was deleted while being locked");
             self.change(acquire).await?.ok_or_else(vanished)?;
         }
         self.lease = Some(info.id.clone());

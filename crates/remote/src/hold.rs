@@ -61,7 +61,7 @@ impl Hold {
                 dead_claims.into_iter().for_each(Claim::withdraw);
             }
             // The lock may be ours, for the next run to release.
-            Err(Fault::Transient(_)) => {}
+            Err(Fault::Transient { .. }) => {}
             Err(_) => claim.into_iter().for_each(Claim::withdraw),
         }
         result.map_err(|fault| self.failure(Action::Lock, fault))
@@ -149,7 +149,7 @@ impl Hold {
         }
         match self.put(bytes).await {
             Err(Fault::Conflict) if !self.unanswered.is_empty() => {
-                Err(Fault::Transient("an earlier attempt arrived late".into()))
+                Err(Fault::transient("an earlier attempt arrived late"))
             }
             result => result,
         }
@@ -195,7 +195,7 @@ impl Handle for Hold {
         block_on(async {
             let result = patiently!(self.patience, self.try_write(&bytes));
             // Even the last attempt may have taken effect.
-            let landed = matches!(result, Err(Fault::Transient(_)))
+            let landed = matches!(result, Err(Fault::Transient { .. }))
                 && self.confirm().await.is_ok()
                 && self.known.0 == digest(&bytes);
             if landed { Ok(()) } else { result }

@@ -1,7 +1,9 @@
 //! Trying again after a [`Fault::Transient`].
 
+use std::time::Duration;
+
 use terrane_backend::{Action, StoreError};
-use terrane_net::{Error, Retry, StatusCode};
+use terrane_net::{Error, Retry};
 
 use crate::{Fault, Patience};
 
@@ -33,10 +35,10 @@ impl Retries {
 
     /// Says whether another attempt is due, after pausing for it.
     pub async fn follow(&mut self, fault: Option<&Fault>) -> bool {
-        let is_due =
-            matches!(fault, Some(Fault::Transient(_))) && self.failures < self.policy.retries;
+        let Some(Fault::Transient { pause, .. }) = fault else { return false };
+        let is_due = self.failures < self.policy.retries;
         if is_due {
-            tokio::time::sleep(self.policy.backoff(self.failures)).await;
+            tokio::time::sleep(self.policy.backoff(self.failures).max(*pause)).await;
             self.failures += 1;
         }
         is_due
@@ -44,17 +46,14 @@ impl Retries {
 }
 
 impl Fault {
-    /// Classifies a server's answer by its status alone.
-    pub fn of_status(status: StatusCode, reason: String) -> Self {
-        match status.as_u16() {
-            408 | 429 | 500 | 502.. => Self::Transient(reason),
-            _ => Self::Refused(reason),
-        }
+    pub fn transient(reason: impl Into<String>) -> Self {
+        Self::Transient { reason: reason.into(), pause: Duration::ZERO }
     }
 
     /// Adds what the server gave as its reason.
     pub(crate) fn explained(mut self, reason: &str) -> Self {
-        if let (Self::Transient(text) | Self::Refused(text), false) = (&mut self, reason.is_empty())
+        if let (Self::Transient { reason: text, .. } | Self::Refused(text), false) =
+            (&mut self, reason.is_empty())
         {
             *text = format!("{text}. {reason}");
         }
@@ -67,7 +66,7 @@ impl Fault {
             (Self::Locked(holder), Action::Unlock) => StoreError::OtherLock(holder),
             (Self::Locked(holder), _) => StoreError::Locked { holder, outlives_run: true },
             (Self::Conflict, _) => StoreError::Changed(location),
-            (Self::Transient(reason) | Self::Refused(reason), _) => {
+            (Self::Transient { reason, .. } | Self::Refused(reason), _) => {
                 let reason = format!("{}.", reason.trim_end_matches('.'));
                 StoreError::Server { action, location, reason }
             }
@@ -77,10 +76,30 @@ impl Fault {
 
 impl From<Error> for Fault {
     fn from(error: Error) -> Self {
-        match error {
-            Error::Connect { .. } | Error::Interrupted { .. } => Self::Transient(error.to_string()),
-            Error::Status { status, .. } => Self::of_status(status, error.to_string()),
-            _ => Self::Refused(error.to_string()),
-        }
+        let is_transient = match &error {
+            Error::Connect { .. } | Error::Interrupted { .. } => true,
+            Error::Status { status, .. } => matches!(status.as_u16(), 408 | 429 | 500 | 502..),
+            _ => false,
+        };
+        let (reason, pause) = (error.to_string(), error.pause());
+        if is_transient { Self::Transient { reason, pause } } else { Self::Refused(reason) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn no_attempt_comes_sooner_than_the_server_asked() {
+        let (status, pause) =
+            (terrane_net::StatusCode::TOO_MANY_REQUESTS, Duration::from_millis(50));
+        let fault = Error::Status { request: String::new(), status, pause }.into();
+        let hasty =
+            Patience { retries: 1, first_pause: Duration::ZERO, longest_pause: Duration::ZERO };
+        let (mut retries, start) = (Retries::new(hasty), std::time::Instant::now());
+        assert!(retries.follow(Some(&fault)).await);
+        assert!(start.elapsed() >= pause);
+        assert!(!retries.follow(Some(&fault)).await);
     }
 }

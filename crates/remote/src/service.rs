@@ -15,8 +15,12 @@ pub const MAX_STATE_BYTES: u64 = 1 << 30;
 pub enum Fault {
     /// Worth another attempt, and the step may have taken effect: a dropped connection, a timeout,
     /// a 5xx or 429, or an expired credential that the next attempt will renew.
-    #[error("{0}")]
-    Transient(String),
+    #[error("{reason}")]
+    Transient {
+        reason: String,
+        /// The least wait before that attempt, which a server may ask for.
+        pause: Duration,
+    },
 
     /// Somebody has the lock, described if the server says who.
     #[error("The state is locked.")]

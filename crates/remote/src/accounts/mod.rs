@@ -10,8 +10,8 @@ use terrane_net::Secret;
 use crate::{Arguments, Fault};
 
 impl From<Error> for Fault {
-    fn from(Error { message, is_transient }: Error) -> Self {
-        if is_transient { Self::Transient(message) } else { Self::Refused(message) }
+    fn from(Error { message: reason, is_transient, pause }: Error) -> Self {
+        if is_transient { Self::Transient { reason, pause } } else { Self::Refused(reason) }
     }
 }
 

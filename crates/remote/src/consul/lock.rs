@@ -115,9 +115,7 @@ impl Lock {
         self.release().await?;
         Err(match self.holding_session().await? {
             Some(holder) => self.locked_by(holder).await?,
-            None => {
-                Fault::Transient("Consul holds back a lock for a while after it was lost.".into())
-            }
+            None => Fault::transient("Consul holds back a lock for a while after it was lost."),
         })
     }
 

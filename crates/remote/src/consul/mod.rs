@@ -125,7 +125,7 @@ impl Key {
         let mut payload = Vec::new();
         for key in &list.chunks {
             // A writer may have replaced the state since its list was read.
-            let missing = || Fault::Transient(format!("The state's chunk {key:?} is missing."));
+            let missing = || Fault::transient(format!("The state's chunk {key:?} is missing."));
             payload.extend(self.consul.agent.entry(key).await?.ok_or_else(missing)?.value);
         }
         let state = unpacked(payload)?;

@@ -248,7 +248,7 @@ impl Slot for Versions {
                 api.request(Method::POST, &["workspaces", workspace.id(), "actions", "unlock"])?;
             let response = api.client.send(request).await?;
             if complaint(&response).contains("still pending") {
-                return Err(Fault::Transient("The server is still storing the state.".into()));
+                return Err(Fault::transient("The server is still storing the state."));
             } else if response.status != StatusCode::CONFLICT {
                 checked(response)?;
             }

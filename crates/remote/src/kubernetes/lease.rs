@@ -82,7 +82,7 @@ impl Lease {
         lease.set("spec", "holderIdentity", None);
         lease.metadata.annotations.remove(INFO);
         match self.leases.save(lease).await {
-            Err(Fault::Conflict) => Err(Fault::Transient("The lease changed meanwhile.".into())),
+            Err(Fault::Conflict) => Err(Fault::transient("The lease changed meanwhile.")),
             saved => saved.map(drop),
         }
     }

@@ -79,7 +79,7 @@ impl Secrets {
             found = self.assemble(&start, &self.staged_prefix(&start)).await?;
         }
         let (packed, bytes) = found.ok_or_else(|| {
-            Fault::Transient("The state's secrets are damaged, or are being written.".into())
+            Fault::transient("The state's secrets are damaged, or are being written.")
         })?;
         if self.is_unsettled || (is_torn && may_repair) {
             self.settle(&packed).await?;
@@ -114,7 +114,7 @@ impl Secrets {
         first.metadata.labels.extend(self.labels.clone());
         let first = fill(first.clone(), &packed[..packed.len().min(PART)]);
         let saved = self.secrets.save(first).await;
-        self.is_unsettled |= matches!(saved, Ok(_) | Err(Fault::Transient(_)));
+        self.is_unsettled |= matches!(saved, Ok(_) | Err(Fault::Transient { .. }));
         let version = Version(self.first.insert(saved?).metadata.resource_version.clone());
         self.settle(&packed).await?;
         Ok(version)

@@ -190,14 +190,14 @@ impl From<tokio_postgres::Error> for Fault {
             let classes = ["08", "40", "53", "57"];
             let is_passing = races.contains(error.code())
                 || classes.iter().any(|class| error.code().code().starts_with(class));
-            return if is_passing { Self::Transient(message) } else { Self::Refused(message) };
+            return if is_passing { Self::transient(message) } else { Self::Refused(message) };
         }
         let cause = error.source().map(|cause| format!(": {cause}")).unwrap_or_default();
         let message = format!("Cannot use PostgreSQL: {error}{cause}.");
         let io = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
         // A refused certificate arrives as invalid data.
         if error.is_closed() || io.is_some_and(|io| io.kind() != std::io::ErrorKind::InvalidData) {
-            Self::Transient(message)
+            Self::transient(message)
         } else {
             Self::Refused(message)
         }

@@ -153,7 +153,7 @@ impl Slot for Object {
             return Ok(state);
         }
         let remedy = found.map_or("delete it".into(), |it| format!("set its Digest to {it}"));
-        Err(Fault::Transient(format!(
+        Err(Fault::transient(format!(
             "the state is not the one that the item \"{}-md5\" in the DynamoDB table {:?} \
              describes. It may have been changed by hand, or by a run without the table. If what \
              is in the bucket is right, {remedy}",

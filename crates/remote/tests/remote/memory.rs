@@ -51,7 +51,7 @@ impl Memory {
     fn request<T>(&self, act: impl FnOnce(&mut Contents) -> Result<T, Fault>) -> Result<T, Fault> {
         let contents = &mut *self.contents();
         contents.requests += 1;
-        let lost = Err(Fault::Transient("the connection dropped".into()));
+        let lost = Err(Fault::transient("the connection dropped"));
         match contents.mishaps.get(&contents.requests) {
             None => act(contents),
             Some(Mishap::RequestLost) => lost,

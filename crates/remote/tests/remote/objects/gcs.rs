@@ -36,6 +36,17 @@ async fn a_write_depends_on_the_generation() {
 }
 
 #[tokio::test]
+async fn a_busy_server_says_how_long_to_wait() {
+    let (script, service) = connect(json!({})).await;
+    let mut slot = service.slot("default").unwrap();
+    for (asked, due) in [("7", 7), ("86400", 120), ("soon", 0)] {
+        let busy = Reply::status(429).header("retry-after", asked);
+        let fault = script.play([("GET", busy)], slot.get()).await.0.err();
+        assert!(matches!(fault, Some(Fault::Transient { pause, .. }) if pause.as_secs() == due));
+    }
+}
+
+#[tokio::test]
 async fn only_a_missing_object_is_no_state() {
     let (script, service) = connect(json!({ "encryption_key": KEY })).await;
     let mut slot = service.slot("default").unwrap();

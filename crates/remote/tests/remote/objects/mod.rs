@@ -96,7 +96,7 @@ fn outcome<T>(result: Result<T, Fault>) -> String {
         Ok(_) => "done".to_owned(),
         Err(Fault::Conflict) => "conflict".to_owned(),
         Err(Fault::Locked(holder)) => format!("locked by {}", holder.unwrap_or_default().id),
-        Err(Fault::Transient(reason)) => format!("transient: {reason}"),
+        Err(Fault::Transient { reason, .. }) => format!("transient: {reason}"),
         Err(Fault::Refused(reason)) => format!("refused: {reason}"),
     }
 }
