@@ -1,45 +1,21 @@
 //! Running a program that hands out credentials or keys.
 
-use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
-use terrane_net::printable;
-use tokio::io::AsyncWriteExt;
+use terrane_net::run_program;
 pub use tokio::process::Command;
 
 use crate::{Error, Result};
 
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-/// What a program prints if it succeeds. Without `input` it shares our terminal, where it may ask
-/// for a one-time code; with it, its standard error explains a failure.
-pub async fn run(mut command: Command, input: Option<&[u8]>) -> Result<Vec<u8>> {
-    let name = command.as_std().get_program().to_owned();
-    if input.is_some() {
-        command.stdin(Stdio::piped()).stderr(Stdio::piped());
-    }
-    let work = async {
-        let mut child = command.stdout(Stdio::piped()).kill_on_drop(true).spawn()?;
-        let pipe = child.stdin.take();
-        let feed = async {
-            if let Some((mut pipe, input)) = pipe.zip(input) {
-                // A program may answer without reading.
-                let _ = pipe.write_all(input).await;
-            }
-        };
-        tokio::join!(feed, child.wait_with_output()).1
-    };
-    let fault = match tokio::time::timeout(TIME_LIMIT, work).await {
-        Ok(Ok(output)) if output.status.success() => return Ok(output.stdout),
-        Ok(Ok(Output { status, stderr, .. })) => {
-            let said = printable(String::from_utf8_lossy(&stderr).trim());
-            format!("failed ({status}){}{said}", if said.is_empty() { "" } else { ": " })
-        }
-        Ok(Err(error)) => format!("cannot be run: {error}"),
-        Err(_) => format!("did not finish in {} seconds", TIME_LIMIT.as_secs()),
-    };
-    Err(Error::refused(format!("the program {name:?} {fault}")))
+/// [`run_program`], within a time limit.
+pub async fn run(command: Command, input: Option<&[u8]>) -> Result<Vec<u8>> {
+    let (name, seconds) = (command.as_std().get_program().to_owned(), TIME_LIMIT.as_secs());
+    let late = |_| Err(format!("the program {name:?} did not finish in {seconds} seconds"));
+    let outcome = tokio::time::timeout(TIME_LIMIT, run_program(command, input)).await;
+    outcome.unwrap_or_else(late).map_err(Error::refused)
 }
 
 /// Reads what a program printed, and quotes none of it.

@@ -17,7 +17,7 @@ use std::time::Duration;
 use terrane_diag::Diagnostic;
 use terrane_net::{Client, Request, Retry, Secret, Url};
 
-pub use helper::{Helper, run_program};
+pub use helper::Helper;
 pub use host::Host;
 pub use memo::Memo;
 pub use services::{ServiceTable, Services};

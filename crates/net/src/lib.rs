@@ -4,6 +4,7 @@
 
 mod client;
 mod error;
+mod program;
 mod redirect;
 mod request;
 mod response;
@@ -16,6 +17,7 @@ pub use bytes::Bytes;
 pub use client::{Client, Options, Proxy};
 pub use error::{Error, Result};
 pub use http::{HeaderMap, Method, StatusCode, header};
+pub use program::run_program;
 pub use request::{DEFAULT_LIMIT, Request};
 pub use response::{Response, printable};
 pub use retry::Retry;

@@ -155,3 +155,15 @@ async fn paging_ends() {
     );
     assert!(matches!(pages(|_| Some(1)).await, Err(Error::EndlessPages)));
 }
+
+#[tokio::test]
+async fn a_program_gets_its_input_and_explains_its_failure() {
+    let run = |script: &str| {
+        let mut command = tokio::process::Command::new("sh");
+        command.args(["-c", script]);
+        terrane_net::run_program(command, Some(b"question"))
+    };
+    assert_eq!(run("cat").await.unwrap(), b"question");
+    let failure = run("echo token; echo 'No such host.' >&2; exit 3").await.unwrap_err();
+    assert_eq!(failure, "the program \"sh\" failed (exit status: 3): No such host");
+}

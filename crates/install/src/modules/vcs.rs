@@ -6,8 +6,8 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use tempfile::{NamedTempFile, TempDir};
-use terrane_hosts::run_program;
 use terrane_net::Retry;
+use terrane_net::run_program;
 use tokio::process::Command;
 
 use super::fetch::{Fetcher, Package};
@@ -161,7 +161,7 @@ fn key_file(text: &str) -> Result<NamedTempFile> {
 
 /// A program's messages may quote the address, and with it a password.
 async fn run(command: Command, remote: &Remote) -> Result<String> {
-    let output = run_program(command, b"").await.map_err(|said| {
+    let output = run_program(command, Some(b"")).await.map_err(|said| {
         let shown = remote.without_secrets().url;
         let said = said.replace(&remote.url_without(&["ref", "rev", "depth", "sshkey"]), &shown);
         Error::new(said.replace(&remote.url, &shown))

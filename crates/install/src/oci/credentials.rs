@@ -111,7 +111,7 @@ async fn ask(helper: &str, host: &str) -> Result<Option<Credential>> {
     let mut command = Command::new(&program);
     command.arg("get");
     let server = if host == "docker.io" { DOCKER_HUB } else { host };
-    let output = match terrane_hosts::run_program(command, server.as_bytes()).await {
+    let output = match terrane_net::run_program(command, Some(server.as_bytes())).await {
         Ok(output) => output,
         // A helper fails when it has nothing for a host, and the repository may well be public.
         Err(reason) => {
