@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use terrane_expr::functions::from_home;
 use terrane_provider::{Attribute, Block, Problem, Provisioner, Reply};
 use terrane_value::{Type, Value};
 use tokio::sync::mpsc::UnboundedSender;
@@ -84,7 +85,7 @@ impl<'a> Job<'a> {
         let Some(Text { raw: source, .. }) = self.source else {
             return remote.write(destination, FILE_MODE, self.content.as_bytes()).await;
         };
-        let path = expand_home(source);
+        let path = from_home(source);
         let own_name = path.file_name().unwrap_or_default();
         let mut upload;
         if !path.is_dir() {
@@ -100,13 +101,6 @@ impl<'a> Job<'a> {
             send(&mut upload, &path, own_name).await?;
         }
         upload.finish().await
-    }
-}
-
-pub fn expand_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
     }
 }
 

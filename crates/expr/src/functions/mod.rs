@@ -37,9 +37,10 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use terrane_value::{Refinement, Str, Type, Value, convert};
 
-pub use self::path::working_folder;
+pub use self::path::{from_home, working_folder};
 pub(crate) use self::template::Nesting;
 pub use self::tfvars::source_of;
+pub use self::time::parse_duration;
 use crate::function::{Accepts, Call, Fault, Function, Outcome, Parameter};
 
 type Declarations = Vec<(&'static str, Function)>;

@@ -54,6 +54,11 @@ pub(super) fn absolute(path: &str, folder: fn() -> io::Result<PathBuf>) -> Outco
     Ok(clean(&format!("{}/{path}", folder.display())))
 }
 
+/// As `pathexpand` gives it. A path that it cannot expand stays as it is.
+pub fn from_home(path: &str) -> std::path::PathBuf {
+    expand_home(path).unwrap_or_else(|_| path.into()).into()
+}
+
 pub(super) fn expand_home(path: &str) -> Outcome<String> {
     let Some(rest) = path.strip_prefix('~') else { return Ok(path.into()) };
     if !rest.is_empty() && !rest.starts_with(['/', '\\']) {

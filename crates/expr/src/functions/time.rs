@@ -193,7 +193,8 @@ fn timeadd(call: &Call) -> Outcome {
     Ok(Value::string(Moment { local, ..moment }.to_string()))
 }
 
-fn parse_duration(text: &str) -> Option<SignedDuration> {
+/// As Go writes one, such as `1h30m`.
+pub fn parse_duration(text: &str) -> Option<SignedDuration> {
     let (mut cursor, mut total) = (Cursor(text), 0i128);
     cursor.eat("+-");
     while cursor.0 != "0" || text.len() > 2 {

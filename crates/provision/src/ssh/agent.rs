@@ -72,7 +72,7 @@ impl Agent {
 }
 
 fn key_in(path: &str) -> Option<PublicKey> {
-    let text = fs::read_to_string(crate::file::expand_home(path)).ok()?;
+    let text = fs::read_to_string(terrane_expr::functions::from_home(path)).ok()?;
     let private = || parse_private_key(&text).ok().map(|key| key.public_key().clone());
     PublicKey::from_openssh(&text).ok().or_else(private)
 }

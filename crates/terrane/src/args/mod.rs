@@ -10,9 +10,9 @@ mod table;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use terrane_diag::{Diagnostic, did_you_mean};
+use terrane_expr::functions::parse_duration;
 
 pub use completion::complete;
 pub use flags::Flag;
@@ -240,7 +240,8 @@ fn read_setting(flag: Flag, value: String) -> Result<Setting, Diagnostic> {
             (count.map(Setting::Count), "a whole number, 1 or more")
         }
         Takes::Duration => {
-            (parse_duration(&value).map(Setting::Duration), "a duration such as 30s or 1m30s")
+            let duration = parse_duration(&value).and_then(|signed| signed.try_into().ok());
+            (duration.map(Setting::Duration), "a duration such as 30s or 1m30s")
         }
     };
     setting.ok_or_else(|| {
@@ -255,11 +256,6 @@ pub fn parse_bool(text: &str) -> Option<bool> {
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
         _ => None,
     }
-}
-
-fn parse_duration(text: &str) -> Option<Duration> {
-    let signed: jiff::SignedDuration = if text == "0" { "0s" } else { text }.parse().ok()?;
-    signed.try_into().ok()
 }
 
 fn check_operands(spec: &CommandSpec, given: &[String]) -> Result<(), Diagnostic> {
@@ -283,6 +279,8 @@ fn check_operands(spec: &CommandSpec, given: &[String]) -> Result<(), Diagnostic
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
 
     fn request(line: &str, env: &[(&str, &str)]) -> Result<Request, Diagnostic> {
@@ -336,6 +334,7 @@ mod tests {
             ("plan -parallelism=0", "1 or more"),
             ("plan -lock=maybe", "true or false"),
             ("plan -lock-timeout=5", "a duration"),
+            ("plan -lock-timeout=5minutes", "a duration"),
             ("state rm a -dry-run", "before the operands"),
             ("state mv a", "Missing operand"),
             ("plan .", "-chdir"),
