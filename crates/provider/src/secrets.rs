@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Bound::{Included, Unbounded};
 
-use terrane_value::{Data, Value, write_quoted};
+use terrane_value::{Data, Marks, Value, write_quoted};
 
 /// A shorter secret is cut out only where it is a word of its own, or it would shred the text.
 const DISTINCTIVE_LENGTH: usize = 6;
@@ -16,19 +16,11 @@ impl Secrets {
 
     /// Remembers the strings and numbers that are marked, or are within something marked.
     pub fn add(&mut self, value: &Value) {
-        self.collect(value, false);
-    }
-
-    fn collect(&mut self, value: &Value, within_mark: bool) {
-        if !within_mark && value.deep_marks().is_empty() {
-            return;
-        }
-        let marked = within_mark || !value.marks().is_empty();
-        match value.data() {
+        value.visit_marked_leaves(Marks::all(), &mut |leaf| match leaf.data() {
             Data::String(text) => self.0.extend(spellings(text).map(String::into_bytes)),
             Data::Number(number) => drop(self.0.insert(number.to_string().into())),
-            _ => value.children().iter().for_each(|child| self.collect(child, marked)),
-        }
+            _ => {}
+        });
     }
 
     pub fn censor(&self, text: &str) -> String {
@@ -92,9 +84,17 @@ fn spellings(text: &str) -> [String; 6] {
 
 #[cfg(test)]
 mod tests {
-    use terrane_value::Marks;
-
     use super::*;
+
+    #[test]
+    fn only_what_is_within_a_mark_is_cut() {
+        let pair = |one: &str, other| Value::tuple(vec![Value::string(one), other]);
+        let marked = pair("inner", pair("deeper", Value::string("deepest")));
+        let mut secrets = Secrets::default();
+        secrets.add(&pair("outer", pair("beside", marked.with_marks(Marks::EPHEMERAL))));
+        let censored = secrets.censor("outer beside inner deeper deepest");
+        assert_eq!(censored.replace("(sensitive value)", "*"), "outer beside * * *");
+    }
 
     #[test]
     fn encoded_secrets_are_cut() {

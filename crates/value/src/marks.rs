@@ -76,6 +76,22 @@ impl Value {
         }
     }
 
+    /// Visits each value without children that has any of the marks, or is within one that has.
+    pub fn visit_marked_leaves(&self, marks: Marks, visit: &mut impl FnMut(&Value)) {
+        if self.marks.intersects(marks) {
+            self.visit_leaves(visit);
+        } else if self.inner_marks().intersects(marks) {
+            self.children().iter().for_each(|child| child.visit_marked_leaves(marks, visit));
+        }
+    }
+
+    fn visit_leaves(&self, visit: &mut impl FnMut(&Value)) {
+        match self.children() {
+            [] => visit(self),
+            children => children.iter().for_each(|child| child.visit_leaves(visit)),
+        }
+    }
+
     /// Adds the marks at each path. Paths that lead nowhere are ignored.
     pub fn with_marked_paths(&self, paths: &[Path], marks: Marks) -> Value {
         self.mark_at(&mut paths.iter().map(|path| path.0.as_slice()), marks)

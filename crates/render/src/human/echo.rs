@@ -52,7 +52,7 @@ impl Echoes {
     fn of(objects: impl Iterator<Item = Value>) -> Self {
         let mut whole = HashSet::new();
         for object in objects {
-            object.get("input").into_iter().for_each(|input| collect(input, false, &mut whole));
+            object.get("input").into_iter().for_each(|input| collect(input, &mut whole));
         }
         let long: Vec<_> = whole.iter().filter(|text| text.len() >= DISTINCTIVE_LENGTH).collect();
         let within = (!long.is_empty())
@@ -130,13 +130,8 @@ fn stored_sources(
         .filter_map(|(_, object)| object.decode(builtin::OBJECT.ty()).ok())
 }
 
-fn collect(value: &Value, within_mark: bool, secrets: &mut HashSet<Str>) {
-    let marked = within_mark || value.marks().contains(Marks::SENSITIVE);
-    match value.as_str() {
-        Some(text) => secrets.extend((marked && !text.is_empty()).then(|| text.clone())),
-        None if marked || value.deep_marks().contains(Marks::SENSITIVE) => {
-            value.children().iter().for_each(|child| collect(child, marked, secrets));
-        }
-        None => {}
-    }
+fn collect(value: &Value, secrets: &mut HashSet<Str>) {
+    value.visit_marked_leaves(Marks::SENSITIVE, &mut |leaf| {
+        secrets.extend(leaf.as_str().filter(|text| !text.is_empty()).cloned());
+    });
 }

@@ -89,9 +89,25 @@ pub fn write_safe_for_html(out: &mut String, json: &str) {
     write_escaping(out, json, |_| false);
 }
 
-fn write_escaping(out: &mut String, mut text: &str, also: impl Fn(u8) -> bool) {
+/// The same for a whole document, and also the controls that JSON would allow. It is not copied
+/// unless it may have some.
+pub fn safe_for_terminals(json: String) -> String {
+    let starts_control = |byte| byte == 0xc2;
+    if find_byte(json.as_bytes(), |byte| may_trouble_html(byte) | starts_control(byte)).is_none() {
+        return json;
+    }
+    let mut out = String::with_capacity(json.len() + 1);
+    write_escaping(&mut out, &json, starts_control);
+    out
+}
+
+fn may_trouble_html(byte: u8) -> bool {
     const STARTS_SEPARATOR: u8 = 0xe2;
-    let is_suspect = |byte| is_one_of(byte, [b'<', b'>', b'&', STARTS_SEPARATOR]) | also(byte);
+    is_one_of(byte, [b'<', b'>', b'&', STARTS_SEPARATOR])
+}
+
+fn write_escaping(out: &mut String, mut text: &str, also: impl Fn(u8) -> bool) {
+    let is_suspect = |byte| may_trouble_html(byte) | also(byte);
     while let Some(offset) = find_byte(text.as_bytes(), is_suspect) {
         out.push_str(&text[..offset]);
         let mut rest = text[offset..].chars();
@@ -102,7 +118,7 @@ fn write_escaping(out: &mut String, mut text: &str, also: impl Fn(u8) -> bool) {
             '\n' => out.push_str("\\n"),
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
-            c @ ('\0'..='\x7f' | '\u{2028}' | '\u{2029}') => {
+            c @ ('\0'..='\u{9f}' | '\u{2028}' | '\u{2029}') => {
                 write!(out, "\\u{:04x}", u32::from(c)).unwrap_or_default();
             }
             c => out.push(c),
@@ -113,7 +129,7 @@ fn write_escaping(out: &mut String, mut text: &str, also: impl Fn(u8) -> bool) {
 }
 
 /// Like `position`, but tests whole chunks first, which the compiler turns into vector instructions.
-pub fn find_byte(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
+fn find_byte(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
     const CHUNK: usize = 32;
     let is_clean =
         |chunk: &&[u8; CHUNK]| !chunk.iter().fold(false, |any, &byte| any | wanted(byte));
@@ -122,6 +138,6 @@ pub fn find_byte(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> Option<usize> {
 }
 
 /// Has no branches, so that [`find_byte`] can be vectorised.
-pub fn is_one_of<const N: usize>(byte: u8, set: [u8; N]) -> bool {
+fn is_one_of<const N: usize>(byte: u8, set: [u8; N]) -> bool {
     set.iter().fold(false, |any, &member| any | (byte == member))
 }

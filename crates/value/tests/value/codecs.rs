@@ -156,3 +156,12 @@ fn a_short_message_cannot_stand_for_endless_unknown_elements() {
     let two = msgpack::decode(&[&b"\x92"[..], list, list].concat(), &lists);
     assert!(two.unwrap_err().message.contains("more than 1048576 elements"));
 }
+
+#[test]
+fn only_terminals_get_the_upper_controls_escaped() {
+    let (document, mut stored) = ("[\"<\u{9b}£\u{2028}…\"]", String::new());
+    terrane_value::json::write_safe_for_html(&mut stored, document);
+    assert_eq!(stored, "[\"\\u003c\u{9b}£\\u2028…\"]");
+    let shown = terrane_value::json::safe_for_terminals(document.into());
+    assert_eq!(shown, r#"["\u003c\u009b£\u2028…"]"#);
+}
