@@ -1,7 +1,7 @@
 //! Interrupts. The first stops gracefully; the second stops at once.
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::future::select_all;
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -10,6 +10,9 @@ use tokio_util::sync::CancellationToken;
 /// How long the main thread has to save the state after a second signal. If it is too busy to
 /// notice, the process ends anyway, and the journal has every result.
 const LAST_SAVE: Duration = Duration::from_secs(2);
+
+/// `timeout` sends SIGTERM to its child and then to its whole group. So soon, it is the same request.
+const ECHO: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Default)]
 pub struct Interrupts {
@@ -23,16 +26,19 @@ impl Interrupts {
     /// Takes over SIGINT, SIGTERM and SIGHUP for the rest of the process, in the current runtime.
     pub fn watch(&self, announce: impl FnOnce() + Send + 'static) -> io::Result<()> {
         let mut signals = vec![signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        const TERMINATE: usize = 1;
         let hangup = (!hangup_is_ignored()).then(|| signal(SignalKind::hangup())).transpose()?;
         let Self { stop, abort } = self.clone();
         tokio::spawn(async move {
             // A closing terminal sends SIGHUP more than once, so it never counts as the second.
             let impatient = signals.len();
             signals.extend(hangup);
-            any(&mut signals).await;
+            let echoing = (any(&mut signals).await == TERMINATE).then(Instant::now);
             announce();
             stop.cancel();
-            any(&mut signals[..impatient]).await;
+            while any(&mut signals[..impatient]).await == TERMINATE
+                && echoing.is_some_and(|since| since.elapsed() < ECHO)
+            {}
             abort.cancel();
             tokio::time::sleep(LAST_SAVE).await;
             crate::exit(crate::FAILURE);
@@ -41,8 +47,9 @@ impl Interrupts {
     }
 }
 
-async fn any(signals: &mut [Signal]) {
-    select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await;
+/// The position of the next signal to arrive.
+async fn any(signals: &mut [Signal]) -> usize {
+    select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await.1
 }
 
 /// Under `nohup`, a run is meant to outlive its terminal.
