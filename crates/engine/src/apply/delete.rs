@@ -33,7 +33,9 @@ impl Applier<'_> {
             Ok(())
         });
         let outcome = outcome.await;
-        self.land(landing).await.and(outcome)
+        self.land(landing).await.and(outcome)?;
+        self.outcomes[position].is_gone.set(true);
+        Ok(())
     }
 
     async fn destroy<'c>(

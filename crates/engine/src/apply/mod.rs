@@ -13,8 +13,8 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
-use terrane_addr::{DeposedKey, Mode, ResourceInstance};
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrane_addr::{ConfigResource, DeposedKey, Mode, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{
@@ -61,8 +61,9 @@ pub async fn apply<'a>(
         }
         outcome
     });
-    let outcome = run.supervise(walk).await;
-    applier.finish(outcome).await;
+    // Its failures are among the diagnostics.
+    let _ = run.supervise(walk).await;
+    applier.finish().await;
     diags.extend(run.take_diagnostics());
     let totals = applier.totals.get();
     Ok((totals, run))
@@ -83,6 +84,7 @@ struct Outcome {
     value: OnceCell<Value>,
     /// Where a create-first replacement has put the old object.
     deposed: OnceCell<DeposedKey>,
+    is_gone: Cell<bool>,
 }
 
 impl Applier<'_> {
@@ -246,7 +248,17 @@ impl Applier<'_> {
         .await
     }
 
-    async fn finish(&self, outcome: Result<(), Reported>) {
+    /// What the objects whose deletes failed, or never began, depend on.
+    fn needed_by_survivors(&self) -> FxHashSet<&ConfigResource> {
+        let changes = self.plan.changes.iter().zip(&self.outcomes);
+        changes
+            .filter(|(change, outcome)| change.action == Action::Delete && !outcome.is_gone.get())
+            .filter_map(|(change, _)| self.plan.prior_state.object(&change.addr, change.deposed))
+            .flat_map(|object| object.dependencies.iter())
+            .collect()
+    }
+
+    async fn finish(&self) {
         let (run, plan) = (self.run, self.plan);
         let deleted = plan.outputs.iter().filter(|(_, output)| output.action == Action::Delete);
         let mut entries: Vec<_> =
@@ -270,9 +282,12 @@ impl Applier<'_> {
             _ => run.checks.results(run.blueprint()),
         };
         entries.push(Entry::Checks((!checks.is_empty()).then_some(checks)));
-        if plan.mode == PlanMode::Destroy && outcome.is_ok() {
+        if plan.mode == PlanMode::Destroy {
+            let needed = self.needed_by_survivors();
             let data = plan.prior_state.objects().filter(|(addr, ..)| {
-                addr.resource.mode == Mode::Data && plan.selection.names(addr)
+                addr.resource.mode == Mode::Data
+                    && plan.selection.names(addr)
+                    && !needed.contains(&addr.config())
             });
             entries.extend(data.map(|(addr, deposed, resource, _)| Entry::Put {
                 addr,
