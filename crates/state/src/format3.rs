@@ -80,14 +80,17 @@ pub(crate) fn decode(text: &str) -> Result<Snapshot, StateError> {
     Ok(Snapshot { lineage, serial, tool_version, state })
 }
 
-/// A list or a map, if all the elements have one type.
+/// A list or a map, if all the elements have one type. The same then goes for each of them.
 fn as_collection(value: Value) -> Value {
-    let elements = value.children();
-    let Some(ty) = elements.first().map(Value::ty) else { return value };
+    let [first, others @ ..] = value.children() else { return value };
+    if others.iter().any(|other| other.ty_ref() != first.ty_ref()) {
+        return value;
+    }
+    let elements: Vec<_> = value.children().iter().cloned().map(as_collection).collect();
+    let ty = elements[0].ty();
     match value.as_fields() {
-        _ if elements.iter().any(|element| *element.ty_ref() != ty) => value,
-        Some(fields) => Value::map(ty, fields.keys().iter().cloned().zip(elements.to_vec())),
-        None => Value::list(ty, elements.to_vec()),
+        Some(fields) => Value::map(ty, fields.keys().iter().cloned().zip(elements)),
+        None => Value::list(ty, elements),
     }
 }
 

@@ -14,8 +14,8 @@ use terrane_plugin::{Plugin, Program};
 use terrane_provider::{Provider, Provisioner, builtin};
 use terrane_state::State;
 
-use crate::backend::OtherStates;
-use crate::context::Context;
+use crate::backend::{OtherStates, refuse_legacy};
+use crate::context::{Context, OrReport};
 use crate::{environment, native};
 
 /// What a command will ask of its providers.
@@ -130,6 +130,7 @@ impl<'a> Providers<'a> {
     }
 
     fn add(&mut self, required: &Requirements, diags: &mut Diagnostics) -> Result<(), Reported> {
+        refuse_legacy(required.keys()).or_report(diags)?;
         let installed = self.project.packages(required, self.lock_file, diags)?.into_iter();
         let installed = installed.map(|(addr, Package { executable, version, hash })| {
             (addr, Program::Executable(executable), version, hash)

@@ -8,7 +8,7 @@ use std::time::Instant;
 use terrane_addr::{
     ConfigResource, DeposedKey, InstanceKey, Mode, ProviderConfig, ResourceInstance,
 };
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity};
 use terrane_plan::{Action, Activity, Change, PlanMode, Vertex};
 use terrane_provider::{MoveRequest, Provider, Remote, ResourceSchema, Stored, contract};
 use terrane_state::{Attributes, Entry, Object, State};
@@ -20,6 +20,11 @@ use super::pace::{GREATEST_WIDTH, Turn};
 use crate::blueprint::{Blueprint, ResourceNode};
 use crate::object::{Site, marked_like, store};
 use crate::schedule::for_all;
+
+/// Providers on the plugin framework cannot read flat attributes.
+const FLAT_OBJECT_STEPS: &str = "Terraform 0.11 or earlier stored this object. Select an older \
+    version of the provider, such as one from 2020, and run \"terrane init -upgrade\" and \"terrane \
+    apply -refresh-only\" before you return to this one. Or use \"terrane state rm\", and import it.";
 
 /// The stored objects of one resource block, across all module instances.
 pub struct Group {
@@ -305,8 +310,12 @@ impl Planner<'_> {
                 diags,
             ));
         } else {
-            let reply =
+            let mut reply =
                 channel.provider.upgrade_state(type_name, object.schema_version, stored).await;
+            let error = reply.problems.iter_mut().rfind(|it| it.severity == Severity::Error);
+            if let (Attributes::Flat(_), Some(problem)) = (&object.attributes, error) {
+                problem.detail = format!("{}\n\n{FLAT_OBJECT_STEPS}", problem.detail.trim_end());
+            }
             let value = site.accept(reply, diags)?;
             Remote {
                 value,

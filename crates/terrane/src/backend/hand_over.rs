@@ -19,13 +19,13 @@ pub fn hand_over(
     state: &mut State,
 ) -> Result<(), Diagnostic> {
     let required = config.map(Config::requirements).unwrap_or_default();
+    if config.is_some() {
+        refuse_legacy(state.providers().iter().chain(required.keys()))?;
+    }
     let lock_file = context.lock_file(&mut Diagnostics::default()).ok();
     let is_locked = |addr: &_| lock_file.is_some_and(|file| file.providers.contains_key(addr));
     let mut renames = BTreeMap::new();
     for stored in state.providers() {
-        if stored.is_legacy() && config.is_some() {
-            return Err(legacy(&stored, required.keys()));
-        }
         let Some(other) = stored.dialect().map(Dialect::other) else { continue };
         let twin = ProviderAddr { host: other.default_host().into(), ..stored.clone() };
         let claim = |addr: &ProviderAddr| {
@@ -49,16 +49,21 @@ pub fn hand_over(
 }
 
 /// Before Terraform 0.13 a state did not say whose provider it meant, and a guess could be wrong.
-fn legacy<'a>(
-    stored: &ProviderAddr,
-    mut required: impl Iterator<Item = &'a ProviderAddr>,
-) -> Diagnostic {
-    let name = &stored.name;
-    let likely = required.find(|addr| addr.name == *name).map(ProviderAddr::short);
-    let detail = format!(
-        "This state is from before Terraform 0.13, and does not say who publishes the provider \
-         {name:?}. Name it, for example:\n\n  terrane state replace-provider -- -/{name} {}",
-        likely.unwrap_or_else(|| format!("hashicorp/{name}"))
-    );
-    Diagnostic::error("Invalid legacy provider address", detail)
+pub fn refuse_legacy<'a>(
+    providers: impl Iterator<Item = &'a ProviderAddr>,
+) -> Result<(), Diagnostic> {
+    let (legacy, named): (Vec<_>, Vec<_>) = providers.partition(|addr| addr.is_legacy());
+    if legacy.is_empty() {
+        return Ok(());
+    }
+    let mut detail =
+        "This state is from before Terraform 0.13, and does not say who publishes its \
+                      providers. Name them, for example as below, and then run \"terrane init\".\n"
+            .to_owned();
+    for ProviderAddr { name, .. } in legacy {
+        let likely = named.iter().find(|addr| addr.name == *name);
+        let source = likely.map_or_else(|| format!("hashicorp/{name}"), |addr| addr.short());
+        detail += &format!("\n  terrane state replace-provider -- -/{name} {source}");
+    }
+    Err(Diagnostic::error("Invalid legacy provider address", detail))
 }

@@ -25,7 +25,7 @@ use terrane_syntax::Dialect;
 use tokio_util::sync::CancellationToken;
 
 pub use configure::initialize;
-pub use hand_over::hand_over;
+pub use hand_over::{hand_over, refuse_legacy};
 pub use kinds::validate;
 pub use record::Record;
 pub use remote_state::OtherStates;
