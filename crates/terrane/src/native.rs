@@ -11,7 +11,8 @@ const VARIABLE: &str = "TERRANE_NATIVE";
 /// In the variable, sets aside what `terrane.toml` chooses.
 const NONE: &str = "none";
 
-const ALL: &[Native] = &[];
+const ALL: &[Native] =
+    &[Native { name: "kubernetes", build: terrane_provider_kubernetes::provider }];
 
 #[derive(Clone, Copy)]
 pub struct Native {
