@@ -1,13 +1,16 @@
 //! A provider's reference, as one page of Markdown.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use terrane_provider::{FunctionParameter, Nesting, ResourceKind};
+use terrane_provider::{
+    FunctionParameter, FunctionSignature, Nesting, ProviderSchema, ResourceKind,
+};
 use terrane_value::Type;
 
 use crate::provider::KINDS;
 use crate::table::Presence;
-use crate::{Field, Function, Provider, Schema, Table, plain_json};
+use crate::{Field, Provider, Schema, Table, plain_json};
 
 impl Provider {
     /// Every type and function. A table that several types share is listed once.
@@ -21,36 +24,31 @@ impl Provider {
         page.paragraph("## Provider block");
         page.schema("provider", &self.types.config());
         for kind in KINDS {
-            let (title, prefix) = match kind {
-                ResourceKind::Data => ("## Data sources", "data."),
-                ResourceKind::Ephemeral => ("## Ephemeral resources", "ephemeral."),
-                _ => ("## Resources", ""),
-            };
-            let names = self.types.names(kind);
-            let types: Vec<_> = (names.iter())
-                .filter_map(|name| {
-                    Some((format!("{prefix}{name}"), self.types.schema(kind, name)?))
-                })
-                .collect();
-            if !types.is_empty() {
-                let links: Vec<_> =
-                    types.iter().map(|(name, _)| link(&format!("`{name}`"), name)).collect();
-                page.paragraph(title);
-                page.paragraph(&links.join(",\n"));
-            }
-            for (name, schema) in types {
-                page.paragraph(&format!("### `{name}`"));
-                page.schema(&name, &schema);
-            }
+            page.types(kind, &self.types.names(kind), |name| self.types.schema(kind, name));
         }
-        if !self.types.functions().is_empty() {
-            page.paragraph("## Functions");
-        }
-        for (name, function) in self.types.functions() {
-            page.function(&format!("provider::{}::{name}", self.name()), function);
-        }
-        page.text.trim_end().to_owned() + "\n"
+        let functions = self.types.functions().iter();
+        page.functions(self.name(), functions.map(|(name, it)| (&**name, &it.signature)));
+        page.finish()
     }
+}
+
+/// The same page for any provider, from what its schema says. That has no defaults or import IDs.
+pub fn reference_of(source: &str, schema: &ProviderSchema) -> String {
+    let mut page = Page::default();
+    page.paragraph(&format!("# Reference: `{source}`"));
+    page.paragraph("## Provider block");
+    page.schema("provider", &Schema::describing(&schema.config()));
+    for kind in KINDS {
+        page.types(kind, &schema.type_names(kind), |name| {
+            Some(Arc::new(Schema::describing(&schema.resource(kind, name)?.block)))
+        });
+    }
+    let functions: Vec<_> = (schema.function_names().into_iter())
+        .filter_map(|name| Some((schema.function(&name)?, name)))
+        .collect();
+    let name = source.rsplit('/').next().unwrap_or(source);
+    page.functions(name, functions.iter().map(|(signature, name)| (&**name, &**signature)));
+    terrane_net::printable(&page.finish())
 }
 
 #[derive(Default)]
@@ -65,6 +63,49 @@ impl Page {
         if !text.trim().is_empty() {
             self.text += text.trim();
             self.text += "\n\n";
+        }
+    }
+
+    fn finish(self) -> String {
+        self.text.trim_end().to_owned() + "\n"
+    }
+
+    fn types(
+        &mut self,
+        kind: ResourceKind,
+        names: &[impl AsRef<str>],
+        schema_of: impl Fn(&str) -> Option<Arc<Schema>>,
+    ) {
+        let (title, prefix) = match kind {
+            ResourceKind::Data => ("## Data sources", "data."),
+            ResourceKind::Ephemeral => ("## Ephemeral resources", "ephemeral."),
+            _ => ("## Resources", ""),
+        };
+        let types: Vec<_> = (names.iter().map(AsRef::as_ref))
+            .filter_map(|name| Some((format!("{prefix}{name}"), schema_of(name)?)))
+            .collect();
+        if !types.is_empty() {
+            let links: Vec<_> =
+                types.iter().map(|(name, _)| link(&format!("`{name}`"), name)).collect();
+            self.paragraph(title);
+            self.paragraph(&links.join(",\n"));
+        }
+        for (name, schema) in types {
+            self.paragraph(&format!("### `{name}`"));
+            self.schema(&name, &schema);
+        }
+    }
+
+    fn functions<'a>(
+        &mut self,
+        provider: &str,
+        all: impl Iterator<Item = (&'a str, &'a FunctionSignature)>,
+    ) {
+        for (position, (name, signature)) in all.enumerate() {
+            if position == 0 {
+                self.paragraph("## Functions");
+            }
+            self.function(&format!("provider::{provider}::{name}"), signature);
         }
     }
 
@@ -129,8 +170,7 @@ impl Page {
         rows
     }
 
-    fn function(&mut self, name: &str, function: &Function) {
-        let signature = &function.signature;
+    fn function(&mut self, name: &str, signature: &FunctionSignature) {
         let variadic = signature.variadic.iter().map(|it| (it, "…"));
         let all: Vec<_> = signature.parameters.iter().map(|it| (it, "")).chain(variadic).collect();
         let names: Vec<_> = all.iter().map(|(it, more)| format!("{}{more}", it.name)).collect();

@@ -1,6 +1,7 @@
 //! Tables of fields: one declaration for the schema and for both directions of the mapping.
 
 mod blocks;
+mod described;
 mod field;
 pub mod kinds;
 mod receive;

@@ -77,7 +77,7 @@ flags! {
     Lock "lock" Switch(true), "Do not lock the state. Unsafe if others may run at the same time.";
     LockTimeout "lock-timeout" Duration, "How long to wait for the state's lock, such as 30s.";
     Lockfile "lockfile" Text("readonly"), "Check the dependency lock file, but never write it.";
-    Markdown "markdown" Switch(false), "Write a saved plan as a comment for a pull request.";
+    Markdown "markdown" Switch(false), "Write Markdown: a saved plan as a comment for a pull request, or schemas as a reference.";
     MarkdownLimit "markdown-limit" Count, "The most bytes that -markdown writes. The default is 60000.";
     MigrateState "migrate-state" Switch(false), "Move the state to a changed backend.";
     ModuleDepth "module-depth" Text("N"), "Has no effect, as in Terraform and OpenTofu.";

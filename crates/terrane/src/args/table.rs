@@ -129,8 +129,8 @@ commands! {
         [&[Platform, FsMirror, NetMirror, EnablePluginCache, TestDirectory], VARIABLES];
     ProvidersMirror ["providers mirror"] ["DIR"] "Copy the providers' packages into a mirror",
         [&[Platform, UseLockFile], VARIABLES];
-    ProvidersSchema ["providers schema"] [] "Describe the providers' types and functions. Needs -json",
-        [&[Json], VARIABLES];
+    ProvidersSchema ["providers schema"] [] "Describe the providers' types and functions. Needs -json or -markdown",
+        [&[Json, Markdown], VARIABLES];
     Query ["query"] [] "Find existing objects with the list blocks of .tfquery.hcl files",
         [&[GenerateConfigOut, Json, Input], VARIABLES, DIAGNOSTICS];
     Refresh ["refresh"] [] "Update the state to match remote objects",

@@ -7,7 +7,9 @@ use terrane_diag::{Diagnostics, Reported};
 use terrane_install::Modules;
 use terrane_render::human::{self, Branch};
 use terrane_render::json;
+use terrane_sdk::reference_of;
 
+use crate::args::Flag;
 use crate::context::{Context, OrReport};
 use crate::{backend, environment, providers, terminal};
 
@@ -49,7 +51,10 @@ fn test_branch(file: &TestFile, main: &Config) -> Branch {
 }
 
 pub async fn schema(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
-    context.args.require_json().or_report(diags)?;
+    let is_for_people = context.args.is_on(Flag::Markdown);
+    if !is_for_people {
+        context.args.require_json().or_report(diags)?;
+    }
     let config = context.load_config(diags)?;
     let state = backend::read_for(context, &config, diags)?;
     let required = providers::with_state(config.requirements(), &state);
@@ -59,6 +64,11 @@ pub async fn schema(context: &Context<'_>, diags: &mut Diagnostics) -> Result<()
         Some(builtin) if uses_builtin => *builtin = super::functions::with_builtin_functions(),
         _ => drop(schemas.0.remove(&ProviderAddr::builtin())),
     }
-    terminal::print(json::provider_schemas(&schemas, context.dialect()));
+    terminal::print(if is_for_people {
+        let pages = schemas.0.iter().map(|(addr, it)| reference_of(&addr.short(), it));
+        pages.collect::<Vec<_>>().join("\n")
+    } else {
+        json::provider_schemas(&schemas, context.dialect())
+    });
     Ok(())
 }
