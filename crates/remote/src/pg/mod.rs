@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use terrane_syntax::Dialect::OpenTofu;
-use tokio_postgres::Client;
 use tokio_postgres::types::Type;
 
 use self::connection::Database;
 use crate::argument::{flag, text};
-use crate::{Argument, Arguments, Fault, Kind, Service, Slot};
+use crate::retry::patiently;
+use crate::{Argument, Arguments, Fault, Kind, Patience, Service, Slot};
 
 pub const KIND: Kind =
     Kind { name: "pg", arguments: ARGUMENTS, connect: |arguments| Box::pin(connect(arguments)) };
@@ -48,9 +48,8 @@ async fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
         name: format!("{}.{}", quote(&schema), quote(&table)),
         creation_keys: [-1, -i64::from(fnv1(format!("{schema}\0{table}").as_bytes()))],
     };
-    let client = table.database.connect().await?;
-    table.create(&client, arguments).await?;
-    table.database.keep(client);
+    // First runs race to create the table, and `IF NOT EXISTS` does not spare the losers an error.
+    patiently!(Patience::default(), table.create(arguments))?;
     Ok(Box::new(Postgres(Arc::new(table))))
 }
 
@@ -64,7 +63,8 @@ fn fnv1(bytes: &[u8]) -> u32 {
 
 impl Table {
     /// Creates only what is missing, so that a user who may not create anything can work.
-    async fn create(&self, client: &Client, arguments: &Arguments) -> Result<(), Fault> {
+    async fn create(&self, arguments: &Arguments) -> Result<(), Fault> {
+        let client = self.database.connect().await?;
         let table = &self.name;
         let schema = quote(&arguments.string("schema_name"));
         let index = quote(&arguments.string("index_name"));
@@ -98,6 +98,7 @@ impl Table {
                 client.batch_execute(statement).await?;
             }
         }
+        self.database.keep(client);
         Ok(())
     }
 }
