@@ -124,10 +124,18 @@ impl Hold {
         Ok(())
     }
 
+    /// Whether the server itself refuses a write over anything but what this run knows.
+    fn is_versioned(&self) -> bool {
+        match self.known.1 {
+            Expected::Version(_) => true,
+            Expected::Nothing => self.slot.has_versions(),
+            Expected::Anything => false,
+        }
+    }
+
     /// A store without versions may be one that cannot tell whether a lock is still held.
     async fn try_verify(&mut self) -> Result<(), Fault> {
-        let is_versioned = matches!(self.known.1, Expected::Version(_));
-        if is_versioned && self.lock.is_some() && self.slot.holds_lock().await? {
+        if self.is_versioned() && self.lock.is_some() && self.slot.holds_lock().await? {
             return Ok(());
         }
         self.keep_lock().await?;
@@ -136,7 +144,7 @@ impl Hold {
 
     async fn try_write(&mut self, bytes: &Bytes) -> Result<(), Fault> {
         self.keep_lock().await?;
-        if self.unanswered.is_empty() && matches!(self.known.1, Expected::Version(_)) {
+        if self.unanswered.is_empty() && self.is_versioned() {
             // A version can change with the content the same, as when a lock is kept in metadata.
             match self.put(bytes).await {
                 Err(Fault::Conflict) => {}

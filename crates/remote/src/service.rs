@@ -118,6 +118,11 @@ pub trait Slot: Send {
         true
     }
 
+    /// Whether its states have versions, and so [`Self::put`] also honours [`Expected::Nothing`].
+    fn has_versions(&self) -> bool {
+        false
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault>;
 
     /// Fails with [`Fault::Conflict`] if the server can tell that something else is stored.

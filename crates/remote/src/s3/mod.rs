@@ -144,6 +144,10 @@ impl Slot for Object {
         false
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let state = self.s3.bucket.get(&self.key);
         let Some(table) = &self.s3.table else { return state.await };
