@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::{Entry, Snapshot, State, file};
@@ -18,11 +18,14 @@ pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// Only a journal needs a digest, and hashing a large state takes as long as reading it.
+pub(crate) type LazyDigest = LazyLock<Digest, Box<dyn FnOnce() -> Digest + Send>>;
+
 /// A state as the backend has it.
 pub(crate) struct Stored {
     pub snapshot: Snapshot,
-    /// Of the bytes that are stored, encrypted or not. Only a journal needs it.
-    pub digest: LazyLock<Digest, Box<dyn FnOnce() -> Digest + Send>>,
+    /// Of the bytes that are stored, encrypted or not.
+    pub digest: LazyDigest,
     /// Whether it is not encrypted as it now should be.
     is_stale: bool,
 }
@@ -149,7 +152,7 @@ impl Session {
         &mut self,
         state: &State,
         acted: bool,
-        announce: impl FnOnce(&Digest),
+        announce: impl FnOnce(&LazyDigest),
     ) -> Result<(), StoreError> {
         let unchanged =
             self.known.stored.as_ref().filter(|stored| !acted && stored.snapshot.state == *state);
@@ -193,16 +196,16 @@ impl Session {
     fn put(
         &mut self,
         snapshot: Snapshot,
-        announce: impl FnOnce(&Digest),
+        announce: impl FnOnce(&LazyDigest),
     ) -> Result<(), StoreError> {
         log::debug!("writing the state, serial {}", snapshot.serial);
         self.seal_backup()?;
-        let bytes = self.store.encode(&snapshot)?;
-        let digest = Digest::of(&bytes);
+        let bytes = Arc::new(self.store.encode(&snapshot)?);
+        let hashed = bytes.clone();
+        let digest = LazyDigest::new(Box::new(move || Digest::of(&hashed)));
         announce(&digest);
         self.handle.write(&bytes)?;
-        self.known.stored =
-            Some(Stored { snapshot, digest: LazyLock::new(Box::new(|| digest)), is_stale: false });
+        self.known.stored = Some(Stored { snapshot, digest, is_stale: false });
         Ok(())
     }
 

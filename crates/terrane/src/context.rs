@@ -60,7 +60,7 @@ impl<'a> Context<'a> {
         let locked = lock_file.iter().flat_map(|file| file.providers.keys().cloned());
         let evidence = Evidence::gather(program, locked)?;
         let workspace = backend::selected_workspace()?;
-        let dialect = evidence.dialect(|| backend::peek(args, &workspace));
+        let dialect = evidence.dialect(|| backend::local_path(args, &workspace));
         log::info!("dialect {}, workspace {workspace:?}", dialect.name());
         Ok(Self {
             args,

@@ -2,7 +2,9 @@
 //!
 //! The first of these decides: `TERRANE_DIALECT`, the program's name, the project, and Terraform.
 
-use std::path::Path;
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use terrane_addr::ProviderAddr;
 use terrane_diag::{Diagnostic, did_you_mean};
@@ -12,6 +14,7 @@ use crate::context::ROOT;
 use crate::{encryption, environment};
 
 const VARIABLE: &str = "TERRANE_DIALECT";
+const WINDOW: usize = 64 << 10;
 
 pub enum Evidence {
     Stated(Dialect),
@@ -40,7 +43,7 @@ impl Evidence {
     }
 
     /// `state` finds the state's file. It is read only if nothing else decides.
-    pub fn dialect(&self, state: impl FnOnce() -> Option<Vec<u8>>) -> Dialect {
+    pub fn dialect(&self, state: impl FnOnce() -> Option<PathBuf>) -> Dialect {
         let first = match self {
             Self::Stated(dialect) => Some(*dialect),
             Self::Signs(signs) => signs.first().copied(),
@@ -70,8 +73,35 @@ pub fn stated(name: &str) -> Result<Dialect, Diagnostic> {
 }
 
 /// A state that never names OpenTofu's registry cannot change the default, and is not decoded.
-fn state_dialect(bytes: &[u8]) -> Option<Dialect> {
-    memchr::memmem::find(bytes, Dialect::OpenTofu.default_host().as_bytes())?;
-    let providers = terrane_state::file::decode(bytes).ok()?.state.providers();
+fn state_dialect(path: &Path) -> Option<Dialect> {
+    find_in_file(path, Dialect::OpenTofu.default_host())?;
+    let providers = terrane_state::file::decode(fs::read(path).ok()?).ok()?.state.providers();
     providers.iter().find_map(ProviderAddr::dialect)
+}
+
+/// Reads through a small window, because taking memory for a large state costs more than the search.
+fn find_in_file(path: &Path, text: &str) -> Option<()> {
+    let (file, mut window, mut offset) = (File::open(path).ok()?, [0; WINDOW], 0);
+    loop {
+        let length = file.read_at(&mut window, offset).ok().filter(|&it| it >= text.len())?;
+        if memchr::memmem::find(&window[..length], text.as_bytes()).is_some() {
+            return Some(());
+        }
+        offset += (length + 1 - text.len()) as u64;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{WINDOW, find_in_file};
+
+    #[test]
+    fn text_is_found_wherever_the_window_ends() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        for before in (0..3).chain(WINDOW - 8..WINDOW + 2) {
+            std::fs::write(file.path(), " ".repeat(before) + "needle").unwrap();
+            assert!(find_in_file(file.path(), "needle").is_some(), "after {before} bytes");
+            assert!(find_in_file(file.path(), "needles").is_none(), "after {before} bytes");
+        }
+    }
 }

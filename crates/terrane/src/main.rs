@@ -3,6 +3,7 @@
 //! This crate is the command line: it reads flags, wires the other crates together, and owns the terminal.
 
 mod addresses;
+mod allocator;
 mod args;
 mod backend;
 mod commands;
@@ -35,7 +36,7 @@ use context::Context;
 use view::View;
 
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: allocator::Allocator = allocator::Allocator;
 
 /// Parsing and evaluating recurse as deeply as the input nests, up to stated limits.
 const STACK_SIZE: usize = 256 << 20;
@@ -46,6 +47,7 @@ const SUCCESS: u8 = 0;
 const FAILURE: u8 = 1;
 
 fn main() {
+    allocator::allow_huge_pages();
     let worker = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(|| exit(run()));
     match worker {
         // The worker ends the process itself, unless it panics.

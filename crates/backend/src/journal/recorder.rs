@@ -10,7 +10,7 @@ use terrane_diag::{Diagnostics, Reported};
 use terrane_state::{Entry, RecordError, Recorder, State, Ticket};
 use tokio::sync::watch;
 
-use super::format::{Record, Writer};
+use super::format::{Digest, Record, Writer};
 use super::log::Log;
 use super::unsettled::{Ledger, Unsettled};
 use crate::StoreError;
@@ -114,7 +114,7 @@ impl Journal {
         let saved = session.save(state, *acted, |digest| {
             if log.exists() {
                 groups.iter().for_each(|group| log.add(&Record::Entries(group.into())));
-                log.add(&Record::Saving(digest.clone()));
+                log.add(&Record::Saving(Digest::clone(digest)));
                 // A broken journal must not stop the save, which makes it needless.
                 let _ = log.write();
             }
@@ -217,7 +217,7 @@ impl Shared {
         let state = hold(&self.progress).state.clone();
         hold(&self.session).save(&state, false, |digest| {
             let log = &mut hold(&self.progress).log;
-            log.add(&Record::Saving(digest.clone()));
+            log.add(&Record::Saving(Digest::clone(digest)));
             // No flush is needed: any later record that becomes durable takes this one with it.
             let _ = log.write();
         })

@@ -7,6 +7,7 @@ mod lock;
 mod torn;
 
 use std::fs::{self, File};
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -156,6 +157,15 @@ impl Opened {
     /// Keeps what `file` is about to lose or, if it is new, the state that was read.
     fn back_up(&self, file: &File) -> Result<(), StoreError> {
         let Some(backup) = &self.backup else { return Ok(()) };
+        // Under the lock the file is whole, so the system can copy it without our reading it.
+        let is_whole = self.lock.as_ref().is_some_and(FileLock::is_in_place);
+        if is_whole && self.previous.is_none() && file.metadata().is_ok_and(|it| it.len() > 0) {
+            let copy = |mut from: &File| {
+                from.rewind()?;
+                io::copy(&mut from, &mut write_private(backup, &[])?).map(drop)
+            };
+            return copy(file).doing("write", backup);
+        }
         let previous = match (read_state(file, &self.path, true)?, &self.source) {
             (None, Some(source)) => read_path(source)?,
             (previous, _) => previous,

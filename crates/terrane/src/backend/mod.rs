@@ -95,9 +95,9 @@ fn write_data_file(path: &Path, content: &str) -> Result<(), Diagnostic> {
         .map_err(|error| io_error("write", path, error))
 }
 
-/// A local state's bytes, if they are easily had. Whoever opens the state reports any fault.
-pub fn peek(args: &Args, workspace: &str) -> Option<Vec<u8>> {
-    fs::read(args.path(Flag::State).or(recorded_layout()?.state_path(workspace).ok())?).ok()
+/// A local state's file, if it is easily found. Whoever opens the state reports any fault.
+pub fn local_path(args: &Args, workspace: &str) -> Option<PathBuf> {
+    args.path(Flag::State).or(recorded_layout()?.state_path(workspace).ok())
 }
 
 /// The recorded backend's folders, if it is local and its record is sound.
