@@ -17,6 +17,6 @@ pub fn provider() -> Provider {
     let provider = Provider::builder::<Client>("hashicorp/kubernetes", "3.1.0")
         .also_replaces("2.33.0")
         .raw_resource("kubernetes_manifest", manifest::Manifest);
-    let registers = [functions::register, parts::register, sources::register];
+    let registers = [functions::register, parts::register, sources::register, typed::register];
     registers.into_iter().fold(provider, |provider, register| register(provider)).build()
 }

@@ -1,7 +1,7 @@
 //! Plans an object from its configuration and its prior state, as a pure function.
 
 use terrane_provider::Nesting;
-use terrane_value::{Path, Step, Type, Value};
+use terrane_value::{Data, Path, Step, Type, Value};
 
 use crate::schema::Style;
 use crate::table::Nested;
@@ -17,6 +17,13 @@ pub(crate) fn plan(schema: &Schema, prior: &Value, config: &Value) -> (Value, Ve
     replace.dedup();
     match prior {
         None => replace.clear(),
+        // The older SDK makes no plan of a null that becomes a zero, or of new time limits.
+        Some(prior)
+            if schema.style == Style::Legacy
+                && agree(&schema.table, prior, &planned, is_equivalent) =>
+        {
+            planned = prior.clone();
+        }
         Some(prior) if !is_only_timeouts(&schema.table, prior, &planned) => {
             planner.is_update = true;
             planned = planner.object(&schema.table, Some(prior), config);
@@ -28,12 +35,16 @@ pub(crate) fn plan(schema: &Schema, prior: &Value, config: &Value) -> (Value, Ve
 
 /// Whether the objects differ in nothing that a handler would act on.
 pub(crate) fn is_only_timeouts(table: &Table, prior: &Value, planned: &Value) -> bool {
+    agree(table, prior, planned, Value::eq)
+}
+
+fn agree(table: &Table, prior: &Value, planned: &Value, same: fn(&Value, &Value) -> bool) -> bool {
     let pairs = prior.children().iter().zip(planned.children());
     table
         .fields()
         .iter()
         .zip(pairs)
-        .all(|(field, (old, new))| field.name == "timeouts" || old == new)
+        .all(|(field, (old, new))| field.name == "timeouts" || same(old, new))
 }
 
 /// Whether two values are equal but for nulls in the place of zero values.
@@ -45,6 +56,21 @@ pub(crate) fn is_equivalent(old: &Value, new: &Value) -> bool {
             && old.children().iter().zip(new.children()).all(|(old, new)| is_equivalent(old, new))
     };
     old == new || (old.is_blank() && new.is_blank()) || is_alike()
+}
+
+/// The older SDK drops the nulls of a map, so it cannot tell the keys of one that holds an unknown.
+fn legacy_map(value: &Value) -> Value {
+    match (value.data(), value.ty_ref()) {
+        (Data::Map(_), ty) if !value.is_wholly_known() => Value::unknown(ty.clone()),
+        (Data::Map(entries), Type::Map(element)) if entries.values().iter().any(Value::is_null) => {
+            let present = entries.iter().filter(|(_, value)| !value.is_null());
+            Value::map(
+                Type::clone(element),
+                present.map(|(key, value)| (key.clone(), value.clone())),
+            )
+        }
+        _ => value.clone(),
+    }
 }
 
 struct Planner {
@@ -71,6 +97,7 @@ impl Planner {
             return field.empty();
         }
         let is_legacy = self.style == Style::Legacy;
+        let config = &if is_legacy { legacy_map(config) } else { config.clone() };
         let is_unset = field.is_unset(config);
         let wanted = field.default.as_ref().filter(|_| is_unset).unwrap_or(config);
         let is_left_open =

@@ -64,6 +64,11 @@ struct Page {
     metadata: Json,
 }
 
+/// Makes the server refuse a field that it does not know, instead of dropping it.
+fn strict(request: Request) -> Request {
+    request.query("fieldValidation", "Strict")
+}
+
 impl Objects<'_> {
     fn url(&self, rest: &[&str]) -> ApiResult<Url> {
         if rest.contains(&"") {
@@ -80,7 +85,7 @@ impl Objects<'_> {
     }
 
     pub async fn create(&self, object: &Json) -> ApiResult<Json> {
-        self.api.json(Request::post(self.url(&[])?).json(object)).await
+        self.api.json(strict(Request::post(self.url(&[])?)).json(object)).await
     }
 
     pub async fn replace(&self, name: &str, object: &Json) -> ApiResult<Json> {
@@ -92,7 +97,7 @@ impl Objects<'_> {
             Patch::Json(body) => (body, "application/json-patch+json"),
             Patch::Merge(body) => (body, "application/merge-patch+json"),
         };
-        let request = Request::new(Method::PATCH, self.url(&[name])?);
+        let request = strict(Request::new(Method::PATCH, self.url(&[name])?));
         self.api.json(request.json(body).header("content-type", format)).await
     }
 

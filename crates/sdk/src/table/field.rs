@@ -50,6 +50,7 @@ pub(crate) struct Link {
     pub is_sent: bool,
     pub is_returned: bool,
     pub omit_zero: Option<bool>,
+    pub is_always_sent: bool,
     pub kept_if_absent: bool,
     pub absent_if_blank: bool,
     pub to_api: Option<Arc<Convert>>,
@@ -276,6 +277,12 @@ impl Field {
         self
     }
 
+    /// Sends the zero value even where the field is null or unknown.
+    pub fn always_sent(mut self) -> Self {
+        self.link.is_always_sent = true;
+        self.send_zero()
+    }
+
     /// Changes the field's JSON on its way to the API, and back. Neither sees null.
     pub fn convert(
         mut self,
@@ -315,6 +322,16 @@ impl Field {
 
     pub fn ty(&self) -> &Type {
         &self.ty
+    }
+
+    pub fn description(&self) -> &str {
+        &self.doc
+    }
+
+    /// Empty for a field that is inlined, local or not yet in a table.
+    pub fn api_name(&self) -> String {
+        let is_linked = self.link.is_sent || self.link.is_returned;
+        if is_linked { self.link.path().join(".") } else { String::new() }
     }
 
     /// The table of a nested block or attribute.

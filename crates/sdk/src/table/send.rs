@@ -4,6 +4,7 @@ use terrane_provider::Nesting;
 use terrane_value::Value;
 
 use super::{Field, Nested, Table};
+use crate::access::zero;
 use crate::{Access, Json, Result, json, plain_json};
 
 impl Table {
@@ -24,6 +25,11 @@ impl Table {
 
 impl Field {
     fn to_json(&self, value: &Value) -> Result<Option<Json>> {
+        if self.link.is_always_sent && (value.is_null() || !value.is_known()) {
+            return Some(zero(&self.ty))
+                .filter(|it| !it.is_null())
+                .map_or(Ok(None), |it| self.to_json(&it));
+        }
         let is_zero = || self.ty.as_object().is_none() && value.is_blank();
         if !(self.link.is_sent && self.is_configurable() && value.is_known())
             || value.is_null()

@@ -1,0 +1,54 @@
+//! The rules of single kinds that no table can state.
+
+use terrane_sdk::prelude::*;
+
+use super::tables::config::{REVISIONS, has_write_only, secret_data};
+use super::tables::scaling::CPU_TARGET;
+use crate::Client;
+
+pub fn replace_if_immutable(plan: &mut Plan<Client>) -> Result<()> {
+    if plan.prior.flag("immutable") {
+        for path in ["data", "binary_data", "immutable"].into_iter().chain(REVISIONS) {
+            if plan.changed(path) {
+                plan.replace(path);
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn plan_secret(plan: &mut Plan<Client>) -> Result<()> {
+    // Otherwise `data` would go on holding what has moved to `data_wo`.
+    let is_written = plan.config.find("data").is_some_and(|data| !data.is_null());
+    if has_write_only(&plan.config) && !is_written && !plan.planned.items("data").is_empty() {
+        plan.set("data", Json::Null)?;
+    }
+    replace_if_immutable(plan)
+}
+
+/// No state tells which keys were write-only, so a new revision replaces all of a secret's data.
+pub fn add_write_only_data(secret: &mut Json, cx: &Call<Client>) {
+    if REVISIONS.iter().any(|revision| cx.changed(revision)) {
+        let mut data = secret_data(&cx.object, "data", "binary_data");
+        data.extend(secret_data(&cx.object, "data_wo", "binary_data_wo"));
+        secret["data"] = data.into();
+    }
+}
+
+/// The server fills in the limits of a rolling update, and refuses them with any other strategy.
+pub fn drop_unused_limits(spec: &mut Json, strategy: &str) {
+    if let Some(Json::Object(strategy)) = spec.get_mut(strategy)
+        && strategy.get("type").is_some_and(|kind| kind != "RollingUpdate")
+    {
+        strategy.remove("rollingUpdate");
+    }
+}
+
+/// The short form takes the place of the metrics that were stored.
+pub fn plan_autoscaler(plan: &mut Plan<Client>) -> Result<()> {
+    let is_short = plan.config.find(&format!("spec.{CPU_TARGET}")).is_some_and(|it| !it.is_blank());
+    if is_short && !plan.planned.items("spec.metric").is_empty() {
+        plan.set("spec.metric", json!([]))?;
+    }
+    Ok(())
+}
