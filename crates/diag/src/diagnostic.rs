@@ -8,7 +8,7 @@ pub enum Severity {
     Error,
 }
 
-/// What a diagnostic is about, where users can ask not to be told.
+/// What a diagnostic is about, where that changes what is done with it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Topic {
     General,
@@ -16,6 +16,8 @@ pub enum Topic {
     LocalDeprecation,
     /// The same, of a module that was downloaded.
     RemoteDeprecation,
+    /// An error that may pass once other changes have been applied.
+    Deferrable,
 }
 
 /// What a reference in a failed expression held, such as `var.size` and `is -1`.
@@ -72,6 +74,11 @@ impl Diagnostic {
     #[must_use]
     pub fn with_values(self, values: Vec<ValueNote>) -> Self {
         Self { values: values.into(), ..self }
+    }
+
+    #[must_use]
+    pub fn deferrable_if(self, may_pass: bool) -> Self {
+        if may_pass { Self { topic: Topic::Deferrable, ..self } } else { self }
     }
 
     pub fn is_error(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use terrane_addr::{ResourceInstance, Target};
+use terrane_addr::{Pattern, ResourceInstance, Target};
 use terrane_config::inputs::Input;
 use terrane_config::{Config, Schemas};
 use terrane_diag::{Diagnostics, Reported, Sources};
@@ -12,7 +12,7 @@ use terrane_value::Str;
 
 use crate::blueprint::Blueprint;
 use crate::validate::{Sequel, validate};
-use crate::{Console, Generated, Host, Query};
+use crate::{Console, Generated, Host, Query, Rounds};
 
 /// The root variables that the user set. Those with defaults may be absent.
 pub type Inputs = BTreeMap<Str, Input>;
@@ -33,7 +33,14 @@ pub struct PlanOptions {
     pub skip_refresh: bool,
     /// Refreshes go at the pace that each provider's API keeps up with, not at the host's parallelism.
     pub paced_refresh: bool,
+    /// Only the objects that would change are refreshed. The mode must be [`PlanMode::Normal`].
+    pub minimal_refresh: bool,
     pub replace: Vec<ResourceInstance>,
+    pub replace_matching: Vec<Pattern>,
+    /// The objects whose `prevent_destroy` is lifted.
+    pub allow_destroy: Vec<Pattern>,
+    /// Makes this the next round of a converging apply. The mode must be [`PlanMode::Normal`].
+    pub rounds: Option<Rounds>,
     /// Plans only this action, with what it reads. The mode must be [`PlanMode::RefreshOnly`].
     pub invoke: Option<Target>,
     pub inputs: Inputs,

@@ -23,6 +23,11 @@ pub trait Launcher {
 
     fn provisioner(&self, name: &str) -> Option<Arc<dyn Provisioner>>;
 
+    /// The most objects that a provider may work on at once, over all its configurations.
+    fn limit(&self, _provider: &ProviderAddr) -> Option<NonZeroUsize> {
+        None
+    }
+
     /// Only a test has these.
     fn stand_ins(&self) -> Option<&dyn StandIns> {
         None

@@ -29,6 +29,6 @@ pub use console::Console;
 pub use engine::{Engine, Inputs, PlanOptions, Project};
 pub use host::{Host, Launcher, Observer};
 pub use outline::{outline_apply, outline_destruction};
-pub use plan::{Generated, Query};
+pub use plan::{Generated, Query, Rounds};
 pub use stand_in::{StandIns, Supplied};
 pub use twins::MovedBlocks;

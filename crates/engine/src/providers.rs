@@ -104,11 +104,13 @@ impl Run<'_> {
         Ok(started)
     }
 
-    /// Evaluates a `provider` block, and configures its instances.
+    /// Evaluates a `provider` block, and configures its instances. If it `can_wait`, unknown
+    /// arguments put it off: a provider may take them for absent, and reach the wrong account.
     pub async fn configure_provider(
         &self,
         frame: &Frame,
         node: &ProviderNode,
+        can_wait: bool,
     ) -> Result<(), Reported> {
         let blueprint = self.blueprint();
         let idle =
@@ -136,6 +138,12 @@ impl Run<'_> {
                     Some(body) => Ok(body.evaluate(&scope, diags)),
                     None => self.empty_provider_config(&node.addr, diags),
                 })?;
+                if can_wait && !config.is_wholly_known() {
+                    let detail =
+                        format!("{} has arguments that only an apply can give.", node.addr);
+                    let error = Diagnostic::error("Unknown provider configuration", detail);
+                    return Err(self.fail(error.at(node.span).deferrable_if(true)));
+                }
                 self.configure(
                     &node.addr,
                     &config,
@@ -218,6 +226,9 @@ impl Run<'_> {
         let version = self.engine.project.config.dialect().version();
         let validated = provider.validate_config(config).await;
         self.attempt(|diags| site.accept(validated, diags))?;
+        if self.defers() {
+            provider.allow_deferral();
+        }
         let configured = provider.configure(config, version).await;
         self.attempt(|diags| site.accept(configured, diags))?;
         Ok(provider)

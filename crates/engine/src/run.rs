@@ -2,20 +2,24 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
+use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use terrane_addr::{DeposedKey, ResourceInstance};
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_addr::{DeposedKey, ProviderAddr, ResourceInstance};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Topic};
 use terrane_expr::{Environment, Phase};
 use terrane_plan::{Activity, Event, PlanMode, Stage, Vertex};
 use terrane_value::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::blueprint::Blueprint;
 use crate::eval::{Checks, Frames, Gravity};
 use crate::object::Leases;
 use crate::providers::Providers;
 use crate::{Engine, Inputs};
+
+const CONVERGE: &str =
+    "\"terrane apply -converge\" applies what can be planned first, and then plans the rest.";
 
 pub struct Run<'a> {
     pub engine: &'a Engine<'a>,
@@ -34,12 +38,17 @@ pub struct Run<'a> {
     pub breaches: RefCell<Vec<(Diagnostic, String)>>,
     create_first: OnceCell<Vec<bool>>,
     diagnostics: RefCell<Diagnostics>,
+    /// While this is present, deferrable errors gather here. They still fail their steps.
+    deferred: RefCell<Option<Vec<Diagnostic>>>,
     slots: Semaphore,
+    limits: Vec<(&'a ProviderAddr, Semaphore)>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(engine: &'a Engine<'a>, phase: Phase, inputs: Inputs) -> Run<'a> {
         let project = engine.project;
+        let permits = |most: NonZeroUsize| Semaphore::new(most.get().min(Semaphore::MAX_PERMITS));
+        let limit = |provider| Some((provider, permits(engine.host.launcher.limit(provider)?)));
         Run {
             engine,
             phase,
@@ -54,7 +63,9 @@ impl<'a> Run<'a> {
             breaches: RefCell::default(),
             create_first: OnceCell::new(),
             diagnostics: RefCell::default(),
-            slots: Semaphore::new(engine.host.parallelism.get().min(Semaphore::MAX_PERMITS)),
+            deferred: RefCell::default(),
+            slots: permits(engine.host.parallelism),
+            limits: project.schemas.0.keys().filter_map(limit).collect(),
         }
     }
 
@@ -118,10 +129,19 @@ impl<'a> Run<'a> {
     /// Runs work on one object in one of the `-parallelism` slots, unless the run is stopping.
     pub async fn in_slot<T>(
         &self,
+        provider: &ProviderAddr,
         work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
     ) -> Result<T, Reported> {
+        // In this order, work that waits for one provider takes no slot from the others.
+        let _permit = self.within_limit(provider).await;
         let _slot = self.slots.acquire().await;
         self.unless_stopping(work).await
+    }
+
+    /// Waits until a provider that has a limit of its own can take on another object.
+    pub async fn within_limit(&self, provider: &ProviderAddr) -> Option<SemaphorePermit<'_>> {
+        let (_, permits) = self.limits.iter().find(|(limited, _)| *limited == provider)?;
+        permits.acquire().await.ok()
     }
 
     pub async fn unless_stopping<T>(
@@ -149,25 +169,49 @@ impl<'a> Run<'a> {
 
     pub fn report(&self, diags: Diagnostics) -> Result<(), Reported> {
         let outcome = diags.check();
-        self.diagnostics.borrow_mut().extend(diags);
+        diags.into_iter().for_each(|diagnostic| self.file(diagnostic));
         outcome
     }
 
+    fn file(&self, diagnostic: Diagnostic) {
+        let may_pass = diagnostic.topic == Topic::Deferrable && diagnostic.is_error();
+        match &mut *self.deferred.borrow_mut() {
+            Some(deferred) if may_pass => deferred.push(diagnostic),
+            None if may_pass && matches!(self.phase, Phase::Plan { .. }) => {
+                let detail = format!("{}\n\n{CONVERGE}", diagnostic.detail);
+                self.diagnostics.borrow_mut().push(Diagnostic { detail, ..diagnostic });
+            }
+            _ => self.diagnostics.borrow_mut().push(diagnostic),
+        }
+    }
+
+    pub fn start_deferring(&self) {
+        self.deferred.replace(Some(Vec::new()));
+    }
+
+    pub fn defers(&self) -> bool {
+        self.deferred.borrow().is_some()
+    }
+
+    pub fn stop_deferring(&self) -> Vec<Diagnostic> {
+        in_source_order(self.deferred.take().unwrap_or_default())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics.borrow().has_errors() || self.engine.host.stop.is_cancelled()
+    }
+
     pub fn fail(&self, diagnostic: Diagnostic) -> Reported {
-        self.diagnostics.borrow_mut().fail(diagnostic)
+        self.file(diagnostic);
+        Reported
     }
 
     pub fn warn(&self, diagnostic: Diagnostic) {
         self.diagnostics.borrow_mut().push(diagnostic);
     }
 
-    /// What was reported, in source order, and once where many instances said the same.
     pub fn take_diagnostics(&self) -> Diagnostics {
-        let mut seen = HashSet::new();
-        let mut all: Vec<_> = self.diagnostics.take().into_iter().collect();
-        all.retain(|diagnostic| seen.insert(diagnostic.clone()));
-        all.sort_by(|a, b| (a.span, &a.address).cmp(&(b.span, &b.address)));
-        all.into_iter().collect()
+        in_source_order(self.diagnostics.take().into_iter().collect()).into_iter().collect()
     }
 
     /// Tells the observer that an activity has started.
@@ -183,6 +227,14 @@ impl<'a> Run<'a> {
         progress.tell(Stage::Started, object);
         progress
     }
+}
+
+/// Each comes once, where many instances said the same.
+fn in_source_order(mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    all.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    all.sort_by(|a, b| (a.span, &a.address).cmp(&(b.span, &b.address)));
+    all
 }
 
 /// An activity under way.

@@ -128,7 +128,7 @@ async fn ask_provider(run: &Run<'_>, vertex: Vertex, config: &Value) -> Result<(
         Kind::Resource(resource) | Kind::Action(resource) | Kind::List(resource, _) => {
             let provider = run.unconfigured_provider(&resource.provider.provider).await?;
             let site = Site::new(&resource.addr, Some((&resource.body, node.span))).hiding(config);
-            run.in_slot(async |diags| {
+            run.in_slot(&resource.provider.provider, async |diags| {
                 let kind = kind_of(resource.mode());
                 site.accept(
                     provider.validate_resource(kind, resource.type_name(), config).await,

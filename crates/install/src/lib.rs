@@ -22,7 +22,7 @@ pub use cli_config::{CliConfig, Running};
 pub use events::{Event, News, Observer, Transfer, Trust};
 pub use installer::Installer;
 pub use lock_file::{LockFile, Locked};
-pub use modules::{ModuleInstaller, Modules};
+pub use modules::{ModuleInstaller, ModuleLock, ModuleOptions, Modules};
 pub use platform::{Platform, platform};
 pub use project::{Package, Project, Requirements};
 pub use providers::{InitOptions, LockChange, LockOptions, LockSource};

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use terrane_addr::{ResourceInstance, Target};
+use terrane_addr::{Pattern, ResourceInstance};
 use terrane_state::{CheckResult, State};
 use terrane_value::{Path, Str, Value};
 
 use crate::explanation::Setting;
-use crate::{Action, Change, Invocation, Operations, OutputChange};
+use crate::{Action, Change, Invocation, Operations, OutputChange, PutOff};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PlanMode {
@@ -25,15 +25,15 @@ pub enum Selection {
     #[default]
     All,
     /// These objects, and what they depend on.
-    Only(Vec<Target>),
+    Only(Vec<Pattern>),
     /// Everything but these objects and what depends on them.
-    Except(Vec<Target>),
+    Except(Vec<Pattern>),
 }
 
 impl Selection {
     /// Whether an address is taken in for its own sake, and not for what depends on it.
     pub fn names(&self, addr: &ResourceInstance) -> bool {
-        let listed = |targets: &[Target]| targets.iter().any(|target| target.contains(addr));
+        let listed = |targets: &[Pattern]| targets.iter().any(|target| target.contains(addr));
         match self {
             Selection::All => true,
             Selection::Only(targets) => listed(targets),
@@ -68,6 +68,8 @@ pub struct Plan {
     pub prior_state: State,
     /// One for each managed object and each deferred read, sorted by address and deposed key.
     pub changes: Vec<Change>,
+    /// The stored address of each object that has moved, by its new one. `changes` may hide these.
+    pub moves: BTreeMap<ResourceInstance, ResourceInstance>,
     /// What refreshing found: updates, deletes, and no-ops for objects that only moved.
     pub drift: Vec<Change>,
     /// Sorted by trigger, and then by address.
@@ -76,6 +78,8 @@ pub struct Plan {
     pub relevant_attributes: Vec<RelevantAttribute>,
     pub checks: Vec<CheckResult>,
     pub operations: Operations,
+    /// Empty but in a round of a converging apply, whose plans are never saved.
+    pub put_off: PutOff,
     /// Planning failed: the changes are those found until then, and cannot be applied.
     pub errored: bool,
 }
@@ -100,7 +104,7 @@ impl Plan {
 
     /// Whether applying leaves nothing for a further plan.
     pub fn is_complete(&self) -> bool {
-        !self.errored && self.selection == Selection::All
+        !self.errored && self.selection == Selection::All && self.put_off.is_empty()
     }
 
     pub fn totals(&self) -> Totals {
@@ -125,4 +129,15 @@ pub struct Totals {
     pub destroyed: usize,
     pub forgotten: usize,
     pub invoked: usize,
+}
+
+impl std::ops::AddAssign for Totals {
+    fn add_assign(&mut self, more: Totals) {
+        self.imported += more.imported;
+        self.added += more.added;
+        self.changed += more.changed;
+        self.destroyed += more.destroyed;
+        self.forgotten += more.forgotten;
+        self.invoked += more.invoked;
+    }
 }

@@ -1,6 +1,6 @@
 //! Addresses in flags, operands and files.
 
-use terrane_addr::{InstanceKey, Mode, ResourceInstance, Target};
+use terrane_addr::{InstanceKey, Mode, Pattern, ResourceInstance, Target};
 use terrane_config::{Disk, Files};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Secrecy, Span};
 
@@ -11,6 +11,17 @@ use crate::io_error;
 pub fn target(text: &str) -> Result<Target, Diagnostic> {
     let is_stored = |it: &Target| !matches!(it.mode(), Some(Mode::Action | Mode::List));
     parse_if(text, is_stored, "This is not a resource or a module. To run an action, use -invoke.")
+}
+
+/// An address, or what only its `*` keeps from being one.
+pub fn pattern(text: &str) -> Result<Pattern, Diagnostic> {
+    match text.parse() {
+        Ok(glob @ Pattern::Glob(_)) => Ok(glob),
+        Err(error) if text.contains('*') => {
+            Err(Diagnostic::error(format!("Invalid pattern {text:?}"), error.to_string()))
+        }
+        _ => target(text).map(Pattern::Address),
+    }
 }
 
 pub fn action(text: &str) -> Result<Target, Diagnostic> {
@@ -59,9 +70,9 @@ pub fn targets(
     flag: Flag,
     file_flag: Flag,
     diags: &mut Diagnostics,
-) -> Vec<Target> {
+) -> Vec<Pattern> {
     let mut targets: Vec<_> =
-        context.args.texts(flag).filter_map(|text| target(text).or_report(diags).ok()).collect();
+        context.args.texts(flag).filter_map(|text| pattern(text).or_report(diags).ok()).collect();
     for path in context.args.texts(file_flag) {
         targets.extend(read_targets(context, path, diags).unwrap_or_default());
     }
@@ -82,7 +93,7 @@ fn read_targets(
     context: &Context,
     path: &str,
     diags: &mut Diagnostics,
-) -> Result<Vec<Target>, Reported> {
+) -> Result<Vec<Pattern>, Reported> {
     let bytes =
         Disk.read(path.as_ref()).map_err(|error| io_error("read", path, error)).or_report(diags)?;
     let file = terrane_syntax::read_source(context.sources, path, bytes, Secrecy::Quotable, diags)?;
@@ -93,7 +104,7 @@ fn read_targets(
         start += line.len() as u32;
         let text = line.trim_start_matches('\u{feff}').trim();
         if !text.is_empty() && !text.starts_with('#') {
-            targets.extend(target(text).map_err(|error| error.at(span)).or_report(diags));
+            targets.extend(pattern(text).map_err(|error| error.at(span)).or_report(diags));
         }
     }
     Ok(targets)

@@ -14,7 +14,7 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
 use terrane_encryption::Seals;
 use terrane_engine::Inputs;
 use terrane_expr::Scope;
-use terrane_install::{LockFile, Modules};
+use terrane_install::LockFile;
 use terrane_syntax::Dialect;
 use terrane_value::{Str, Value};
 
@@ -126,7 +126,7 @@ impl<'a> Context<'a> {
     }
 
     pub fn load_config(&self, diags: &mut Diagnostics) -> Result<Config, Reported> {
-        self.load_config_with(&Modules::read(&environment::data_dir()), Purpose::Evaluate, diags)
+        self.load_config_with(&environment::modules(), Purpose::Evaluate, diags)
     }
 
     /// For commands that describe a configuration, where none is a sign of the wrong folder.

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use terrane_install::{ModuleLock, Modules};
+
 pub fn text(name: &str) -> Option<String> {
     let value = std::env::var_os(name).filter(|value| !value.is_empty())?;
     Some(value.to_string_lossy().into_owned())
@@ -52,4 +54,9 @@ pub fn is_unattended() -> bool {
 pub fn unhonoured() -> impl Iterator<Item = &'static str> {
     let traces = Some("OTEL_TRACES_EXPORTER").filter(|name| text(name).as_deref() == Some("otlp"));
     traces.into_iter().chain(Some("TOFU_CPU_PROFILE").filter(|name| text(name).is_some()))
+}
+
+/// The installed modules, held to the project's lock file.
+pub fn modules() -> Modules {
+    Modules::read(&data_dir()).obeying(ModuleLock::NAME.as_ref())
 }

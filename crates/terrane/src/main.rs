@@ -11,6 +11,7 @@ mod context;
 mod dialect;
 mod encryption;
 mod environment;
+mod guard;
 mod hosted;
 mod logging;
 mod native;

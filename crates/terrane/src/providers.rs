@@ -1,6 +1,7 @@
 //! The providers of a run: verified packages, their schemas, and processes started ahead of need.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -16,6 +17,7 @@ use terrane_state::State;
 
 use crate::backend::OtherStates;
 use crate::context::Context;
+use crate::project_file::Limit;
 use crate::{environment, native};
 
 /// What a command will ask of its providers.
@@ -31,6 +33,7 @@ pub enum Need {
 pub struct Providers<'a> {
     project: Project,
     lock_file: &'a LockFile,
+    limits: &'a [Limit],
     pub other_states: OtherStates,
     need: Need,
     plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
@@ -77,13 +80,14 @@ impl<'a> Providers<'a> {
         need: Need,
         diags: &mut Diagnostics,
     ) -> Result<Self, Reported> {
-        context.project_file(diags)?;
+        let limits = &context.project_file(diags)?.concurrency;
         let (mut project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
         let mut providers = Self {
             other_states: OtherStates::new(context),
             natives: natives(context, &mut project, diags)?,
             project,
             lock_file,
+            limits,
             need,
             plugins: BTreeMap::new(),
         };
@@ -171,6 +175,10 @@ impl Launcher for Providers<'_> {
         if let (Need::PlanThenApply, Some((_, plugin))) = (self.need, self.plugins.get(provider)) {
             plugin.warm();
         }
+    }
+
+    fn limit(&self, provider: &ProviderAddr) -> Option<NonZeroUsize> {
+        self.limits.iter().filter(|limit| limit.applies_to(provider)).map(|limit| limit.most).min()
     }
 
     fn provisioner(&self, name: &str) -> Option<Arc<dyn Provisioner>> {

@@ -8,6 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use terrane_addr::Pattern;
 use terrane_config::{Config, LoadOptions, Loader, Purpose};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_encryption::{Sealed, Seals};
@@ -31,6 +32,8 @@ pub struct Origin {
     pub workspace: String,
     pub backend: Settings,
     state: Option<Revision>,
+    /// What `-allow-destroy` named. It was reviewed with the plan, and so holds for the apply.
+    pub allow_destroy: Vec<Pattern>,
     locks: Locks,
     natives: Vec<String>,
     files: BTreeMap<String, Vec<u8>>,
@@ -63,6 +66,7 @@ impl Origin {
         config: &Config,
         backend: Settings,
         state: Option<Revision>,
+        allow_destroy: Vec<Pattern>,
         lock_file: &LockFile,
     ) -> Self {
         let terrane_config::Snapshot { files, module_dirs } = config.snapshot();
@@ -74,6 +78,7 @@ impl Origin {
             workspace,
             backend,
             state,
+            allow_destroy,
             locks: locks(lock_file),
             natives,
             files,
@@ -175,7 +180,10 @@ impl SavedPlan {
     ) -> Result<(), Reported> {
         let (planned, current) = (&self.origin.workspace, &context.workspace);
         let fault = if self.plan.errored {
-            Some(("Cannot apply incomplete plan", "Planning failed part of the way.".to_owned()))
+            Some((
+                "Cannot apply incomplete plan",
+                "Planning failed, or a guard refused the plan.".to_owned(),
+            ))
         } else if planned != current {
             let detail =
                 format!("The plan is for the workspace {planned:?}, but {current:?} is selected.");

@@ -7,7 +7,7 @@ use std::time::Instant;
 use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Sources, Topic};
 use terrane_engine::Observer;
-use terrane_plan::{Activity, Event, Milestone, Plan, QueryEvent, Stage, Totals};
+use terrane_plan::{Activity, Event, Milestone, Plan, PutOff, QueryEvent, Stage, Totals};
 use terrane_render::human::{self, Progress, Warnings};
 use terrane_render::json::{InitStep, Stream};
 use terrane_render::{Completed, Detail, Style};
@@ -199,6 +199,24 @@ impl View {
 
     pub fn timings(&self) {
         terminal::print(self.watch.timings(self.style));
+    }
+
+    pub fn round(&self, number: usize) {
+        self.tell(|style| human::round(number, style));
+    }
+
+    pub fn put_off(&self, put_off: &PutOff) {
+        self.tell(|style| human::put_off(put_off, style));
+    }
+
+    /// Text for people, which programs get as a `log` event.
+    fn tell(&self, render: impl Fn(Style) -> String) {
+        let text = render(Style { color: self.style.color && !self.is_json(), ..self.style });
+        match self.is_json() {
+            true if text.is_empty() => {}
+            true => self.say(&text),
+            false => terminal::print(text),
+        }
     }
 
     /// People have seen a saved plan already, but programs are told again what it holds.

@@ -208,6 +208,10 @@ impl Launcher for Rig<'_> {
         self.plugins.launcher.provisioner(name)
     }
 
+    fn limit(&self, provider: &ProviderAddr) -> Option<std::num::NonZeroUsize> {
+        self.plugins.launcher.limit(provider)
+    }
+
     fn stand_ins(&self) -> Option<&dyn StandIns> {
         Some(self)
     }

@@ -74,7 +74,9 @@ impl<'a> Session<'a> {
             mode: if run.options.refresh_only { PlanMode::RefreshOnly } else { PlanMode::Normal },
             selection: match run.options.targets.is_empty() {
                 true => Selection::All,
-                false => Selection::Only(run.options.targets.clone()),
+                false => {
+                    Selection::Only(run.options.targets.iter().cloned().map(Into::into).collect())
+                }
             },
             skip_refresh: run.options.skip_refresh,
             replace: run.options.replace.clone(),

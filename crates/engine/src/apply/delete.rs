@@ -28,7 +28,7 @@ impl Applier<'_> {
             return Ok(());
         };
         let mut landing = None;
-        let outcome = self.run.in_slot(async |diags| {
+        let outcome = self.run.in_slot(&change.provider.provider, async |diags| {
             landing = Some(self.destroy(change, deposed, object, diags).await?);
             Ok(())
         });

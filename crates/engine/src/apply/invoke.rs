@@ -22,7 +22,7 @@ impl Applier<'_> {
         let each = &expansion.instances
             [expansion.position(&addr.key).ok_or_else(|| self.vanished(addr))?];
         let instance = Instance::new(run, &frame, (vertex, node), (&expansion, each));
-        run.in_slot(async |diags| {
+        run.in_slot(&node.provider.provider, async |diags| {
             let config = final_config(&instance, planned, diags)?;
             self.call(&instance, planned, &config, diags).await
         })

@@ -157,7 +157,9 @@ impl Applier<'_> {
         let run = self.run;
         let node = &run.blueprint().graph[vertex];
         match &node.kind {
-            Kind::Provider(provider) => Box::pin(run.configure_provider(frame, provider)).await,
+            Kind::Provider(provider) => {
+                Box::pin(run.configure_provider(frame, provider, false)).await
+            }
             Kind::Action(action) => {
                 let expansion = run.expand_resource(frame, action)?;
                 self.expansions.borrow_mut().insert((module, vertex), expansion.into());

@@ -29,7 +29,7 @@ impl Applier<'_> {
     ) -> Result<(), Reported> {
         let change = &self.plan.changes[position];
         let mut landing = None;
-        let outcome = self.run.in_slot(async |diags| {
+        let outcome = self.run.in_slot(&change.provider.provider, async |diags| {
             instance.check_preconditions(diags)?;
             self.announce_import(change);
             landing = Some(match change.action {

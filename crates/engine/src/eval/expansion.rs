@@ -88,6 +88,7 @@ impl Expansion {
             Repetition::Enabled(_) | Repetition::Single => ("enabled", enabled(&value)),
         };
         let ephemeral = value.marks().contains(Marks::EPHEMERAL);
+        let is_unknown = !ephemeral && matches!(expansion, Err(Refusal::Unknown(_)));
         let detail = match expansion {
             _ if ephemeral => format!(
                 "The value of {argument} is ephemeral, but the instances that it makes are stored."
@@ -105,7 +106,8 @@ impl Expansion {
                 format!("This value does not suit {argument}: {reason}.")
             }
         };
-        let error = Diagnostic::error(format!("Invalid {argument} argument"), detail);
+        let error = Diagnostic::error(format!("Invalid {argument} argument"), detail)
+            .deferrable_if(is_unknown);
         Err(diags.fail(error.at(expr.span()).with_values(explain(expr, scope))))
     }
 

@@ -50,7 +50,7 @@ impl Run<'_> {
         }
         let values = for_all(&expansion.instances, self.width(), async |each| {
             let instance = Instance::new(self, frame, (vertex, node), (&expansion, each));
-            self.in_slot(async |diags| instance.open(diags).await).await
+            self.in_slot(&node.provider.provider, async |diags| instance.open(diags).await).await
         });
         frame.fill(&self.blueprint().graph[vertex], expansion.gather(values.await?));
         Ok(())

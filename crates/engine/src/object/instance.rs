@@ -64,11 +64,13 @@ impl<'i> Instance<'i> {
                     None => evaluate(expr, &self.scope, diags),
                 }
             })?;
+            let is_unknown = !key.is_known();
             let key = convert(&key, &Type::String).ok().filter(|key| key.marks().is_empty());
             key.and_then(|key| key.as_str().cloned()).map(InstanceKey::String).ok_or_else(|| {
                 let detail =
                     "The key must be a string that is known while planning, and not sensitive.";
-                diags.error(expr.span(), "Invalid provider instance key", detail)
+                let error = Diagnostic::error("Invalid provider instance key", detail);
+                diags.fail(error.at(expr.span()).deferrable_if(is_unknown))
             })
         })
     }

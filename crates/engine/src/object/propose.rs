@@ -19,6 +19,14 @@ pub struct Proposal {
     pub config: Value,
 }
 
+impl Proposal {
+    /// For an object that is left alone without asking its provider.
+    pub fn unchanged(object: &Remote) -> Self {
+        let (planned, config) = (object.clone(), object.value.clone());
+        Proposal { action: Action::NoOp, reason: None, planned, replace_paths: Vec::new(), config }
+    }
+}
+
 /// What there is to start from.
 #[derive(Clone, Copy)]
 pub enum Stage<'s> {

@@ -75,7 +75,8 @@ impl<'s> Site<'s> {
             problem.path.as_ref().and_then(|path| body.span_of(path)).unwrap_or(header)
         });
         let (summary, detail) = (self.censor(problem.summary), self.censor(problem.detail));
-        Diagnostic::new(problem.severity, summary, detail).at(span).about(self.subject)
+        let diagnostic = Diagnostic::new(problem.severity, summary, detail);
+        diagnostic.at(span).about(self.subject).deferrable_if(problem.deferral.is_some())
     }
 
     pub fn censor(&self, text: String) -> String {

@@ -4,8 +4,8 @@ mod actions;
 mod preferences;
 mod relations;
 
-use rustc_hash::FxHashMap;
-use terrane_addr::{Mode, ModuleInstance};
+use rustc_hash::{FxHashMap, FxHashSet};
+use terrane_addr::{Mode, ModuleInstance, ResourceInstance};
 use terrane_config::ModuleId;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::{Action, Change, Graph, Operation, Operations, Plan, PlanMode, Vertex};
@@ -23,6 +23,8 @@ pub struct Inputs<'i> {
     pub evaluated: &'i dyn Fn(Vertex) -> bool,
     /// Changes that are planned, but that nothing in a targeted apply needs.
     pub is_left_out: &'i dyn Fn(&Change) -> bool,
+    /// Create-first replacements whose old object stays, deposed, until a later round.
+    pub keeps_old: &'i FxHashSet<ResourceInstance>,
 }
 
 pub fn order(
@@ -176,7 +178,9 @@ impl<'b> Builder<'b> {
         }
         let write = self.add_write(position, change);
         let ends = change.action.deletes() || change.action == Action::Forget;
-        let delete = ends.then(|| self.graph.add(Operation::Delete { change: position }));
+        let waits = change.deposed.is_none() && self.inputs.keeps_old.contains(&change.addr);
+        let delete =
+            (ends && !waits).then(|| self.graph.add(Operation::Delete { change: position }));
         match (write, delete, change.action) {
             (Some(write), Some(delete), Action::CreateThenDelete) => self.graph.wait(delete, write),
             (Some(write), Some(delete), _) => self.graph.wait(write, delete),

@@ -33,13 +33,24 @@ impl Planner<'_> {
     ) -> Result<Vec<Change>, Reported> {
         let objects: Vec<_> =
             objects.filter_map(|prior| Some((prior, prior.live.get()?))).collect();
-        for_all(objects, self.run.width(), async |(prior, live)| {
+        let reads = self.options.minimal_refresh && !self.run.blueprint().forgets(&group.addr);
+        let planned = for_all(objects, self.run.width(), async |(prior, stored)| {
             let channel = self.channel(group, prior).await?;
-            self.run
-                .in_slot(async |diags| self.plan_delete(group, &channel, prior, live, diags).await)
-                .await
-        })
-        .await
+            let plan = async |diags: &mut Diagnostics| {
+                let read = match reads {
+                    true => Some(Box::pin(self.read_late(group, prior, diags)).await?),
+                    false => None,
+                };
+                match read.as_ref().map_or(Some(stored), Option::as_ref) {
+                    Some(live) => {
+                        self.plan_delete(group, &channel, prior, live, diags).await.map(Some)
+                    }
+                    None => Ok(None),
+                }
+            };
+            self.run.in_slot(&group.provider.provider, plan).await
+        });
+        Ok(planned.await?.into_iter().flatten().collect())
     }
 
     async fn plan_delete(
@@ -59,7 +70,7 @@ impl Planner<'_> {
             let ends_test =
                 self.options.mode == PlanMode::Destroy && self.run.stand_ins().is_some();
             if let (Some(node), None, false) = (channel.node, prior.deposed, ends_test) {
-                check_destroy_allowed(node, &prior.addr, diags)?;
+                self.check_destroy_allowed(node, &prior.addr, diags)?;
             }
             let (type_name, meta) = (&prior.addr.resource.type_name, channel.meta());
             let request =
@@ -102,19 +113,21 @@ impl Planner<'_> {
             _ => Reason::DeleteBecauseWrongRepetition,
         }
     }
-}
 
-pub fn check_destroy_allowed(
-    node: &ResourceNode,
-    addr: &ResourceInstance,
-    diags: &mut Diagnostics,
-) -> Result<(), Reported> {
-    if !node.block.lifecycle.prevent_destroy {
-        return Ok(());
+    pub(super) fn check_destroy_allowed(
+        &self,
+        node: &ResourceNode,
+        addr: &ResourceInstance,
+        diags: &mut Diagnostics,
+    ) -> Result<(), Reported> {
+        let is_lifted = || self.options.allow_destroy.iter().any(|pattern| pattern.contains(addr));
+        if !node.block.lifecycle.prevent_destroy || is_lifted() {
+            return Ok(());
+        }
+        let detail = format!(
+            "{addr} has lifecycle.prevent_destroy set, but this plan would destroy it. Undo the \
+             change that calls for that, or name the object with -allow-destroy."
+        );
+        Err(diags.error(node.block.span, "Instance cannot be destroyed", detail))
     }
-    let detail = format!(
-        "{addr} has lifecycle.prevent_destroy set, but this plan would destroy it. Undo the change \
-         that calls for that, or remove prevent_destroy."
-    );
-    Err(diags.error(node.block.span, "Instance cannot be destroyed", detail))
 }

@@ -79,7 +79,7 @@ impl Planner<'_> {
         })?;
         let provider = run.provider(&config, &InstanceKey::None, &addr).await?;
         let channel = Channel { provider, schema, node: None };
-        let block = run.in_slot(async |diags| {
+        let block = run.in_slot(&config.provider, async |diags| {
             let object = self.fetch(&channel, &addr, &pending, diags).await?.value;
             let (schema, site) = (&channel.schema.block, Site::new(&addr, None));
             let subject =

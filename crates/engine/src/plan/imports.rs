@@ -89,7 +89,10 @@ impl Planner<'_> {
     }
 
     pub(super) fn check_imports_landed(&self) -> Result<(), Reported> {
-        let strays = self.imports.take().into_iter().filter(|(addr, _)| self.coverage.names(addr));
+        let strays = self.imports.take().into_iter().filter(|(addr, _)| {
+            let block = self.run.blueprint().find_resource(&addr.config());
+            self.coverage.names(addr) && !block.is_some_and(|(vertex, _)| self.is_put_off(vertex))
+        });
         let errors = strays.map(|(addr, import)| {
             let can_generate = import.span.is_some()
                 && is_generable(&addr)
@@ -196,7 +199,8 @@ fn instances(
     let is_collection = collection.as_seq().is_some() || collection.as_fields().is_some();
     if !is_collection || !collection.is_wholly_known() || !collection.marks().is_empty() {
         let detail = "The for_each of an import must be a collection that is known while planning, and not sensitive.";
-        return Err(diags.error(for_each.span(), "Invalid for_each argument", detail));
+        let error = Diagnostic::error("Invalid for_each argument", detail).at(for_each.span());
+        return Err(diags.fail(error.deferrable_if(!collection.is_wholly_known())));
     }
     let each = |(position, (key, value)): (usize, (Value, &Value))| {
         let key = match key.data() {
@@ -227,9 +231,7 @@ fn plain(
         }
         Ok(value) => return Ok(value),
     };
-    Err(diags.error(
-        expr.span(),
-        format!("Invalid import {name} argument"),
-        format!("This {name} cannot be used: {reason}."),
-    ))
+    let detail = format!("This {name} cannot be used: {reason}.");
+    let error = Diagnostic::error(format!("Invalid import {name} argument"), detail);
+    Err(diags.fail(error.at(expr.span()).deferrable_if(!value.is_wholly_known())))
 }

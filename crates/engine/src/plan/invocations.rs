@@ -77,7 +77,10 @@ impl<'p> Planner<'p> {
         calls.found.sort_by(|a, b| a.trigger.cmp(&b.trigger));
         let planned = for_all(calls.found, run.width(), async |call| {
             self.expect(&call.action.node.provider);
-            run.in_slot(async |diags| call.plan(run, diags).await).await
+            run.in_slot(&call.action.node.provider.provider, async |diags| {
+                call.plan(run, diags).await
+            })
+            .await
         });
         self.invocations.replace(planned.await?);
         Ok(())
@@ -95,6 +98,15 @@ impl<'p> Planner<'p> {
             });
             for change in writes {
                 let added = match needs.iter().all(|&need| self.coverage.evaluates(need)) {
+                    true if needs.iter().any(|&need| self.is_put_off(need)) => {
+                        let detail = format!(
+                            "{} can change now, but its actions read something that is put off. \
+                             First apply what that depends on, with -target.",
+                            change.addr
+                        );
+                        let error = Diagnostic::error("An action cannot be put off", detail);
+                        Err(self.run.fail(error.at(blueprint.graph[*vertex].span)))
+                    }
                     true => calls.add_triggered(*vertex, &change.addr, change.action.creates()),
                     false => {
                         Err(self.run.fail(excluded(&change.addr).at(blueprint.graph[*vertex].span)))

@@ -5,13 +5,16 @@ mod deletes;
 mod generate;
 mod imports;
 mod invocations;
+mod minimal;
 mod moves;
 mod outputs;
 mod pace;
+mod patterns;
 mod query;
 mod refresh;
 mod relevant;
 mod resources;
+mod rounds;
 mod selection;
 mod triggers;
 
@@ -38,6 +41,8 @@ pub use self::moves::Statements;
 use self::pace::Pace;
 pub use self::query::{Bounds, Query, query};
 use self::refresh::Group;
+pub use self::rounds::Rounds;
+use self::rounds::Unfinished;
 use self::selection::Coverage;
 pub use self::triggers::Watched;
 use crate::blueprint::Kind;
@@ -58,6 +63,7 @@ pub async fn plan<'a>(
     let providers = validated(engine, diags).await?;
     with_planner(engine, providers, state, options, diags, async |mut planner| {
         planner.focus_on_invoked()?;
+        planner.check_patterns(false)?;
         let outcome = planner.run.supervise(planner.walk()).await;
         let plan = planner.finish(outcome);
         engine.host.observer.pass(Milestone::Planned(&plan));
@@ -120,6 +126,9 @@ struct Planner<'p> {
     invocations: RefCell<Vec<Invocation>>,
     expected: RefCell<FxHashSet<ProviderConfig>>,
     imports: RefCell<BTreeMap<ResourceInstance, PendingImport>>,
+    /// Both stay empty unless the plan is a round of a converging apply.
+    unfinished: RefCell<Unfinished>,
+    obstacles: RefCell<Vec<Diagnostic>>,
 }
 
 enum Task {
@@ -159,6 +168,8 @@ impl<'p> Planner<'p> {
             invocations: RefCell::default(),
             expected: RefCell::default(),
             imports: RefCell::default(),
+            unfinished: RefCell::default(),
+            obstacles: RefCell::default(),
         })
     }
 
@@ -186,7 +197,11 @@ impl<'p> Planner<'p> {
             group.vertex.into_iter().for_each(|resource| tasks.wait(resource, refresh));
             wanted.push(refresh);
         }
-        tasks.pruned(wanted)
+        let tasks = tasks.pruned(wanted);
+        if self.run.defers() {
+            tasks.iter().for_each(|(_, task)| self.unfinished.borrow_mut().add(task));
+        }
+        tasks
     }
 
     async fn walk(&self) -> Result<(), Reported> {
@@ -195,7 +210,11 @@ impl<'p> Planner<'p> {
             let managed = loaded.filter(|group| group.addr.resource.mode == Mode::Managed);
             managed.for_each(|group| self.expect(&group.provider));
         }
-        self.perform_tasks(async |vertex| self.evaluate(vertex).await).await?;
+        if self.options.rounds.is_some() {
+            self.run.start_deferring();
+        }
+        self.forgive(self.perform_tasks(async |vertex| self.evaluate(vertex).await).await)?;
+        self.check_patterns(true)?;
         self.plan_invocations().await?;
         match self.options.mode {
             PlanMode::Normal => self.check_imports_landed().and(self.check_moves()),
@@ -217,9 +236,12 @@ impl<'p> Planner<'p> {
                 Some(describe_planning(&node.item, &engine.project.config[node.module].path))
             }
         };
-        schedule_timed(&tasks, &engine.host, describe, async |task| match tasks[task] {
-            Task::Evaluate(vertex) => evaluate(vertex).await,
-            Task::Refresh(group) => Box::pin(self.load_group(&self.groups[group])).await,
+        schedule_timed(&tasks, &engine.host, describe, async |task| {
+            match tasks[task] {
+                Task::Evaluate(vertex) => evaluate(vertex).await,
+                Task::Refresh(group) => Box::pin(self.load_group(&self.groups[group])).await,
+            }
+            .map(|()| self.unfinished.borrow_mut().remove(&tasks[task]))
         })
         .await
     }
@@ -240,7 +262,10 @@ impl<'p> Planner<'p> {
                 Box::pin(self.plan_resource(vertex, resource, &frames)).await
             }
             Kind::Provider(provider) => match frames.first() {
-                Some(frame) => Box::pin(run.configure_provider(frame, provider)).await,
+                Some(frame) => {
+                    let can_wait = self.awaits_changes(vertex);
+                    Box::pin(run.configure_provider(frame, provider, can_wait)).await
+                }
                 None => Ok(()),
             },
             Kind::Import(import) => {
@@ -324,6 +349,7 @@ impl<'p> Planner<'p> {
             relevant_attributes,
             checks: self.check_results(),
             changes,
+            moves: self.origins.iter().map(|(to, from)| (to.clone(), from.addr.clone())).collect(),
             drift,
             outputs,
             ..Plan::default()
@@ -336,7 +362,8 @@ impl<'p> Planner<'p> {
                 None => {}
             }
         }
-        let ordered = outcome.and_then(|()| self.order(&plan));
+        let keeps_old = self.hold_back(&mut plan);
+        let ordered = outcome.and_then(|()| self.order(&plan, &keeps_old));
         plan.errored = ordered.is_err();
         Plan { operations: ordered.unwrap_or_default(), ..plan }
     }
@@ -366,10 +393,14 @@ impl<'p> Planner<'p> {
         untested.results(blueprint)
     }
 
-    fn order(&self, plan: &Plan) -> Result<Operations, Reported> {
+    fn order(
+        &self,
+        plan: &Plan,
+        keeps_old: &FxHashSet<ResourceInstance>,
+    ) -> Result<Operations, Reported> {
         let modules =
             self.run.frames.all().iter().map(|frame| (frame.module, frame.addr.clone())).collect();
-        let evaluated = |vertex| self.coverage.evaluates(vertex);
+        let evaluated = |vertex| self.coverage.evaluates(vertex) && !self.is_put_off(vertex);
         let spared = self.coverage.spared(self.run.blueprint(), &plan.changes);
         if !spared.is_empty() {
             let mut names: Vec<_> = spared.iter().map(|addr| format!("\n  {addr}")).collect();
@@ -387,6 +418,7 @@ impl<'p> Planner<'p> {
             modules,
             evaluated: &evaluated,
             is_left_out: &is_left_out,
+            keeps_old,
         };
         self.run.attempt(|diags| order::order(self.run.blueprint(), inputs, diags))
     }
@@ -400,6 +432,9 @@ impl<'p> Planner<'p> {
             ));
         }
         let changes = self.changes.borrow();
+        if !self.obstacles.borrow().is_empty() {
+            return;
+        }
         for addr in self.options.replace.iter().filter(|addr| addr.resource.mode == Mode::Managed) {
             if !changes.iter().any(|change| change.addr == *addr) {
                 let sibling =

@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{
-    ConfigResource, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep, ProviderAddr,
+    ConfigResource, InstanceKey, Mode, ModuleInstance, ModulePath, ModuleStep, ProviderConfig,
     Resource, ResourceInstance, Target,
 };
 use terrane_config::{Config, Moved, Repetition};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_state::{Entry, State};
+use terrane_state::{Entry, InstanceState, State};
 use terrane_syntax::Dialect;
 
 use crate::blueprint::Blueprint;
@@ -24,7 +24,16 @@ type Arrival = ((ModulePath, Option<Resource>), Option<InstanceKey>);
 
 pub struct Origin {
     pub addr: ResourceInstance,
-    pub provider: ProviderAddr,
+    pub provider: ProviderConfig,
+}
+
+impl Origin {
+    /// Puts the instance that is now at `moved` back, as `stored` has it.
+    pub fn restore(&self, moved: &ResourceInstance, stored: &State, state: &mut State) {
+        if let Some(instance) = stored.instance(moved) {
+            transfer(state, instance.clone(), moved, (&self.addr, &self.provider));
+        }
+    }
 }
 
 /// One end of a `moved` block, relative to the module that has the block.
@@ -277,7 +286,7 @@ pub fn apply(
             moved.module = statements.implied_module(blueprint.project.config, &moved.module);
             let to = statements.implied(blueprint, &moved).unwrap_or(moved);
             if to != addr {
-                let provider = stored.provider.provider.clone();
+                let provider = stored.provider.clone();
                 moves.push((hops, to, Origin { addr, provider }));
             }
         }
@@ -346,24 +355,32 @@ fn relocate(
     let changes_type = from.resource.type_name != to.resource.type_name;
     let declared = blueprint.find_resource(&to.config()).filter(|_| changes_type);
     let provider = declared.map_or(&old_provider, |(_, node)| &node.provider);
+    transfer(state, instance, from, (to, provider));
+    true
+}
+
+fn transfer(
+    state: &mut State,
+    instance: InstanceState,
+    from: &ResourceInstance,
+    (to, provider): (&ResourceInstance, &ProviderConfig),
+) {
+    let source = state.resources.get(&from.abs_resource());
+    let old_provider = source.map_or(provider, |resource| &resource.provider).clone();
     let deposed = instance.deposed.into_iter().map(|(key, object)| (Some(key), object));
     for (deposed, object) in
         instance.current.into_iter().map(|object| (None, object)).chain(deposed)
     {
-        state.apply(Entry::Put {
-            addr: from.clone(),
-            deposed,
-            provider: old_provider.clone(),
-            object: None,
-        });
-        state.apply(Entry::Put {
-            addr: to.clone(),
-            deposed,
-            provider: provider.clone(),
-            object: Some(object),
-        });
+        for (addr, provider, object) in [(from, &old_provider, None), (to, provider, Some(object))]
+        {
+            state.apply(Entry::Put {
+                addr: addr.clone(),
+                deposed,
+                provider: provider.clone(),
+                object,
+            });
+        }
     }
-    true
 }
 
 /// Reports the `moved` blocks whose source the configuration still declares. Keys are looked up

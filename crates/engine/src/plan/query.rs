@@ -138,7 +138,10 @@ impl Query<'_> {
                 } else {
                     format!("{name}_{position}")
                 };
-                run.in_slot(async |diags| self.search(&instance, list, &stem, diags).await).await
+                run.in_slot(&node.provider.provider, async |diags| {
+                    self.search(&instance, list, &stem, diags).await
+                })
+                .await
             },
         );
         frame.fill(&run.blueprint().graph[vertex], expansion.gather(values.await?));

@@ -163,7 +163,13 @@ impl Planner<'_> {
 
     pub(super) fn objects_to_read(&self) -> usize {
         let objects = self.groups.iter().filter(|it| self.reads(it)).flat_map(|it| &it.objects);
-        objects.filter(|prior| self.coverage.covers(&prior.addr)).count()
+        objects.filter(|prior| self.coverage.covers(&prior.addr) && self.reads_ahead(prior)).count()
+    }
+
+    /// Whether an object is read before it is planned. An earlier round may have left it fresh.
+    fn reads_ahead(&self, prior: &Prior) -> bool {
+        !self.options.minimal_refresh
+            && (prior.deposed.is_some() || self.earlier_change(&prior.addr).is_none())
     }
 
     pub(super) async fn load_group(&self, group: &Group) -> Result<(), Reported> {
@@ -185,16 +191,20 @@ impl Planner<'_> {
         let paced = self.options.paced_refresh && !group.provider.provider.is_builtin();
         for_all(wanted, if paced { GREATEST_WIDTH } else { self.run.width() }, async |prior| {
             let channel = self.channel(group, prior).await?;
-            let read = reads && covered(prior);
+            let read = reads && covered(prior) && self.reads_ahead(prior);
             let load = async |reading, diags: &mut Diagnostics| {
                 self.load(group, &channel, prior, reading, diags).await
             };
             if !(paced && read) {
                 let reading = if read { Reading::InSlot } else { Reading::Skipped };
-                return self.run.in_slot(async |diags| load(reading, diags).await).await;
+                return self
+                    .run
+                    .in_slot(&group.provider.provider, async |diags| load(reading, diags).await)
+                    .await;
             }
             let instance = (group.provider.clone(), prior.provider_key(channel.node));
             let pace = self.paces.borrow_mut().entry(instance).or_default().clone();
+            let _permit = self.run.within_limit(&group.provider.provider).await;
             let reading = Reading::Paced(pace.turn().await);
             self.run.unless_stopping(async |diags| load(reading, diags).await).await
         })
@@ -241,17 +251,32 @@ impl Planner<'_> {
             Reading::Skipped => upgraded.clone(),
             _ => self.read(channel, &prior.addr, prior.deposed, &upgraded, reading, diags).await?,
         };
-        self.note_drift(group, prior, &upgraded, &live);
+        if let Some(live) = self.keep(group, channel, prior, &upgraded, live, diags)? {
+            prior.live.get_or_init(|| live);
+        }
+        Ok(())
+    }
+
+    /// Records what an object has turned out to be, and gives it back unless it is gone.
+    pub(super) fn keep(
+        &self,
+        group: &Group,
+        channel: &Channel<'_>,
+        prior: &Prior,
+        stored: &Remote,
+        live: Remote,
+        diags: &mut Diagnostics,
+    ) -> Result<Option<Remote>, Reported> {
+        self.note_drift(group, prior, stored, &live);
         if live.value.is_null() {
             self.put(&prior.addr, prior.deposed, &group.provider, None);
-            return Ok(());
+            return Ok(None);
         }
         let object =
             store(&live, &channel.schema, Some(&prior.stored), channel.site(&prior.addr), diags)?;
         let object = Object { provider_key: prior.provider_key(channel.node), ..object };
         self.put(&prior.addr, prior.deposed, &group.provider, Some(object));
-        prior.live.get_or_init(|| live);
-        Ok(())
+        Ok(Some(live))
     }
 
     /// Even at the current version the provider decodes the object, since it may normalise it.
@@ -281,7 +306,7 @@ impl Planner<'_> {
         };
         let mut remote = if let Some(origin) = origin {
             let request = MoveRequest {
-                source_provider: &origin.provider.to_string(),
+                source_provider: &origin.provider.provider.to_string(),
                 source_type: &origin.addr.resource.type_name,
                 source_version: object.schema_version,
                 source: stored,

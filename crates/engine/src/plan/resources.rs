@@ -13,11 +13,11 @@ use terrane_state::Object;
 use terrane_value::Value;
 
 use super::Planner;
-use super::deletes::check_destroy_allowed;
+use super::minimal::Trial;
 use super::refresh::Group;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, Shape};
-use crate::object::{Instance, Stage, merged, untouched_value};
+use crate::object::{Instance, Proposal, Stage, merged, stored_value, untouched_value};
 use crate::schedule::for_all;
 
 /// What the instances of one block share while they are planned.
@@ -149,7 +149,7 @@ impl Planner<'_> {
             return Ok(untouched_value(&state, self.options.mode, &instance.addr, instance.node));
         }
         self.run
-            .in_slot(async |diags| {
+            .in_slot(&instance.node.provider.provider, async |diags| {
                 instance.check_preconditions(diags)?;
                 let value = match instance.node.mode() {
                     Mode::Managed => self.plan_managed(instance, batch, diags).await?,
@@ -175,7 +175,8 @@ impl Planner<'_> {
             }
             None => (None, None),
         };
-        let live = imported.as_ref().or_else(|| prior?.live.get());
+        let read;
+        let mut live = imported.as_ref().or_else(|| prior?.live.get());
         if self.options.mode == PlanMode::RefreshOnly {
             self.note_configuration(instance, &batch.dependencies, false);
             return Ok(live.map_or_else(
@@ -183,19 +184,38 @@ impl Planner<'_> {
                 |live| live.value.clone(),
             ));
         }
-        let triggered = self.is_triggered(instance, diags)?;
-        let stage = match live {
+        let is_applied = self.earlier_change(addr).is_some();
+        let triggered = !is_applied && self.is_triggered(instance, diags)?;
+        let stage = |live| match live {
             None => Stage::Absent,
             Some(live) if prior.is_some_and(|prior| prior.stored.tainted) => {
                 Stage::Condemned(live, Reason::ReplaceBecauseTainted)
             }
             Some(live) if triggered => Stage::Condemned(live, Reason::ReplaceByTriggers),
-            Some(live) if self.options.replace.contains(addr) => {
+            Some(live) if self.is_to_be_replaced(addr) => {
                 Stage::Condemned(live, Reason::ReplaceByRequest)
             }
             Some(live) => Stage::Present(live),
         };
-        let proposal = instance.propose(stage, diags).await?;
+        let proposal = match (live, batch.group.zip(prior)) {
+            (Some(live), _) if is_applied => Proposal::unchanged(live),
+            (Some(_), Some(stored)) if self.options.minimal_refresh => {
+                match Box::pin(self.try_unread(instance, stored, stage(live), diags)).await? {
+                    Trial::Unchanged(proposal) => proposal,
+                    Trial::Read(found) => {
+                        read = found;
+                        live = read.as_ref();
+                        Box::pin(instance.propose(stage(live), diags)).await?
+                    }
+                }
+            }
+            _ => instance.propose(stage(live), diags).await.inspect_err(|_| {
+                // An import belongs to the round that shows it.
+                if imported.is_some() && self.run.defers() {
+                    self.put(addr, None, &node.provider, None);
+                }
+            })?,
+        };
         let settled = proposal.action == Action::NoOp;
         if settled || importing.is_none() {
             self.note_configuration(instance, &batch.dependencies, settled);
@@ -219,9 +239,14 @@ impl Planner<'_> {
             )
         });
         if proposal.action.is_replace() && self.options.mode == PlanMode::Normal {
-            check_destroy_allowed(node, addr, diags)?;
+            self.check_destroy_allowed(node, addr, diags)?;
         }
         Ok(after)
+    }
+
+    fn is_to_be_replaced(&self, addr: &ResourceInstance) -> bool {
+        self.options.replace.contains(addr)
+            || self.options.replace_matching.iter().any(|pattern| pattern.contains(addr))
     }
 
     /// Records what will order the object's deletion, even if its block is gone by then. Until an
@@ -254,6 +279,9 @@ impl Planner<'_> {
         diags: &mut Diagnostics,
     ) -> Result<Value, Reported> {
         let (node, addr, block) = (instance.node, &instance.addr, instance.block());
+        if self.earlier_change(addr).is_some() && node.block.check.is_none() {
+            return Ok(stored_value(&self.stored, addr, node));
+        }
         let config = instance.config(diags)?;
         let reason = if !config.is_wholly_known() {
             Some(Reason::ReadBecauseConfigUnknown)

@@ -1,17 +1,20 @@
 //! Which nodes and stored objects a plan covers, given its mode and `-target` or `-exclude`.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{ConfigResource, InstanceKey, Mode, ResourceInstance, Target};
+use terrane_addr::{ConfigResource, InstanceKey, Mode, Pattern, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::{Action, Change, PlanMode, Selection, Vertex};
 
 use super::moves::Origins;
+use super::patterns::may_select;
 use super::refresh::Group;
 use crate::PlanOptions;
 use crate::blueprint::{Blueprint, Kind};
 
 pub struct Coverage {
     selection: Selection,
+    /// The blocks, declared or stored, of which the selection may name an instance.
+    named: FxHashSet<ConfigResource>,
     /// By node: whether the selection takes it in.
     selected: Vec<bool>,
     /// By node: whether its value is needed.
@@ -32,7 +35,8 @@ impl Coverage {
         diags: &mut Diagnostics,
     ) -> Result<Coverage, Reported> {
         let selection = options.selection.clone();
-        let selected = select(blueprint, &selection, groups);
+        let named = named_blocks(blueprint, &selection, groups);
+        let selected = select(blueprint, &selection, &named, groups);
         let is_selected = |group: &Group| match (group.vertex, &selection) {
             (Some(vertex), _) => selected[vertex.index()],
             (None, _) => {
@@ -45,7 +49,7 @@ impl Coverage {
         let (evaluated, loaded) = (selected.clone(), refreshed.clone());
         let entangled = FxHashSet::default();
         let mut coverage =
-            Coverage { selection, selected, evaluated, refreshed, loaded, entangled };
+            Coverage { selection, named, selected, evaluated, refreshed, loaded, entangled };
         if options.mode == PlanMode::Destroy {
             coverage.narrow_to_destruction(blueprint, groups, options.skip_refresh);
         }
@@ -65,6 +69,7 @@ impl Coverage {
         let loaded: Vec<_> = groups.iter().map(is_covered).collect();
         Coverage {
             selection: Selection::Only(Vec::new()),
+            named: FxHashSet::default(),
             evaluated: selected.clone(),
             selected,
             refreshed: loaded.clone(),
@@ -145,9 +150,8 @@ impl Coverage {
     /// For an instance of a selected resource. One that only a target depends on is covered whole.
     pub fn covers(&self, addr: &ResourceInstance) -> bool {
         match &self.selection {
-            Selection::Only(targets) if !self.selection.names(addr) => {
-                let block = addr.config();
-                !targets.iter().any(|target| target.may_contain(&block))
+            Selection::Only(_) if !self.selection.names(addr) => {
+                !self.named.contains(&addr.config())
             }
             selection => selection.names(addr),
         }
@@ -208,12 +212,34 @@ impl Coverage {
     }
 }
 
-fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec<bool> {
+fn named_blocks(
+    blueprint: &Blueprint,
+    selection: &Selection,
+    groups: &[Group],
+) -> FxHashSet<ConfigResource> {
+    let (Selection::Only(targets) | Selection::Except(targets)) = selection else {
+        return FxHashSet::default();
+    };
+    let declared = blueprint.resources().map(|(_, node)| node);
+    let declared = declared.filter(|node| targets.iter().any(|it| may_select(blueprint, it, node)));
+    let stored = groups.iter().filter(|group| {
+        targets.iter().any(|target| match target {
+            Pattern::Address(target) => target.may_contain(&group.addr),
+            Pattern::Glob(glob) => group.objects.iter().any(|object| glob.contains(&object.addr)),
+        })
+    });
+    declared.map(|node| &node.addr).chain(stored.map(|group| &group.addr)).cloned().collect()
+}
+
+fn select(
+    blueprint: &Blueprint,
+    selection: &Selection,
+    named: &FxHashSet<ConfigResource>,
+    groups: &[Group],
+) -> Vec<bool> {
     let graph = &blueprint.graph;
-    let matching = |targets: &[Target]| -> Vec<Vertex> {
-        let resources = blueprint.resources();
-        let matched = resources
-            .filter(|(_, node)| targets.iter().any(|target| target.may_contain(&node.addr)));
+    let matching = || -> Vec<Vertex> {
+        let matched = blueprint.resources().filter(|(_, node)| named.contains(&node.addr));
         matched.map(|(vertex, _)| vertex).collect()
     };
     let undeclared = groups.iter().filter(|group| {
@@ -226,14 +252,14 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
         Selection::All => {
             return graph.reach(graph.vertices().filter(own_sake).chain(orphans_providers));
         }
-        Selection::Only(targets) => {
-            let mut wanted = matching(targets);
+        Selection::Only(_) => {
+            let mut wanted = matching();
             blueprint.add_trigger_needs(&mut wanted);
             wanted.extend(orphans_providers);
             wanted
         }
         Selection::Except(targets) => {
-            let excluded = matching(targets);
+            let excluded = matching();
             let waiters = graph.reversed();
             let mut dropped =
                 waiters.reach(excluded.iter().flat_map(|&vertex| waiters.waits(vertex)).copied());
@@ -242,7 +268,7 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
                 dropped[vertex.index()] |= blueprint.resource(vertex).is_some_and(|node| {
                     targets
                         .iter()
-                        .any(|target| is_unkeyed(target) && target.may_contain(&node.addr))
+                        .any(|target| !target.has_keys() && may_select(blueprint, target, node))
                 });
             }
             let is_kept = |vertex: &Vertex| !dropped[vertex.index()];
@@ -261,11 +287,6 @@ fn select(blueprint: &Blueprint, selection: &Selection, groups: &[Group]) -> Vec
         above.peek().is_some() && above.all(|resource| reached[resource.index()])
     }));
     graph.reach(wanted)
-}
-
-fn is_unkeyed(target: &Target) -> bool {
-    !matches!(target, Target::Instance(_))
-        && target.module().steps().iter().all(|step| step.key.is_none())
 }
 
 /// With targets, what depends on them; with exclusions, what they depend on.

@@ -89,6 +89,7 @@ impl Planner<'_> {
         let named: Vec<&Change> = (own[from..].iter().map(|&position| &changes[position]))
             .take_while(|change| watched.names(change))
             .filter(|change| change.deposed.is_none())
+            .map(|change| self.earlier_change(&change.addr).unwrap_or(change))
             .collect();
         if named.is_empty() && !addr.key.is_none() && self.coverage.covers(addr) {
             return Err(refuse(

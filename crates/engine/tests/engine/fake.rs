@@ -61,6 +61,7 @@ const QUOTA: usize = 20;
 
 thread_local! {
     static READING: Cell<usize> = const { Cell::new(0) };
+    pub static LIMIT: Cell<Option<NonZeroUsize>> = const { Cell::new(None) };
     pub static MOST_READING: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -192,6 +193,10 @@ impl Launcher for Screen {
     }
 
     fn expect(&self, _: &ProviderAddr) {}
+
+    fn limit(&self, _: &ProviderAddr) -> Option<NonZeroUsize> {
+        LIMIT.get()
+    }
 
     fn provisioner(&self, _: &str) -> Option<Arc<dyn Provisioner>> {
         None

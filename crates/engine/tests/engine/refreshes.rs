@@ -2,7 +2,7 @@ use serde_json::json;
 use terrane_engine::PlanOptions;
 use terrane_plan::PlanMode;
 
-use crate::fake::{MOST_READING, run};
+use crate::fake::{LIMIT, MOST_READING, run};
 
 /// Refreshes bells of these names. Returns the indexes of those found gone, and the most reads at once.
 fn refresh(names: &[&str], paced_refresh: bool) -> (Vec<String>, usize) {
@@ -28,6 +28,16 @@ fn refreshes_widen_unless_parallelism_is_given() {
     let (_, most) = refresh(&["plain"; 500], true);
     assert!((11..=64).contains(&most), "{most}");
     assert_eq!(refresh(&["plain"; 20], false), (vec![], 1));
+}
+
+#[test]
+fn a_providers_limit_caps_the_widening() {
+    for limit in [3, 12] {
+        LIMIT.set(std::num::NonZeroUsize::new(limit));
+        let (_, most) = refresh(&["plain"; 200], true);
+        assert!((limit.min(10)..=limit).contains(&most), "{most}");
+    }
+    LIMIT.set(None);
 }
 
 #[test]

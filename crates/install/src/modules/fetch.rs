@@ -8,6 +8,7 @@ use tempfile::NamedTempFile;
 use terrane_addr::{Constraints, Version};
 use terrane_hosts::Memo;
 
+use super::lock::{ModuleLock, Pin, content_hash};
 use super::source::{Getter, Listed, Origin, Remote, Source, decode, join_subdirs};
 use crate::archive::{self, Format, Rules};
 use crate::error::{Error, Result, refuse};
@@ -28,6 +29,26 @@ pub(super) struct Package {
     pub subdir: String,
     /// What the server calls this version of the archive.
     pub etag: Option<String>,
+    pub commit: Option<String>,
+}
+
+/// Which of a source's packages will do.
+#[derive(Clone, Default)]
+pub(super) struct Wish {
+    pub allowed: Constraints,
+    /// Taken in place of the newest, where there is no pin.
+    pub version: Option<Version>,
+    pub pin: Option<Pin>,
+    pub is_hashed: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Installed {
+    /// The module's folder.
+    pub dir: PathBuf,
+    pub version: Option<Version>,
+    pub commit: Option<String>,
+    pub hash: Option<String>,
 }
 
 /// Several calls of one package share one download.
@@ -47,45 +68,71 @@ impl<'a> Fetcher<'a> {
         Self { installer, upgrade, listings, first_contacts, releases, remotes }
     }
 
-    /// Puts the package at `home`. Returns the module's folder, and its version if it has one.
+    /// Puts the package at `home`.
     pub async fn install(
         &self,
         key: &str,
         source: &Source,
-        allowed: &Constraints,
+        wish: &Wish,
         home: &Path,
-    ) -> Result<(PathBuf, Option<Version>)> {
+    ) -> Result<Installed> {
         let shown = Source { subdir: String::new(), ..source.clone() }.shown();
         let announce = |version: Option<&Version>| {
             let event = Event::ModuleDownloading { key, source: &shown, version };
             self.installer.observer.observe(event);
         };
-        let (package, version) = match &source.origin {
+        let pin = wish.pin.as_ref();
+        let commit = pin.and_then(|pin| pin.commit.as_deref());
+        match &source.origin {
             Origin::Registry(listed) => {
-                let version = self.choose(listed, allowed).await?;
+                let version = match pin.map_or(&wish.version, |pin| &pin.version) {
+                    Some(version) => version.clone(),
+                    None => self.choose(listed, &wish.allowed).await?,
+                };
                 announce(Some(&version));
                 let release = Box::pin(self.in_turn(self.release(listed, &version)));
-                (
-                    self.releases.get(&(listed.clone(), version.clone()), release).await?,
-                    Some(version),
-                )
+                let installed = async {
+                    let package =
+                        self.releases.get(&(listed.clone(), version.clone()), release).await?;
+                    self.place(package, source, wish, home).await
+                };
+                let installed = match installed.await {
+                    // The version's tag may have moved, or the store may have its earlier content.
+                    Err(_) if pin.is_some() => {
+                        let package =
+                            Box::pin(self.in_turn(self.release_at(listed, &version, commit)));
+                        self.place(package.await?, source, wish, home).await
+                    }
+                    installed => installed,
+                };
+                Ok(Installed { version: Some(version), ..installed? })
             }
             Origin::Remote(remote) => {
                 announce(None);
-                if let Some(folder) = remote.local_path().filter(|path| path.is_dir()) {
+                if let Some(folder) = source.folder() {
                     let subdir = find_folder(&folder, &source.subdir)?;
                     files::link(&folder, home)?;
-                    return Ok((home.join(subdir), None));
+                    return Ok(Installed { dir: home.join(subdir), ..Installed::default() });
                 }
-                (self.remotes.get(remote, self.in_turn(self.package(remote))).await?, None)
+                let remote = remote.at_commit(commit);
+                let package =
+                    self.remotes.get(&remote, self.in_turn(self.package(&remote))).await?;
+                self.place(package, source, wish, home).await
             }
-        };
+        }
+    }
+
+    async fn place(
+        &self,
+        package: Package,
+        source: &Source,
+        wish: &Wish,
+        home: &Path,
+    ) -> Result<Installed> {
         let subdir = join_subdirs(&package.subdir, &source.subdir)?;
-        let (archive, home) =
-            (self.installer.store()?.archive_path(&package.sha256), home.to_owned());
-        let dir =
-            self.in_turn(blocking(move || unpack(&archive, &package, &subdir, &home))).await?;
-        Ok((dir, version))
+        let archive = self.installer.store()?.archive_path(&package.sha256);
+        let (wish, home) = (wish.clone(), home.to_owned());
+        self.in_turn(blocking(move || unpack(&archive, package, &subdir, &wish, &home))).await
     }
 
     pub async fn in_turn<T>(&self, work: impl Future<Output = T>) -> T {
@@ -131,8 +178,8 @@ impl<'a> Fetcher<'a> {
     pub async fn keep(&self, file: NamedTempFile, format: Format) -> Result<Package> {
         let store = self.installer.store()?;
         let sha256 = blocking(move || store.add_archive(file)).await?;
-        let (root, subdir, etag) = Default::default();
-        Ok(Package { sha256, format, root, subdir, etag })
+        let (root, subdir, etag, commit) = Default::default();
+        Ok(Package { sha256, format, root, subdir, etag, commit })
     }
 
     pub async fn keep_folder(&self, folder: &Path) -> Result<Package> {
@@ -176,6 +223,14 @@ impl<'a> Fetcher<'a> {
     }
 }
 
+impl Source {
+    /// A folder of this machine, which is linked and not fetched.
+    pub fn folder(&self) -> Option<PathBuf> {
+        let Origin::Remote(remote) = &self.origin else { return None };
+        remote.local_path().filter(|path| path.is_dir())
+    }
+}
+
 impl Remote {
     fn local_path(&self) -> Option<PathBuf> {
         let path = self.url.strip_prefix("file://").filter(|_| self.getter == Getter::File)?;
@@ -192,8 +247,14 @@ impl Remote {
     }
 }
 
-/// Nothing reaches `home` unless all of the package is sound. Returns the module's folder.
-fn unpack(archive: &Path, package: &Package, subdir: &str, home: &Path) -> Result<PathBuf> {
+/// Nothing reaches `home` unless all of the package is sound.
+fn unpack(
+    archive: &Path,
+    package: Package,
+    subdir: &str,
+    wish: &Wish,
+    home: &Path,
+) -> Result<Installed> {
     let staging = files::staging_for(home)?;
     archive::unpack_module(archive, package.format, staging.path())
         .map_err(|error| Error::new(format!("its archive was refused: {error}")))?;
@@ -202,8 +263,18 @@ fn unpack(archive: &Path, package: &Package, subdir: &str, home: &Path) -> Resul
         inner => staging.path().join(inner).canonicalize()?,
     };
     let subdir = find_folder(&root, subdir)?;
+    let hash = wish.is_hashed.then(|| content_hash(&root)).transpose()?;
+    if let (Some(found), Some(Pin { hash: locked, .. })) = (&hash, &wish.pin)
+        && found != locked
+    {
+        refuse!(
+            "its content has the hash {found}, but {} has {locked}. If you trust the new content, \
+             run \"terrane init -upgrade\"",
+            ModuleLock::NAME
+        );
+    }
     files::put(&root, home)?;
-    Ok(home.join(subdir))
+    Ok(Installed { dir: home.join(subdir), version: None, commit: package.commit, hash })
 }
 
 /// The one folder within `root` that a pattern matches, in which `*` stands for any text.

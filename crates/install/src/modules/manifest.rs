@@ -8,6 +8,7 @@ use terrane_addr::{ModulePath, Version};
 use terrane_config::{ModuleCall, ModuleLocator, clean_path};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 
+use super::lock::{ModuleLock, Pin, content_hash};
 use super::parse_source;
 use super::source::Source;
 use crate::files;
@@ -28,6 +29,9 @@ pub(super) struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<Version>,
     pub dir: String,
+    /// Of the package as it was installed, if it is locked. A module may write to its own folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
 }
 
 impl Record {
@@ -66,6 +70,7 @@ pub struct Modules {
     records: BTreeMap<String, Record>,
     /// A damaged manifest matters only once a module is looked up in it.
     damage: Option<String>,
+    lock: Result<Option<ModuleLock>, Diagnostic>,
 }
 
 impl Modules {
@@ -80,7 +85,40 @@ impl Modules {
             });
         let damage = manifest.as_ref().err().cloned();
         let records = manifest.ok().flatten().and_then(|it| it.modules).into_iter().flatten();
-        Self { folder, records: records.map(|it| (it.key.clone(), it)).collect(), damage }
+        Self {
+            folder,
+            records: records.map(|it| (it.key.clone(), it)).collect(),
+            damage,
+            lock: Ok(None),
+        }
+    }
+
+    /// Refuses each module that is installed otherwise than this lock file says, if there is one.
+    #[must_use]
+    pub fn obeying(self, lock_path: &Path) -> Self {
+        Self { lock: ModuleLock::read(lock_path), ..self }
+    }
+
+    fn check_lock(&self, record: &Record, source: &Source) -> Result<(), Diagnostic> {
+        let Some(lock) = self.lock.as_ref().map_err(Diagnostic::clone)? else { return Ok(()) };
+        let fault = match lock.pin(&record.key, source) {
+            Some(pin)
+                if record.hash.as_ref() == Some(&pin.hash) && record.version == pin.version =>
+            {
+                return Ok(());
+            }
+            Some(pin) if self.has_content(record, pin) => return Ok(()),
+            Some(_) => "has another package for this module than the one that is installed",
+            None if source.folder().is_some() => return Ok(()),
+            None => "has no entry for this module's source",
+        };
+        let detail = format!("{} {fault}. {ADVICE}", ModuleLock::NAME);
+        Err(Diagnostic::error("Inconsistent module lock file", detail))
+    }
+
+    pub(super) fn has_content(&self, record: &Record, pin: &Pin) -> bool {
+        record.version == pin.version
+            && content_hash(&self.folder.join(&record.key)).is_ok_and(|hash| hash == pin.hash)
     }
 
     /// The source of a call in its full form, and the version that is installed.
@@ -122,14 +160,18 @@ impl Modules {
 
     /// What the earlier module called is chosen afresh.
     pub(super) fn replace(&mut self, record: Record) {
-        let below = format!("{}.", record.key)..format!("{}/", record.key);
-        self.records.extract_if(below, |_, _| true).for_each(drop);
+        self.records.extract_if(keys_below(&record.key), |_, _| true).for_each(drop);
         self.records.insert(record.key.clone(), record);
     }
 
     pub(super) fn write(&self) -> Result<(), Diagnostic> {
-        let root =
-            Record { key: String::new(), source: String::new(), version: None, dir: ".".into() };
+        let root = Record {
+            key: String::new(),
+            source: String::new(),
+            version: None,
+            dir: ".".into(),
+            hash: None,
+        };
         let called = self.records.values().filter(|record| !record.key.is_empty()).cloned();
         let manifest = Manifest { modules: Some([root].into_iter().chain(called).collect()) };
         let json = serde_json::to_vec(&manifest).expect("a manifest is only strings");
@@ -145,8 +187,10 @@ impl ModuleLocator for Modules {
         _: &Path,
         diags: &mut Diagnostics,
     ) -> Result<PathBuf, Reported> {
-        let record = self.find(path, call, &parse_source(call, diags)?);
-        record.map(|record| record.dir.clone().into()).map_err(|error| diags.fail(error))
+        let source = parse_source(call, diags)?;
+        let record = self.find(path, call, &source).map_err(|error| diags.fail(error))?;
+        self.check_lock(record, &source).map_err(|error| diags.fail(error.at(call.span)))?;
+        Ok(record.dir.clone().into())
     }
 
     fn confirm(
@@ -167,6 +211,11 @@ impl ModuleLocator for Modules {
 /// Also the name of the module's folder. The calls of test files have paths among their names.
 pub(super) fn key(path: &ModulePath) -> String {
     path.names().join(".").replace('/', ".")
+}
+
+/// The keys of all that a module calls.
+pub(super) fn keys_below(key: &str) -> std::ops::Range<String> {
+    format!("{key}.")..format!("{key}/")
 }
 
 /// The peers compare sources as text, so a local one is recorded in their normal form.

@@ -2,6 +2,8 @@
 
 mod bucket;
 mod fetch;
+mod lock;
+mod locker;
 mod manifest;
 mod registry;
 mod source;
@@ -14,15 +16,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use futures_util::future::join_all;
-use terrane_addr::{Constraints, ModulePath, Version};
+use terrane_addr::ModulePath;
 use terrane_config::{ModuleCall, ModuleLocator, clean_path};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 
-use self::fetch::Fetcher;
+use self::fetch::{Fetcher, Installed, Wish};
+pub use self::lock::ModuleLock;
+use self::lock::Pin;
+use self::locker::Locker;
+pub use self::locker::ModuleOptions;
 pub use self::manifest::Modules;
 use self::manifest::{Record, key, local_source};
 use self::source::{Origin, Source};
-use crate::{Event, Installer};
+use crate::{Event, Installer, LockChange};
 
 /// The summary of the error that holds the place of a module which is still to be fetched.
 const PENDING: &str = "Module is being installed";
@@ -30,6 +36,9 @@ const PENDING: &str = "Module is being installed";
 pub struct ModuleInstaller<'a> {
     fetcher: Fetcher<'a>,
     modules: RefCell<Modules>,
+    /// As they were before this run, which forgets what a module calls when it fetches that again.
+    earlier: Modules,
+    locker: Option<Locker>,
     /// The keys that this run has recorded, and which an upgrade therefore leaves alone.
     fresh: RefCell<BTreeSet<String>>,
     pending: RefCell<Vec<Job>>,
@@ -39,16 +48,24 @@ pub struct ModuleInstaller<'a> {
 struct Job {
     key: String,
     source: Source,
-    allowed: Constraints,
+    wish: Wish,
     span: Span,
 }
 
 impl<'a> ModuleInstaller<'a> {
-    /// An upgrade fetches every module again.
-    pub fn new(installer: &'a Installer<'a>, upgrade: bool) -> Self {
-        let modules = Modules::read(&installer.project.data_dir).repaired().into();
+    pub fn new(installer: &'a Installer<'a>, options: ModuleOptions) -> Result<Self, Diagnostic> {
+        let locker =
+            Locker::open(installer.project.lock_path.with_file_name(ModuleLock::NAME), options)?;
+        let earlier = Modules::read(&installer.project.data_dir).repaired();
+        let modules = earlier.clone().into();
         let (fresh, pending, has_begun) = Default::default();
-        Self { fetcher: Fetcher::new(installer, upgrade), modules, fresh, pending, has_begun }
+        let fetcher = Fetcher::new(installer, options.upgrade);
+        Ok(Self { fetcher, modules, earlier, locker, fresh, pending, has_begun })
+    }
+
+    /// For after a [`Self::load`] that has succeeded.
+    pub fn save_lock(self) -> Result<LockChange, Diagnostic> {
+        self.locker.map_or(Ok(LockChange::None), |locker| locker.save())
     }
 
     /// Runs `load` until it meets no module that is missing. Between its runs, all the modules
@@ -81,22 +98,28 @@ impl<'a> ModuleInstaller<'a> {
     }
 
     async fn install(&self, job: &Job) -> Result<(), Diagnostic> {
-        let Job { key, source, allowed, span } = job;
+        let Job { key, source, wish, span } = job;
         let home = self.modules.borrow().folder.join(key);
-        let installed = self.fetcher.install(key, source, allowed, &home).await;
-        let (dir, version) = installed.map_err(|error| {
+        let installed = self.fetcher.install(key, source, wish, &home).await;
+        let installed = installed.map_err(|error| {
             let attempt = format_args!("Cannot install the module {key:?} from {}", source.shown());
             error.explain("Failed to download module", attempt).at(*span)
         })?;
-        self.record(key.clone(), source.to_string(), version, &dir);
+        if let (Some(locker), Some(hash)) = (&self.locker, installed.hash.clone()) {
+            let (version, commit) = (installed.version.clone(), installed.commit.clone());
+            let chosen = Pin { source: source.shown(), version, commit, hash };
+            locker.meet(key, wish.pin.clone().unwrap_or(chosen));
+        }
+        self.record(key.clone(), source.to_string(), installed);
         Ok(())
     }
 
-    fn record(&self, key: String, source: String, version: Option<Version>, dir: &Path) {
-        let dir = clean_path(dir);
+    fn record(&self, key: String, source: String, installed: Installed) {
+        let Installed { dir, version, hash, .. } = installed;
+        let dir = clean_path(&dir);
         self.fetcher.installer.observer.observe(Event::ModuleInstalled { key: &key, dir: &dir });
         self.fresh.borrow_mut().insert(key.clone());
-        self.modules.borrow_mut().replace(Record { key, source, version, dir });
+        self.modules.borrow_mut().replace(Record { key, source, version, dir, hash });
     }
 
     /// Whether a record from an earlier run is to be set aside.
@@ -119,9 +142,24 @@ impl ModuleLocator for ModuleInstaller<'_> {
         let source = parse_source(call, diags)?.with_host(self.fetcher.installer.project.dialect);
         let key = key(path);
         let (is_stale, modules) = (self.is_stale(&key), self.modules.borrow());
-        match modules.find(path, call, &source) {
-            Ok(record) if !is_stale => return Ok(record.dir.clone().into()),
-            Err(error) if self.fresh.borrow().contains(&key) => return Err(diags.fail(error)),
+        let mut wish =
+            Wish { allowed: call.version.clone().unwrap_or_default(), ..Wish::default() };
+        let locker =
+            self.locker.as_ref().filter(|it| !it.has_met(&key) && source.folder().is_none());
+        if let Some(locker) = locker {
+            wish.pin = locker.pin(&key, call, &source).map_err(|error| diags.fail(error))?;
+            wish.is_hashed = true;
+            // Only a fresh copy shows its commit and its untouched files, but locking is no upgrade.
+            let installed = self.earlier.find(path, call, &source).ok().filter(|_| !is_stale);
+            wish.version = installed.and_then(|record| record.version.clone());
+        }
+        match (modules.find(path, call, &source), locker.map(|locker| (locker, &wish.pin))) {
+            (Ok(record), None) if !is_stale => return Ok(record.dir.clone().into()),
+            (Ok(record), Some((locker, Some(pin)))) if modules.has_content(record, pin) => {
+                locker.meet(&key, pin.clone());
+                return Ok(record.dir.clone().into());
+            }
+            (Err(error), _) if self.fresh.borrow().contains(&key) => return Err(diags.fail(error)),
             _ => {}
         }
         let mut callers = key.match_indices('.').filter_map(|(end, _)| modules.get(&key[..end]));
@@ -131,8 +169,7 @@ impl ModuleLocator for ModuleInstaller<'_> {
             );
             return Err(diags.error(call.source_expr.span(), "Module calls itself", detail));
         }
-        let allowed = call.version.clone().unwrap_or_default();
-        self.pending.borrow_mut().push(Job { key, source, allowed, span: call.span });
+        self.pending.borrow_mut().push(Job { key, source, wish, span: call.span });
         Err(diags.error(call.span, PENDING, ""))
     }
 
@@ -159,7 +196,7 @@ impl ModuleLocator for ModuleInstaller<'_> {
         let is_kept =
             !self.is_stale(&key) && self.modules.borrow().get(&key).is_some_and(is_recorded);
         if !is_kept && Path::new(&dir).is_dir() {
-            self.record(key, source, None, Path::new(&dir));
+            self.record(key, source, Installed { dir: dir.into(), ..Installed::default() });
         }
         Ok(())
     }

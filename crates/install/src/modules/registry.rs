@@ -56,25 +56,37 @@ impl Fetcher<'_> {
 
     /// A published version is taken to stay as it is, until an upgrade.
     pub(super) async fn release(&self, listed: &Listed, version: &Version) -> Result<Package> {
-        let (host, base) = self.module_url(listed).await?;
-        let url = join(&base, [&version.to_string(), "download"])?;
-        let key = format!("registry {url}");
-        let fetch = async {
-            let Some(response) = self.installer.ask(&host, url).await? else {
-                refuse!("{host} has no package for version {version}")
-            };
-            let in_body = response.json::<Download>().ok().map(|download| download.location);
-            let Some(location) = in_body.as_deref().or(response.header("x-terraform-get")) else {
-                return Err(response.malformed("it does not say where the package is").into());
-            };
-            let (remote, subdir) = Source::parse_location(location, &response.url)?;
-            Ok(Package { subdir, ..self.package(&remote).await? })
-        };
+        let key = format!("registry {}", self.download_url(listed, version).await?.1);
+        let fetch = self.release_at(listed, version, None);
         if !self.upgrade {
             return self.once(&key, fetch).await;
         }
         let store = self.installer.store()?;
         fetch.await.inspect(|package| store.remember(&key, package))
+    }
+
+    /// Asks the registry, whatever the store has. In a repository, `commit` beats the registry's tag.
+    pub(super) async fn release_at(
+        &self,
+        listed: &Listed,
+        version: &Version,
+        commit: Option<&str>,
+    ) -> Result<Package> {
+        let (host, url) = self.download_url(listed, version).await?;
+        let Some(response) = self.installer.ask(&host, url).await? else {
+            refuse!("{host} has no package for version {version}")
+        };
+        let in_body = response.json::<Download>().ok().map(|download| download.location);
+        let Some(location) = in_body.as_deref().or(response.header("x-terraform-get")) else {
+            return Err(response.malformed("it does not say where the package is").into());
+        };
+        let (remote, subdir) = Source::parse_location(location, &response.url)?;
+        Ok(Package { subdir, ..self.package(&remote.at_commit(commit)).await? })
+    }
+
+    async fn download_url(&self, listed: &Listed, version: &Version) -> Result<(Host, Url)> {
+        let (host, base) = self.module_url(listed).await?;
+        Ok((host, join(&base, [&version.to_string(), "download"])?))
     }
 
     async fn module_url(&self, listed: &Listed) -> Result<(Host, Url)> {

@@ -3,11 +3,10 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use terrane_addr::Constraints;
 use terrane_config::{Disk, Loader, Snapshot};
 use terrane_diag::{Diagnostic, Diagnostics, Sources};
 
-use super::fetch::Fetcher;
+use super::fetch::{Fetcher, Wish};
 use super::manifest::local_source;
 use super::source::Source;
 use crate::error::{Result, refuse};
@@ -54,7 +53,7 @@ impl Installer<'_> {
         }
         let source = parsed?.with_host(self.project.dialect);
         let fetcher = Fetcher::new(self, false);
-        Ok(fetcher.install("root", &source, &Constraints::default(), home).await?.0)
+        Ok(fetcher.install("root", &source, &Wish::default(), home).await?.dir)
     }
 }
 

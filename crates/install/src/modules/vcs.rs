@@ -36,8 +36,7 @@ impl Fetcher<'_> {
         let reference = remote.argument("ref").unwrap_or_else(|| "HEAD".into());
         let url = remote.url_without(&["ref", "depth", "sshkey"]);
         let key = |object: &str| format!("git {url} {object}");
-        let is_commit = matches!(reference.len(), 40 | 64) && hex::decode(&reference).is_ok();
-        if is_commit {
+        if is_commit(&reference) {
             let fetch = async {
                 let git = Git::start(remote, &url, self.work_folder()?).await?;
                 self.check_out(&git, &reference, true).await
@@ -67,7 +66,8 @@ impl Fetcher<'_> {
         if git.folder.path().join(".gitmodules").exists() {
             git.run_inside(&["submodule", "update", "--quiet", "--init", "--recursive"]).await?;
         }
-        self.keep_folder(git.folder.path()).await
+        let package = self.keep_folder(git.folder.path()).await?;
+        Ok(Package { commit: Some(commit.trim().to_owned()), ..package })
     }
 
     /// The first command to reach a host runs alone, so that a question about a password or a
@@ -149,6 +149,10 @@ impl<'a> Git<'a> {
         }
         command
     }
+}
+
+pub(super) fn is_commit(reference: &str) -> bool {
+    matches!(reference.len(), 40 | 64) && hex::decode(reference).is_ok()
 }
 
 /// The `sshkey` argument is a private key in base64.

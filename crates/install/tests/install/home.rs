@@ -11,8 +11,8 @@ use terrane_config::{Config, Disk, Loader, ModuleLocator};
 use terrane_diag::{Diagnostics, Reported, Sources};
 use terrane_hosts::Hosts;
 use terrane_install::{
-    CliConfig, Event, InitOptions, Installer, LockChange, LockFile, ModuleInstaller, Modules,
-    Observer, Package, Project, Requirements, platform,
+    CliConfig, Event, InitOptions, Installer, LockChange, LockFile, ModuleInstaller, ModuleLock,
+    ModuleOptions, Modules, Observer, Package, Project, Requirements, platform,
 };
 use terrane_net::{Client, Options, Roots, Tls};
 use terrane_syntax::Dialect;
@@ -209,14 +209,19 @@ impl Home {
 
     /// Loads as `plan` does, and gives the number of modules.
     pub fn plan(&self) -> Result<usize, String> {
-        let modules = Modules::read(&self.path(".terraform"));
+        let modules = Modules::read(&self.path(".terraform")).obeying(&self.path(ModuleLock::NAME));
         attempt(async |diags| Ok(self.load(&modules, diags)?.iter().len()))
     }
 
     pub fn get_with(&self, upgrade: bool) -> Result<Config, String> {
+        self.install_modules(ModuleOptions { upgrade, ..ModuleOptions::default() })
+    }
+
+    pub fn install_modules(&self, options: ModuleOptions) -> Result<Config, String> {
         self.run(async |installer, _, diags| {
-            let modules = ModuleInstaller::new(installer, upgrade);
-            modules.load(|modules, diags| self.load(modules, diags), diags).await
+            let modules = ModuleInstaller::new(installer, options).map_err(|it| diags.fail(it))?;
+            let config = modules.load(|modules, diags| self.load(modules, diags), diags).await?;
+            modules.save_lock().map(|_| config).map_err(|it| diags.fail(it))
         })
     }
 

@@ -2,6 +2,7 @@
 
 mod home;
 mod mirrors;
+mod module_lock;
 mod module_sources;
 mod modules;
 mod oci;

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use terrane_addr::{ProviderConfig, ResourceInstance, Target};
+use terrane_addr::{ProviderConfig, ResourceInstance};
 use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
 use terrane_value::Str;
@@ -15,7 +15,7 @@ use super::values::{ValueReader, ValueWriter, WirePath, WireValue};
 use crate::explanation::Setting;
 use crate::{
     Action, Change, Graph, Importing, Invocation, Item, Operation, Operations, OutputChange, Plan,
-    PlanMode, Reason, RelevantAttribute, Selection, Trigger, Vertex,
+    PlanMode, PutOff, Reason, RelevantAttribute, Selection, Trigger, Vertex,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -31,6 +31,7 @@ pub struct WirePlan {
     /// A state file that holds only the plan's check results.
     checks: String,
     changes: Vec<WireChange>,
+    moves: BTreeMap<ResourceInstance, ResourceInstance>,
     drift: Vec<WireChange>,
     invocations: Vec<(ResourceInstance, ProviderConfig, WireValue, Option<Trigger>)>,
     outputs: Vec<WireOutput>,
@@ -62,6 +63,7 @@ impl WirePlan {
             prior_state: state_text(plan.prior_state.clone())?,
             checks: state_text(only_checks)?,
             changes: each(&plan.changes, |change| WireChange::new(change, &mut values))?,
+            moves: plan.moves.clone(),
             drift: each(&plan.drift, |change| WireChange::new(change, &mut values))?,
             invocations: each(&plan.invocations, |it| {
                 let Invocation { addr, provider, config, trigger } = it.clone();
@@ -94,8 +96,8 @@ impl WirePlan {
             mode: self.mode,
             selection: match self.selection {
                 WireSelection::All => Selection::All,
-                WireSelection::Only(targets) => Selection::Only(parsed::<Target>(&targets)?),
-                WireSelection::Except(targets) => Selection::Except(parsed::<Target>(&targets)?),
+                WireSelection::Only(targets) => Selection::Only(parsed(&targets)?),
+                WireSelection::Except(targets) => Selection::Except(parsed(&targets)?),
             },
             timestamp: jiff::Timestamp::from_second(self.timestamp).ok()?,
             variables: all(self.variables, |(name, value)| Some((name, values.value(value)?)))?,
@@ -105,6 +107,7 @@ impl WirePlan {
             prior_state: state_from(self.prior_state)?,
             checks: state_from(self.checks)?.checks.unwrap_or_default(),
             changes: changes(self.changes)?,
+            moves: self.moves,
             drift: changes(self.drift)?,
             invocations: all(self.invocations, |(addr, provider, config, trigger)| {
                 Some(Invocation { addr, provider, config: values.value(config)?, trigger })
@@ -118,6 +121,7 @@ impl WirePlan {
                 Some(RelevantAttribute { resource, path: values.path(path)? })
             })?,
             operations: Operations { modules: parsed(&self.modules)?, graph },
+            put_off: PutOff::default(),
             errored: self.errored,
         })
     }

@@ -34,6 +34,7 @@ macro_rules! flags {
 }
 
 flags! {
+    AllowDestroy "allow-destroy" Text("PATTERN"), "Lift guards and prevent_destroy for these objects. Repeatable.";
     AllowMissing "allow-missing" Switch(false), "Succeed even if the state has no such instance.";
     AutoApprove "auto-approve" Switch(false), "Do not ask for approval.";
     Backend "backend" Switch(true), "Leave the backend and its state alone.";
@@ -46,6 +47,7 @@ flags! {
     ConfigDir "config" Text("DIR"), "Read the configuration from this folder.";
     ConsolidateErrors "consolidate-errors" Switch(false), "Show errors with the same summary as one.";
     ConsolidateWarnings "consolidate-warnings" Switch(true), "Show every warning, even those with the same summary.";
+    Converge "converge" Switch(false), "Apply what can be planned, plan again, and repeat until done.";
     Deprecation "deprecation" OneOf("WHICH", &["module:all", "module:local", "module:none"]), "Whose deprecated variables and outputs to warn of";
     Destroy "destroy" Switch(false), "Plan to destroy every managed object.";
     DetailedExitcode "detailed-exitcode" Switch(false), "Exit with 2 if there are changes, and 0 if none.";
@@ -53,7 +55,7 @@ flags! {
     DrawCycles "draw-cycles" Switch(false), "Draw the edges of cycles in red, and do not fail on them.";
     DryRun "dry-run" Switch(false), "Show what would happen, and change nothing.";
     EnablePluginCache "enable-plugin-cache" Switch(false), "Trust the packages in the plugin cache.";
-    Exclude "exclude" Text("ADDRESS"), "Skip this object and what depends on it. Repeatable.";
+    Exclude "exclude" Text("ADDRESS"), "Skip this object and what depends on it; * is a wildcard. Repeatable.";
     ExcludeFile "exclude-file" Text("PATH"), "Read addresses for -exclude, one a line.";
     Filter "filter" Text("PATH"), "Run only this test file. Repeatable.";
     Force "force" Switch(false), "Go ahead even though the state still tracks objects.";
@@ -75,11 +77,13 @@ flags! {
     JunitXml "junit-xml" Text("PATH"), "Also write the results as JUnit XML.";
     List "list" Switch(true), "Do not name the files that differ.";
     Lock "lock" Switch(true), "Do not lock the state. Unsafe if others may run at the same time.";
+    LockModules "lock-modules" Switch(false), "Record the remote modules in terrane.lock, which init then obeys.";
     LockTimeout "lock-timeout" Duration, "How long to wait for the state's lock, such as 30s.";
-    Lockfile "lockfile" Text("readonly"), "Check the dependency lock file, but never write it.";
+    Lockfile "lockfile" Text("readonly"), "Check the lock files, but never write them.";
     Markdown "markdown" Switch(false), "Write a saved plan as a comment for a pull request.";
     MarkdownLimit "markdown-limit" Count, "The most bytes that -markdown writes. The default is 60000.";
     MigrateState "migrate-state" Switch(false), "Move the state to a changed backend.";
+    MinimalRefresh "minimal-refresh" Switch(false), "Read only the remote objects that would change.";
     ModuleDepth "module-depth" Text("N"), "Has no effect, as in Terraform and OpenTofu.";
     NetMirror "net-mirror" Text("URL"), "Take packages from this mirror, not from their registries.";
     NoColor "no-color" Switch(false), "Do not use colour.";
@@ -97,7 +101,7 @@ flags! {
     Recursive "recursive" Switch(false), "Also format the files in subfolders.";
     Refresh "refresh" Switch(true), "Trust the state, and do not read remote objects.";
     RefreshOnly "refresh-only" Switch(false), "Only update the state to match remote objects.";
-    Replace "replace" Text("ADDRESS"), "Replace this instance even if it has not changed. Repeatable.";
+    Replace "replace" Text("ADDRESS"), "Replace this instance even if unchanged; * is a wildcard. Repeatable.";
     RunParallelism "run-parallelism" Count, "How many parallel run blocks may run at once. The default is 10.";
     ShowConfig "config" Switch(false), "Show the configuration. Needs -json.";
     ShowModule "module" Text("DIR"), "Show the one module in this folder, without init. Needs -json.";
@@ -107,7 +111,7 @@ flags! {
     State "state" Text("PATH"), "Use this state file.";
     StateOut "state-out" Text("PATH"), "Write the new state here, not where it was read.";
     Summary "summary" Switch(false), "Show only the headings and totals of a plan.";
-    Target "target" Text("ADDRESS"), "Work only on this object and what it needs. Repeatable.";
+    Target "target" Text("ADDRESS"), "Work only on this object and what it needs; * is a wildcard. Repeatable.";
     TargetFile "target-file" Text("PATH"), "Read addresses for -target, one a line.";
     TestDirectory "test-directory" Text("DIR"), "Where test files are, besides the root. The default is tests.";
     Timings "timings" Switch(false), "End with the critical path and the slowest providers.";

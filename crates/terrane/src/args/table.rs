@@ -71,13 +71,14 @@ const LOCKING: &[Flag] = &[Lock, LockTimeout];
 const STATE_FILES: &[Flag] = &[State, StateOut, Backup];
 const RUNNING: &[Flag] = &[Input, Parallelism, Json, Concise, Timings];
 const TARGETING: &[Flag] = &[Target, TargetFile, Exclude, ExcludeFile];
-const PLANNING: &[Flag] = &[Destroy, RefreshOnly, Refresh, Replace, Invoke];
+const PLANNING: &[Flag] =
+    &[Destroy, RefreshOnly, Refresh, MinimalRefresh, Replace, AllowDestroy, Invoke];
 const DIAGNOSTICS: &[Flag] = &[ConsolidateWarnings, ConsolidateErrors];
 const PLAN_VIEW: &[Flag] = &[Summary, ShowUnchanged, ShowSensitive, Deprecation];
 
 commands! {
     Init ["init"] [] "Install providers and modules, and prepare the backend",
-        [&[Upgrade, Lockfile, PluginDir, Get, FromModule, TestDirectory],
+        [&[Upgrade, LockModules, Lockfile, PluginDir, Get, FromModule, TestDirectory],
          &[Backend, BackendConfig, Reconfigure, MigrateState, ForceCopy, IgnoreRemoteVersion],
          &[Input, Json], LOCKING, VARIABLES, DIAGNOSTICS]
         refuses "enable-pluggable-state-storage-experiment", "create-default-workspace", "target";
@@ -88,11 +89,11 @@ commands! {
          RUNNING, LOCKING, PLAN_VIEW, DIAGNOSTICS]
         refuses "allow-deferral";
     Apply ["apply"] ["[PLAN]"] "Plan and make changes, or carry out a saved plan",
-        [&[AutoApprove], PLANNING, TARGETING, VARIABLES, RUNNING, LOCKING, STATE_FILES, PLAN_VIEW,
+        [&[AutoApprove, Converge], PLANNING, TARGETING, VARIABLES, RUNNING, LOCKING, STATE_FILES, PLAN_VIEW,
          DIAGNOSTICS]
         refuses "allow-deferral";
     Destroy ["destroy"] [] "Destroy every managed object",
-        [&[AutoApprove, Refresh], TARGETING, VARIABLES, RUNNING, LOCKING, STATE_FILES, PLAN_VIEW,
+        [&[AutoApprove, Refresh, AllowDestroy], TARGETING, VARIABLES, RUNNING, LOCKING, STATE_FILES, PLAN_VIEW,
          DIAGNOSTICS]
         refuses "allow-deferral";
     Console ["console"] [] "Evaluate expressions against the configuration and state",
@@ -184,7 +185,10 @@ pub const REFUSED_COMMANDS: &[(&str, &str)] = &[
 ];
 
 /// The reasons for refused flags, where there is more to say than that terrane lacks them.
-pub const REFUSED_FLAGS: &[(&str, &str)] = &[(
-    "cloud-run",
-    "It has HCP Terraform run the tests with Terraform itself. Leave it out to run them here.",
-)];
+pub const REFUSED_FLAGS: &[(&str, &str)] = &[
+    ("allow-deferral", "Use \"terrane apply -converge\"."),
+    (
+        "cloud-run",
+        "It has HCP Terraform run the tests with Terraform itself. Leave it out to run them here.",
+    ),
+];

@@ -4,22 +4,24 @@ use std::io::{self, IsTerminal};
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use terrane_addr::Pattern;
 use terrane_backend::Lock;
 use terrane_backend::workspace::DEFAULT;
 use terrane_config::inputs::Origin;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::{Engine, Inputs};
-use terrane_plan::{Plan, PlanMode};
+use terrane_plan::{Plan, PlanMode, Stakes, Totals};
 use terrane_render::Completed;
+use terrane_state::State;
 
-use super::{moves, plan};
+use super::{converge, moves, plan};
 use crate::args::{Command, Flag, help};
 use crate::context::{Context, OrReport};
 use crate::prompt::{NoAnswer, Question};
 use crate::providers::{Need, Providers};
 use crate::saved_plan::SavedPlan;
 use crate::setup::{Setup, ask_for_variables};
-use crate::{backend, io_error, terminal};
+use crate::{backend, guard, io_error, terminal};
 
 const APPLYING: &str = "OperationTypeApply";
 const REFRESHING: &str = "OperationTypeRefresh";
@@ -44,7 +46,7 @@ pub fn needs_approval(context: &Context, diags: &mut Diagnostics) -> bool {
 
 async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let is_refresh = context.args.command == Command::Refresh;
-    let needs_approval = needs_approval(context, diags);
+    needs_approval(context, diags);
     let mut options = plan::options(context, diags)?;
     context.begin_operation(diags)?;
     let operation = if is_refresh { REFRESHING } else { APPLYING };
@@ -56,18 +58,40 @@ async fn plan_and_apply(context: &Context<'_>, diags: &mut Diagnostics) -> Resul
         ));
     }
     options.inputs = ask_for_variables(context, setup.config.root(), diags).await?;
+    if options.rounds.is_some() {
+        return converge::run(context, &setup, held, options, diags).await;
+    }
     let engine = ManuallyDrop::new(setup.engine());
     let plan = plan::make(context, &setup, &engine, held.snapshot, &options, diags).await?;
-    if !is_refresh {
-        context.view.plan(&plan, &setup.schemas).or_report(diags)?;
-        moves::mention(context, &engine, &plan, None, diags)?;
+    guard::warn_of_idle_settings(context, &setup, &plan, diags);
+    review(context, &setup, &engine, &plan, &options.allow_destroy, 0, diags).await?;
+    let (totals, state) =
+        perform(context, &engine, &plan, &options.inputs, &held.lock, diags).await?;
+    conclude(context, totals, &state);
+    Ok(())
+}
+
+/// Shows a plan, holds it against the guards, and gets it approved. `spent` is as in [`Stakes`].
+pub async fn review(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    engine: &Engine<'_>,
+    plan: &Plan,
+    allowed: &[Pattern],
+    spent: usize,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    if context.args.command != Command::Refresh {
+        context.view.plan(plan, &setup.schemas).or_report(diags)?;
+        context.view.put_off(&plan.put_off);
+        moves::mention(context, engine, plan, None, diags)?;
     }
-    diags.check()?;
-    if needs_approval && plan.has_changes() {
+    guard::check(context, || Stakes { spent, ..Stakes::of(plan) }, allowed, diags)?;
+    if needs_approval(context, diags) && plan.has_changes() {
         context.view.report(diags);
         approve(context, plan.mode, diags).await?;
     }
-    carry_out(context, &engine, &plan, &options.inputs, &held.lock, diags).await
+    Ok(())
 }
 
 async fn apply_saved(
@@ -75,11 +99,16 @@ async fn apply_saved(
     path: &Path,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
+    refuse_convergence(context).or_report(diags)?;
     warn_of_planning_flags(context, diags);
     let bytes =
         std::fs::read(path).map_err(|error| io_error("read", path, error)).or_report(diags)?;
     let mut saved = ManuallyDrop::new(SavedPlan::open(context, path, &bytes, diags)?);
     saved.check_surroundings(context, diags)?;
+    // A guard may have been added since the plan was made.
+    let mut allowed = guard::allowances(context, diags);
+    allowed.extend(saved.origin.allow_destroy.iter().cloned().map(Pattern::for_any_keys));
+    guard::check(context, || Stakes::of(&saved.plan), &allowed, diags)?;
     let need = if saved.plan.has_changes() { Need::OnePhase } else { Need::Schemas };
     let providers = Providers::start(context, need, diags)?;
     let config = saved.load_config(context, diags)?;
@@ -99,15 +128,36 @@ async fn apply_saved(
     saved.check_state(lock.read().as_ref()).or_report(diags)?;
     let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
     context.view.saved_plan(&saved.plan);
-    carry_out(context, &ManuallyDrop::new(setup.engine()), &saved.plan, &inputs, &lock, diags).await
+    let engine = ManuallyDrop::new(setup.engine());
+    let (totals, state) = perform(context, &engine, &saved.plan, &inputs, &lock, diags).await?;
+    conclude(context, totals, &state);
+    Ok(())
+}
+
+pub fn refuse_convergence(context: &Context) -> Result<(), Diagnostic> {
+    let detail = "-converge makes a plan for each round, so it cannot be given a saved one.";
+    match context.args.is_on(Flag::Converge) {
+        true => Err(Diagnostic::error("Incompatible options", detail)),
+        false => Ok(()),
+    }
 }
 
 /// Wrappers pass the same flags to `plan` and to `apply`, so the peers let these through. Whoever
 /// relies on one should hear that it does nothing.
 pub fn warn_of_planning_flags(context: &Context, diags: &mut Diagnostics) {
     use Flag::*;
-    let flags =
-        [Destroy, RefreshOnly, Refresh, Replace, Invoke, Target, TargetFile, Exclude, ExcludeFile];
+    let flags = [
+        Destroy,
+        RefreshOnly,
+        Refresh,
+        MinimalRefresh,
+        Replace,
+        Invoke,
+        Target,
+        TargetFile,
+        Exclude,
+        ExcludeFile,
+    ];
     let flags = flags.into_iter().chain([Summary, ShowUnchanged]);
     for flag in flags.filter(|&flag| context.args.changes(flag)) {
         let detail = format!(
@@ -127,7 +177,7 @@ async fn approve(
     context.view.recap();
     let unasked = |reason: &str| {
         let detail = format!(
-            "Nothing was changed, because {reason}. To apply without being asked, add -auto-approve."
+            "It was not applied, because {reason}. To apply without being asked, add -auto-approve."
         );
         Diagnostic::error("The plan was not approved", detail)
     };
@@ -191,14 +241,14 @@ pub fn approval_question(context: &Context, workspace: &str, mode: PlanMode) -> 
 }
 
 /// Applies through the journal. The state is saved however the apply ends.
-async fn carry_out(
+pub async fn perform(
     context: &Context<'_>,
     engine: &Engine<'_>,
     plan: &Plan,
     inputs: &Inputs,
     lock: &Lock,
     diags: &mut Diagnostics,
-) -> Result<(), Reported> {
+) -> Result<(Totals, ManuallyDrop<State>), Reported> {
     context.view.recap();
     engine.check_inputs(plan, inputs, diags)?;
     let journal = lock.begin(plan.prior_state.clone(), diags)?;
@@ -210,13 +260,16 @@ async fn carry_out(
     };
     diags.check()?;
     context.view.report(diags);
+    Ok((totals, state))
+}
+
+pub fn conclude(context: &Context, totals: Totals, state: &State) {
     match context.args.command {
         Command::Refresh => {}
         Command::Destroy => context.view.completed(Completed::Destroy, totals),
         _ => context.view.completed(Completed::Apply, totals),
     }
     if context.args.command != Command::Destroy {
-        context.view.outputs(&state);
+        context.view.outputs(state);
     }
-    Ok(())
 }

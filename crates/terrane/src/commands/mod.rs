@@ -2,6 +2,7 @@
 
 pub mod apply;
 mod console;
+mod converge;
 mod explain;
 pub mod fmt;
 mod functions;

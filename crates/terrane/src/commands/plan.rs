@@ -3,22 +3,23 @@
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
+use terrane_addr::Pattern;
 use terrane_config::Config;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_engine::{Engine, PlanOptions};
-use terrane_plan::{Plan, PlanMode, Selection};
+use terrane_engine::{Engine, PlanOptions, Rounds};
+use terrane_plan::{Plan, PlanMode, Selection, Stakes};
 use terrane_render::human;
 use terrane_state::Snapshot;
 
 use super::generate::{self, NewFile};
 use super::moves;
-use crate::addresses::{action, managed_instance, targets};
+use crate::addresses::{action, managed_instance, pattern, targets};
 use crate::args::{Command, Flag};
 use crate::context::{Context, OrReport};
 use crate::providers::Need;
 use crate::saved_plan::{Origin, Revision};
 use crate::setup::{Setup, ask_for_variables};
-use crate::{SUCCESS, backend, encryption, environment, terminal};
+use crate::{SUCCESS, backend, encryption, environment, guard, terminal};
 
 const HAS_CHANGES: u8 = 2;
 
@@ -51,6 +52,9 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
     generate::annotate(&mut plan, generated);
     context.view.plan(&plan, &setup.schemas).or_report(diags)?;
     moves::mention(context, &engine, &plan, moved_file.as_ref(), diags)?;
+    guard::warn_of_idle_settings(context, &setup, &plan, diags);
+    plan.errored |=
+        guard::check(context, || Stakes::of(&plan), &options.allow_destroy, diags).is_err();
     // A failed plan is saved too, so that `show` can explain it. It cannot be applied.
     if let Some(out) = &out {
         let origin = Origin::new(
@@ -58,6 +62,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<u8, R
             &setup.config,
             held.storage.settings,
             revision,
+            options.allow_destroy,
             context.lock_file(diags)?,
         );
         let seals = encryption::seals(context, setup.config.root(), diags)?;
@@ -138,6 +143,8 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
     let conflicts = [
         args.exclusive(&[RefreshOnly], &[Destroy, Refresh, Replace]),
         args.exclusive(&[Destroy], &[Replace]),
+        args.exclusive(&[Converge, MinimalRefresh], &[Destroy, RefreshOnly, Invoke]),
+        args.exclusive(&[MinimalRefresh], &[Refresh]),
         args.exclusive(&[Invoke], &[Destroy, Replace, Target, TargetFile, Exclude, ExcludeFile]),
         args.exclusive(&[GenerateConfigOut], &[Destroy, RefreshOnly, Invoke]),
         // A partial plan could hide an equal candidate, and a saved one would lack the moves.
@@ -161,10 +168,13 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
         (_, except) if !except.is_empty() => Selection::Except(except),
         _ => Selection::All,
     };
-    let replace = args
-        .texts(Replace)
-        .filter_map(|text| managed_instance(text).or_report(diags).ok())
-        .collect();
+    let (mut replace, mut replace_matching) = (Vec::new(), Vec::new());
+    for text in args.texts(Replace) {
+        match pattern(text).or_report(diags) {
+            Ok(Pattern::Address(_)) => replace.extend(managed_instance(text).or_report(diags)),
+            glob => replace_matching.extend(glob),
+        }
+    }
     if args.texts(Invoke).count() > 1 {
         diags.push(Diagnostic::error("Too many actions", "-invoke takes one action for each run."));
     }
@@ -174,7 +184,11 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
         mode,
         selection,
         skip_refresh: !args.is_on(Refresh),
+        minimal_refresh: args.is_on(MinimalRefresh),
         replace,
+        replace_matching,
+        allow_destroy: guard::allowances(context, diags),
+        rounds: args.is_on(Converge).then(Rounds::default),
         ..PlanOptions::default()
     };
     diags.check().map(|()| options)

@@ -4,7 +4,6 @@ use terrane_addr::ProviderAddr;
 use terrane_config::suite::TestFile;
 use terrane_config::{Config, ModuleId, Purpose};
 use terrane_diag::{Diagnostics, Reported};
-use terrane_install::Modules;
 use terrane_render::human::{self, Branch};
 use terrane_render::json;
 
@@ -14,7 +13,7 @@ use crate::{backend, environment, providers, terminal};
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     let config = context.load_nonempty_config(diags)?;
     let in_state = backend::read_for(context, &config, diags)?.providers();
-    let modules = Modules::read(&environment::data_dir());
+    let modules = environment::modules();
     let suite = context.load_suite(&config, &modules, Purpose::Validate, diags)?;
     let tree = human::tree(&branches(&config, ModuleId::ROOT, &suite.files));
     terminal::print_line(format!("\nProviders required by configuration:\n{tree}"));

@@ -10,7 +10,6 @@ use terrane_config::suite::{Suite, TestFile, TestRun};
 use terrane_config::{Config, LoadOptions, Module, Purpose, Schemas};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::Observer;
-use terrane_install::Modules;
 use terrane_plan::Event;
 use terrane_plan::report::{
     Evidence, FileReport, Finding, Leftovers, RunReport, RunStage, Status, Tally,
@@ -37,7 +36,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
     let given = (&context.variable_arguments()[..], Path::new(&folder));
     let globals = Globals::gather(given, &environment::text, dialect, context.sources, diags);
     let values = |module: &Module, diags: &mut Diagnostics| globals.for_module(module, diags);
-    let modules = Modules::read(&environment::data_dir());
+    let modules = environment::modules();
     let options = LoadOptions {
         purpose: Purpose::Test,
         queries: false,

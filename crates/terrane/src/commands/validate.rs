@@ -5,7 +5,6 @@ use std::mem::ManuallyDrop;
 use terrane_config::Purpose;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_engine::{Engine, Project};
-use terrane_install::Modules;
 use terrane_render::json;
 
 use crate::args::Flag;
@@ -32,7 +31,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
 
 async fn validate(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let providers = Providers::start(context, Need::OnePhase, diags)?;
-    let modules = Modules::read(&environment::data_dir());
+    let modules = environment::modules();
     let config = context.load_config_with(&modules, Purpose::Validate, diags)?;
     let suite = context.load_suite(&config, &modules, Purpose::Validate, diags)?;
     diags.extend(suite.faults(&config));

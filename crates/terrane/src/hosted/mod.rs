@@ -1,5 +1,6 @@
 //! Commands in a workspace of the `remote` backend or the `cloud` block whose runs happen on the server.
 
+mod guard;
 mod order;
 mod screen;
 
@@ -38,6 +39,7 @@ pub async fn divert(
     }
     let root = context.load_root(diags)?;
     let Some(runner) = runner(context, &root, diags).await? else { return Ok(None) };
+    context.project_file(diags)?;
     context.begin_operation(diags)?;
     let Some(bookmark) = bookmark else {
         return match file {
@@ -51,6 +53,7 @@ pub async fn divert(
     let run = runner.open(&bookmark).await.or_report(diags)?;
     let screen = Screen::new(context, runner.name(), PlanMode::Normal);
     if is_run {
+        apply::refuse_convergence(context).or_report(diags)?;
         apply::warn_of_planning_flags(context, diags);
         screen.say(&format!("To view this run in a browser, visit:\n{}", run.link()));
         until_interrupted(context, &run, Goal::Apply, &screen, run.apply_saved(&screen)).await
@@ -88,6 +91,7 @@ async fn start(
 ) -> Result<u8, Reported> {
     let options = plan::options(context, diags)?;
     let order = order::from_flags(context, runner, root, &options, diags)?;
+    guard::check_destruction(context, &options, diags)?;
     context.view.report(diags);
     let screen = Screen::new(context, runner.name(), options.mode);
     let (what, host) = (if order.goal.applies() { "apply" } else { "plan" }, &runner.hosted().host);

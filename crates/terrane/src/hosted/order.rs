@@ -16,6 +16,8 @@ use crate::commands::{apply, plan};
 use crate::context::{Context, OrReport};
 use crate::io_error;
 
+const RUN_HERE: &str = "To run here instead, set TF_FORCE_LOCAL_BACKEND=1.";
+
 pub(super) fn from_flags(
     context: &Context,
     runner: &Runner,
@@ -34,9 +36,22 @@ pub(super) fn from_flags(
     diags.check()?;
     plan::check_config(context, &context.load_config(diags)?, options.mode, diags)?;
     let targets = match &options.selection {
-        Selection::Only(targets) => texts(targets),
-        _ => Vec::new(),
+        Selection::Only(targets) => &targets[..],
+        _ => &[],
     };
+    if let Some(glob) =
+        targets.iter().chain(&options.replace_matching).find(|it| it.glob().is_some())
+    {
+        let detail = format!("The server takes only whole addresses, not {glob}. {RUN_HERE}");
+        return Err(
+            diags.fail(Diagnostic::error("Patterns are not supported in a remote run", detail))
+        );
+    }
+    let settings = context.project_file(diags)?;
+    if let Some(limit) = settings.concurrency.first() {
+        let summary = "Concurrency limits have no effect on a remote run";
+        diags.push(Diagnostic::warning(summary, RUN_HERE).at(limit.span));
+    }
     Ok(Order {
         goal,
         folder: std::env::current_dir()
@@ -44,7 +59,8 @@ pub(super) fn from_flags(
             .or_report(diags)?,
         mode: options.mode,
         refreshes: !options.skip_refresh,
-        targets,
+        is_guarded: !settings.guard.is_empty(),
+        targets: texts(targets),
         replacements: texts(&options.replace),
         invocations: texts(&options.invoke),
         variables: if flavor == Flavor::Cloud {
@@ -68,17 +84,28 @@ fn refuse_local_flags(
 ) -> Result<(), Reported> {
     use Flag::*;
     let args = context.args;
-    let never =
-        [Exclude, ExcludeFile, GenerateConfigOut, GenerateMovedOut, State, StateOut, Timings];
+    let never = [
+        Converge,
+        Exclude,
+        ExcludeFile,
+        GenerateConfigOut,
+        GenerateMovedOut,
+        MinimalRefresh,
+        State,
+        StateOut,
+        Timings,
+    ];
     let only_cloud = [Var, VarFile, Out].into_iter().filter(|_| flavor == Flavor::Remote);
     let throttle = args.count(Parallelism).is_some_and(|count| count != 10).then_some(Parallelism);
-    for flag in never.into_iter().chain(only_cloud).filter(|&flag| args.has(flag)).chain(throttle) {
+    for flag in
+        never.into_iter().chain(only_cloud).filter(|&flag| args.changes(flag)).chain(throttle)
+    {
         let advice = match flag {
             Var | VarFile => {
                 "Set variables in the workspace or in *.auto.tfvars, or use a cloud block."
             }
             Out => "Use a cloud block in place of the remote backend.",
-            _ => "To run here instead, set TF_FORCE_LOCAL_BACKEND=1.",
+            _ => RUN_HERE,
         };
         let summary = format!("{} is not supported in a remote run", help::spelling(flag));
         diags.push(Diagnostic::error(summary, advice));

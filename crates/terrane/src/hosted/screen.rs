@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 
 use async_trait::async_trait;
 use terrane_plan::PlanMode;
-use terrane_remote::hosted::run::{Console, Phase, Question};
+use terrane_remote::hosted::run::{Console, Phase, Question, Run};
 use terrane_render::hosted::{self, Line};
 
 use crate::commands::apply::approval_question;
@@ -59,6 +59,10 @@ impl Console for Screen<'_> {
     fn plan(&self, json: Option<&[u8]>) {
         let whole = json.and_then(|json| hosted::plan(json, self.mode, self.context.view.style));
         terminal::print(whole.unwrap_or(self.outline.take()));
+    }
+
+    async fn admits(&self, run: &Run<'_>) -> bool {
+        super::guard::passes(self.context, run).await
     }
 
     async fn ask(&self, question: Question) -> Option<bool> {

@@ -5,9 +5,10 @@ mod entry;
 use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 
-use terrane_addr::Pattern;
+use terrane_addr::{Pattern, ProviderAddr};
 use terrane_config::{Disk, Files};
 use terrane_diag::{Diagnostics, Reported, Secrecy, Sources, Span};
+use terrane_plan::Guard;
 
 use self::entry::Entry;
 use crate::io_error;
@@ -20,12 +21,6 @@ pub struct ProjectFile {
     pub guard: Guard,
     pub concurrency: Vec<Limit>,
     pub native: Vec<Native>,
-}
-
-#[derive(Default)]
-pub struct Guard {
-    pub protect: Vec<(Pattern, Span)>,
-    pub max_destroy: Option<(usize, Span)>,
 }
 
 /// The most objects that a provider may work on at once.
@@ -56,25 +51,27 @@ impl ProjectFile {
         let native = native.map(|list| list.strings(Native::named, diags)).unwrap_or_default();
         let settings = Self {
             native: native.into_iter().map(|(native, _)| native).collect(),
-            guard: guard.map(|table| Guard::read(table, diags)).unwrap_or_default(),
+            guard: guard.map(|table| read_guard(table, diags)).unwrap_or_default(),
             concurrency: concurrency.map(|table| Limit::read_all(table, diags)).unwrap_or_default(),
         };
         diags.check().map(|()| settings)
     }
 }
 
-impl Guard {
-    fn read(table: Entry, diags: &mut Diagnostics) -> Self {
-        let [max_destroy, protect] = table.fields(["max_destroy", "protect"], diags);
-        let pattern = |text: &str| text.parse().map(Pattern::for_any_keys);
-        Self {
-            protect: protect.map(|list| list.strings(pattern, diags)).unwrap_or_default(),
-            max_destroy: max_destroy.and_then(|it| Some((it.count(0, diags).ok()?, it.span))),
-        }
+fn read_guard(table: Entry, diags: &mut Diagnostics) -> Guard {
+    let [max_destroy, protect] = table.fields(["max_destroy", "protect"], diags);
+    let pattern = |text: &str| text.parse().map(Pattern::for_any_keys);
+    Guard {
+        protect: protect.map(|list| list.strings(pattern, diags)).unwrap_or_default(),
+        max_destroy: max_destroy.and_then(|it| Some((it.count(0, diags).ok()?, it.span))),
     }
 }
 
 impl Limit {
+    pub fn applies_to(&self, provider: &ProviderAddr) -> bool {
+        format!("/{provider}").ends_with(&format!("/{}", self.provider))
+    }
+
     fn read_all(table: Entry, diags: &mut Diagnostics) -> Vec<Self> {
         let entries = table.entries(diags).into_iter();
         let limits = entries.filter_map(|entry| {

@@ -232,6 +232,16 @@ impl Remote {
         Ok(())
     }
 
+    /// A Git source with a commit in place of its `ref`. Any other stays as it is.
+    pub fn at_commit(&self, commit: Option<&str>) -> Self {
+        let mut pinned = self.clone();
+        if let Some(commit) = commit.filter(|_| self.getter == Getter::Git) {
+            pinned.query.retain(|pair| name_of(pair) != "ref");
+            pinned.query.push(format!("ref={commit}"));
+        }
+        pinned
+    }
+
     pub fn argument(&self, name: &str) -> Option<String> {
         let value = self.query.iter().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='));
         value.map(decode).filter(|value| !value.is_empty())

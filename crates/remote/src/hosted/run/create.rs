@@ -31,6 +31,8 @@ pub struct Order {
     pub folder: PathBuf,
     pub mode: PlanMode,
     pub refreshes: bool,
+    /// Whether the console may refuse the plan, so that the server must not apply it by itself.
+    pub is_guarded: bool,
     pub targets: Vec<String>,
     pub replacements: Vec<String>,
     pub invocations: Vec<String>,
@@ -129,7 +131,7 @@ impl Runner {
         let variables =
             order.variables.iter().map(|(key, value)| json!({ "key": key, "value": value }));
         let mut attributes = json!({
-            "auto-apply": order.goal == Goal::AutoApply,
+            "auto-apply": order.goal == Goal::AutoApply && !order.is_guarded,
             "save-plan": order.goal == Goal::SavedPlan,
             "is-destroy": order.mode == PlanMode::Destroy,
             "refresh": order.refreshes,

@@ -51,6 +51,9 @@ pub trait Console {
     /// The plan in JSON with its schemas and without its secrets, if the server has it.
     fn plan(&self, json: Option<&[u8]>);
 
+    /// Whether a finished plan may be applied. If not, the person has been told why.
+    async fn admits(&self, run: &Run<'_>) -> bool;
+
     /// `None` if nobody can be asked.
     async fn ask(&self, question: Question) -> Option<bool>;
 }

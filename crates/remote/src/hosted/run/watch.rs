@@ -42,6 +42,10 @@ impl Run<'_> {
         )
     }
 
+    fn refusal(&self, detail: &str) -> Diagnostic {
+        self.failure("The server's plan was refused", detail)
+    }
+
     pub(super) async fn until(
         &self,
         is_reached: impl Fn(&Resource) -> bool,
@@ -91,6 +95,11 @@ impl Run<'_> {
             return self.follow_apply(order.goal, console).await.map(|()| true);
         }
         let run = self.unless_failed(run)?;
+        if !console.admits(self).await {
+            let is_withdrawn =
+                order.goal == Goal::Plan || has_ended(&run) || self.abandon().await?;
+            return Err(self.refusal(if is_withdrawn { "" } else { "It could not be discarded." }));
+        }
         if !order.goal.applies()
             || run.status() == "planned_and_finished"
             || (ends_here(&run) && !run.offers("is-confirmable"))
@@ -112,6 +121,9 @@ impl Run<'_> {
             return Err(
                 self.failure("Saved plan cannot be applied", &format!("Its run is {status}."))
             );
+        }
+        if !console.admits(self).await {
+            return Err(self.refusal("It still waits on the server."));
         }
         if !self.runner.hosted.api.act("runs", &self.id, "apply").await?
             && !is_confirmed(&self.read().await?)

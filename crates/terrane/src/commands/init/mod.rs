@@ -8,14 +8,15 @@ use std::path::Path;
 use terrane_config::{Config, ModuleLocator, Purpose};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_install::{
-    InitOptions, Installer, LockChange, LockFile, ModuleInstaller, Modules, Requirements,
+    InitOptions, Installer, LockChange, LockFile, ModuleInstaller, ModuleLock, ModuleOptions,
+    Requirements,
 };
 use terrane_render::json::InitStep;
 
 use self::progress::Progress;
 use crate::args::Flag;
 use crate::context::{Context, OrReport, ROOT};
-use crate::{backend, providers};
+use crate::{backend, environment, providers};
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let (args, view) = (context.args, &context.view);
@@ -28,8 +29,12 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
         copy_module(context, &installer, source, diags).await?;
     }
     let (config, required) = match args.is_on(Flag::Get) {
-        true => install_modules(context, &installer, options.upgrade, diags).await?,
-        false => load(context, &Modules::read(&project.data_dir), diags)?,
+        true => {
+            let InitOptions { upgrade, readonly, .. } = options;
+            let options = ModuleOptions { upgrade, readonly, lock: args.is_on(Flag::LockModules) };
+            install_modules(context, &installer, options, diags).await?
+        }
+        false => load(context, &environment::modules(), diags)?,
     };
     let name = context.dialect().name();
     // A folder may hold only tests, whose runs name their own modules.
@@ -46,7 +51,7 @@ pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
     // -from-module copies no hidden files, so the lock file is still the one that was read.
     let lock_file = context.lock_file(diags)?;
     let change = installer.install_providers(&required, lock_file, &options, diags).await?;
-    report_lock_file(context, change);
+    report_lock_file(context, LockFile::NAME, "providers", change);
     view.report(diags);
     view.step(InitStep::Success, &format!("\n{name} has been successfully initialized!"));
     Ok(())
@@ -56,11 +61,13 @@ pub async fn get(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), R
     let upgrade = context.args.is_on(Flag::Update);
     let (project, progress) =
         (providers::project(context, diags)?, Progress::new(context, upgrade));
-    install_modules(context, &Installer::new(&project, &progress), upgrade, diags).await.map(drop)
+    let options = ModuleOptions { upgrade, ..ModuleOptions::default() };
+    install_modules(context, &Installer::new(&project, &progress), options, diags).await.map(drop)
 }
 
 fn options(context: &Context) -> Result<InitOptions, Diagnostic> {
     let args = context.args;
+    args.exclusive(&[Flag::LockModules], &[Flag::Get])?;
     let mode = args.text(Flag::Lockfile);
     if let Some(mode) = mode.filter(|&mode| mode != "readonly") {
         let detail = format!("The only mode of -lockfile is \"readonly\", not {mode:?}.");
@@ -91,11 +98,13 @@ async fn copy_module(
 async fn install_modules(
     context: &Context<'_>,
     installer: &Installer<'_>,
-    upgrade: bool,
+    options: ModuleOptions,
     diags: &mut Diagnostics,
 ) -> Result<(Config, Requirements), Reported> {
-    let modules = ModuleInstaller::new(installer, upgrade);
-    modules.load(|modules, diags| load(context, modules, diags), diags).await
+    let modules = ModuleInstaller::new(installer, options).or_report(diags)?;
+    let loaded = modules.load(|modules, diags| load(context, modules, diags), diags).await?;
+    report_lock_file(context, ModuleLock::NAME, "modules", modules.save_lock().or_report(diags)?);
+    Ok(loaded)
 }
 
 /// The configuration, and the providers that it and its tests need.
@@ -110,13 +119,13 @@ fn load(
     Ok((config, required))
 }
 
-fn report_lock_file(context: &Context, change: LockChange) {
+fn report_lock_file(context: &Context, name: &str, what: &str, change: LockChange) {
     let (step, news) = match change {
         LockChange::None => return,
         LockChange::Created => {
-            (InitStep::LockCreated, "now records the selected providers. Commit it.")
+            (InitStep::LockCreated, format!("now records the selected {what}. Commit it."))
         }
-        LockChange::Updated => (InitStep::LockChanged, "has changed. Review and commit it."),
+        LockChange::Updated => (InitStep::LockChanged, "has changed. Review and commit it.".into()),
     };
-    context.view.step(step, &format!("\n{} {news}", LockFile::NAME));
+    context.view.step(step, &format!("\n{name} {news}"));
 }

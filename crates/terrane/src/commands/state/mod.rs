@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use terrane_addr::{ResourceInstance, Target};
+use terrane_addr::{Pattern, ResourceInstance, Target};
 use terrane_backend::{Backup, Local, Lock, Store};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_render::human;
@@ -62,7 +62,7 @@ fn listed(
 ) -> Result<Vec<ResourceInstance>, Reported> {
     let mut chosen = match context.args.operands.is_empty() {
         true => instances(state).collect(),
-        false => matching(context, state, Diagnostic::error, diags),
+        false => matching(context, state, addresses::pattern, Diagnostic::error, diags),
     };
     if let Some(id) = context.args.text(Flag::Id) {
         let id_of = |addr: &_| state.object(addr, None)?.id();
@@ -87,7 +87,8 @@ pub fn remove(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported
     let (_, store) = edited(context, None, diags)?;
     let lock = lock_for_edit(context, store, "state-rm", diags)?;
     let mut state = existing(lock.read()).or_report(diags)?;
-    let mut chosen = matching(context, &state, Diagnostic::warning, diags);
+    let exact = |text: &str| addresses::target(text).map(Pattern::Address);
+    let mut chosen = matching(context, &state, exact, Diagnostic::warning, diags);
     let mut doomed = BTreeSet::new();
     chosen.retain(|addr| doomed.insert(addr.clone()));
     diags.check()?;
@@ -237,18 +238,21 @@ fn instances(state: &State) -> impl Iterator<Item = ResourceInstance> {
 fn matching(
     context: &Context,
     state: &State,
+    parse: fn(&str) -> Result<Pattern, Diagnostic>,
     unmatched: fn(&'static str, String) -> Diagnostic,
     diags: &mut Diagnostics,
 ) -> Vec<ResourceInstance> {
     let mut chosen = Vec::new();
     for text in &context.args.operands {
-        let Ok(target) = addresses::target(text).or_report(diags) else { continue };
+        let Ok(target) = parse(text).or_report(diags) else { continue };
         let found: Vec<_> = match &target {
-            Target::Module(_) => instances(state).filter(|addr| target.contains(addr)).collect(),
-            Target::Instance(addr) => {
+            Pattern::Glob(_) | Pattern::Address(Target::Module(_)) => {
+                instances(state).filter(|addr| target.contains(addr)).collect()
+            }
+            Pattern::Address(Target::Instance(addr)) => {
                 state.instance(addr).map(|_| addr.clone()).into_iter().collect()
             }
-            Target::Resource(addr) => {
+            Pattern::Address(Target::Resource(addr)) => {
                 let keys = state.resources.get(addr).into_iter().flat_map(|it| it.instances.keys());
                 keys.map(|key| addr.instance(key.clone())).collect()
             }

@@ -28,6 +28,7 @@ pub const OURS: &[Scenario] = &[
         a_failed_run_fails_the_command(rig)
     }),
     ("a-lock-timeout-cancels-the-run", a_lock_timeout_cancels_the_run),
+    ("guards-hold-on-the-server", guards_hold_on_the_server),
     ("json-events-pass-through", json_events_pass_through),
     ("local-options-are-refused", local_options_are_refused),
     ("the-run-and-the-upload-have-their-own-logs", the_run_and_the_upload_have_their_own_logs),
@@ -60,6 +61,28 @@ fn plan_and_apply(rig: &Rig, block: &str) -> Result<()> {
         statuses(rig),
         ["planned_and_finished", "discarded", "applied", "planned_and_finished", "applied"]
     );
+    Ok(())
+}
+
+fn guards_hold_on_the_server(rig: &Rig) -> Result<()> {
+    prepare(rig, "cloud")?;
+    // The fake's worker is terrane, but a real one would not read the file.
+    rig.sandbox.write(".terraformignore", "terrane.toml")?;
+    rig.ok("$TF apply -auto-approve -var size=2 && $TF plan -out=early")?;
+    rig.sandbox.write("terrane.toml", "[guard]\nprotect = [\"*.item\"]")?;
+    let refusal = ["The plan destroys protected objects", "terraform_data.item[1]"];
+    for command in ["apply early", "plan", "apply -auto-approve", "destroy -auto-approve"] {
+        rig.expect(&format!("$TF {command}"), 1, &refusal)?;
+    }
+    assert_eq!(
+        statuses(rig),
+        ["applied", "planned_and_saved", "planned_and_finished", "discarded"]
+    );
+    rig.expect("$TF apply -auto-approve '-allow-destroy=*[1]'", 0, &["1 destroyed"])?;
+    rig.expect("$TF apply -auto-approve", 0, &["No changes"])?;
+    for option in ["-converge", "-minimal-refresh", "'-target=*.item'", "'-replace=*'"] {
+        rig.expect(&format!("$TF apply {option}"), 1, &["not supported in a remote run"])?;
+    }
     Ok(())
 }
 

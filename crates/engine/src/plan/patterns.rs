@@ -1,0 +1,78 @@
+//! Which blocks a pattern can select, and whether each that has a `*` matches anything.
+
+use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern};
+use terrane_config::Repetition;
+use terrane_diag::{Diagnostic, Reported};
+use terrane_plan::{PlanMode, Selection, Vertex};
+
+use super::Planner;
+use crate::blueprint::{Blueprint, ResourceNode};
+use crate::eval::Shape;
+
+pub fn may_select(blueprint: &Blueprint, pattern: &Pattern, node: &ResourceNode) -> bool {
+    let (config, calls) = (blueprint.project.config, node.addr.module.names());
+    pattern.may_contain(&node.addr, |depth| {
+        let repetition = match calls.get(..=depth) {
+            Some(names) => config
+                .find(&ModulePath::from_names(names.iter().cloned()))
+                .and_then(|module| Some(&config.call(module)?.repetition)),
+            None => Some(&node.block.repetition),
+        };
+        matches!(repetition, Some(Repetition::Count(_) | Repetition::ForEach(_)))
+    })
+}
+
+impl Planner<'_> {
+    /// Before the walk, a key may match any instance that a block could have. After it, those are known.
+    pub(super) fn check_patterns(&self, is_walked: bool) -> Result<(), Reported> {
+        let (flag, patterns) = match &self.options.selection {
+            Selection::All => ("", &[][..]),
+            Selection::Only(patterns) => ("-target", &patterns[..]),
+            Selection::Except(patterns) => ("-exclude", &patterns[..]),
+        };
+        // What a pattern matched at first may have been destroyed since.
+        let is_due = |pattern: &&Pattern| {
+            pattern.glob().is_some() && self.is_first_round() && (!is_walked || pattern.has_keys())
+        };
+        let stored = || self.groups.iter().flat_map(|group| &group.objects).map(|it| &it.addr);
+        let blueprint = self.run.blueprint();
+        let selecting = patterns.iter().filter(is_due).filter(|pattern| {
+            let mut blocks =
+                blueprint.resources().filter(|it| may_select(blueprint, pattern, it.1));
+            !stored().any(|addr| pattern.contains(addr))
+                && !blocks.any(|block| !is_walked || self.may_have_instance(pattern, block))
+        });
+        let replacing = self.options.replace_matching.iter().filter(is_due).filter(|pattern| {
+            !stored().any(|addr| addr.resource.mode == Mode::Managed && pattern.contains(addr))
+        });
+        let selecting = selecting.map(|it| unmatched(flag, it, "the configuration or the state"));
+        let replacing = replacing.map(|it| unmatched("-replace", it, "the state"));
+        self.run.report(selecting.chain(replacing).collect())
+    }
+
+    fn may_have_instance(
+        &self,
+        pattern: &Pattern,
+        (vertex, node): (Vertex, &ResourceNode),
+    ) -> bool {
+        if !self.coverage.evaluates(vertex) || self.is_put_off(vertex) {
+            return self.options.mode != PlanMode::Destroy;
+        }
+        self.run.frames.of(self.run.blueprint().graph[vertex].module).iter().any(|frame| {
+            let is_matched =
+                |key: &InstanceKey| pattern.contains(&frame.instance(&node.addr.resource, key));
+            self.run.expand_resource(frame, node).is_ok_and(|expansion| {
+                expansion.shape == Shape::Unknown
+                    || expansion.instances.iter().any(|each| is_matched(&each.key))
+            })
+        })
+    }
+}
+
+fn unmatched(flag: &str, pattern: &Pattern, place: &str) -> Diagnostic {
+    let detail = format!(
+        "{pattern} matches nothing in {place}. A pattern must match from the start of an address, \
+         so begin it with *. to look inside modules."
+    );
+    Diagnostic::error(format!("Nothing matches {flag}"), detail)
+}

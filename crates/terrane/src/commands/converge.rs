@@ -1,0 +1,110 @@
+//! `apply -converge`: plans and applies, round after round, until nothing is put off.
+
+use std::mem::ManuallyDrop;
+use std::time::Duration;
+
+use terrane_backend::Lock;
+use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_engine::{Engine, PlanOptions, Rounds};
+use terrane_plan::{Plan, Stakes, Totals, Wait};
+
+use super::{apply, plan};
+use crate::context::{Context, OrReport};
+use crate::setup::{Held, Setup};
+use crate::{backend, guard};
+
+/// An API may take a moment to serve what the last round made. These are the waits for it, in seconds.
+const PAUSES: [u64; 3] = [1, 2, 4];
+
+struct Convergence<'a> {
+    context: &'a Context<'a>,
+    setup: &'a Setup<'a>,
+    engine: &'a Engine<'a>,
+    lock: &'a Lock,
+    options: PlanOptions,
+}
+
+pub async fn run(
+    context: &Context<'_>,
+    setup: &Setup<'_>,
+    held: Held,
+    options: PlanOptions,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let engine = ManuallyDrop::new(setup.engine());
+    let mut run = Convergence { context, setup, engine: &engine, lock: &held.lock, options };
+    let outcome = run.apply_rounds(diags).await;
+    let done = run.rounds().count();
+    if outcome.is_err() && done > 0 {
+        let detail = format!("What was applied up to and in round {done} is saved in the state.");
+        diags.push(Diagnostic::warning("The apply stopped part of the way", detail));
+    }
+    outcome
+}
+
+impl Convergence<'_> {
+    fn rounds(&mut self) -> &mut Rounds {
+        self.options.rounds.get_or_insert_default()
+    }
+
+    async fn apply_rounds(&mut self, diags: &mut Diagnostics) -> Result<(), Reported> {
+        let (context, setup) = (self.context, self.setup);
+        let (mut totals, mut spent) = (Totals::default(), 0);
+        loop {
+            let number = self.rounds().count() + 1;
+            context.view.round(number);
+            let plan = self.plan(diags).await?;
+            if number == 1 {
+                guard::warn_of_idle_settings(context, setup, &plan, diags);
+            }
+            let options = &self.options;
+            apply::review(context, setup, self.engine, &plan, &options.allow_destroy, spent, diags)
+                .await?;
+            let (done, state) =
+                apply::perform(context, self.engine, &plan, &options.inputs, self.lock, diags)
+                    .await?;
+            totals += done;
+            if plan.put_off.is_empty() {
+                apply::conclude(context, totals, &state);
+                return Ok(());
+            }
+            spent += Stakes::of_operations(&plan).unallowed(&options.allow_destroy).len();
+            self.rounds().add(&plan);
+        }
+    }
+
+    /// A plan that is the last, or that brings the next one further.
+    async fn plan(&mut self, diags: &mut Diagnostics) -> Result<Plan, Reported> {
+        let (context, setup) = (self.context, self.setup);
+        let mut pauses = PAUSES.into_iter().map(Duration::from_secs);
+        loop {
+            let mut snapshot = self.lock.read();
+            if let Some(snapshot) = &mut snapshot {
+                backend::hand_over(context, Some(&setup.config), &mut snapshot.state)
+                    .or_report(diags)?;
+            }
+            let mut found = Diagnostics::default();
+            let plan =
+                plan::make(context, setup, self.engine, snapshot, &self.options, &mut found).await;
+            let rounds = self.rounds();
+            let stalled = plan.as_ref().ok().filter(|plan| {
+                !plan.errored && !plan.put_off.is_empty() && !rounds.are_advanced_by(plan)
+            });
+            let Some(put_off) = stalled.map(|plan| &plan.put_off) else {
+                diags.extend(found);
+                return plan.map(ManuallyDrop::into_inner);
+            };
+            let may_pass =
+                rounds.count() > 0 && put_off.items.iter().any(|(wait, _)| *wait == Wait::Provider);
+            let Some(pause) = pauses.next().filter(|_| may_pass) else {
+                context.view.put_off(put_off);
+                diags.extend(found.into_iter().chain(put_off.obstacles.iter().cloned()));
+                let detail = "There is nothing more to apply, and so another round could not plan \
+                              what is put off either.";
+                return Err(diags.fail(Diagnostic::error("The apply cannot converge", detail)));
+            };
+            context.view.say(&format!("A provider is not ready. Planning again in {pause:?}."));
+            context.interrupts.stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+        }
+    }
+}
