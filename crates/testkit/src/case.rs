@@ -18,6 +18,7 @@ use crate::{Result, pattern};
 /// | `quiet ARGS` | Run the tool; compare its exit status only |
 /// | `peer ARGS` | A hand-over to the oracle. Tests have no oracle, so here it is the same as `tf` |
 /// | `sh COMMAND` | Run bash (`$TF` is the tool); compare exit status and standard output |
+/// | `fake ORDER` | Tell the fake service of a [`crate::Stage`] something; its answer counts as printed |
 /// | `status N` | The step above exits with N, not 0 |
 /// | `expect TEXT`, `absent TEXT` | The step above prints, or does not print, TEXT in any letter case |
 #[derive(Debug, Default)]
@@ -53,6 +54,7 @@ pub(crate) enum StepKind {
     Tool,
     Quiet,
     Shell,
+    Fake,
 }
 
 #[derive(Debug)]
@@ -116,6 +118,7 @@ impl Case {
             ("tf" | "peer", _) => self.steps.push(step(StepKind::Tool)),
             ("quiet", _) => self.steps.push(step(StepKind::Quiet)),
             ("sh", _) => self.steps.push(step(StepKind::Shell)),
+            ("fake", _) => self.steps.push(step(StepKind::Fake)),
             ("status", _) => self.last_step()?.status = text.parse()?,
             ("expect", _) => self.last_step()?.expected.push(text.to_owned()),
             ("absent", _) => self.last_step()?.absent.push(text.to_owned()),

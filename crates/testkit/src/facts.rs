@@ -26,7 +26,7 @@ pub(crate) fn scrub(text: &str) -> String {
 
 pub(crate) fn of_step(step: &Step, stdout: &str, stderr: &str) -> Facts {
     match step.kind {
-        StepKind::Quiet => Facts::default(),
+        StepKind::Quiet | StepKind::Fake => Facts::default(),
         StepKind::Shell => {
             Facts { lines: stdout.lines().map(str::to_owned).collect(), ..Facts::default() }
         }

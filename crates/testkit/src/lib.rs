@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 pub use answers::Answers;
 pub use case::{Case, Oracle};
 pub use notation::describe;
-pub use run::{check, record};
+pub use run::{Stage, check, record};
 pub use sandbox::{Finished, Running, Sandbox};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::case::{Step, StepKind};
 use crate::facts::{self, Facts};
-use crate::{Answers, Case, Oracle, Result, Sandbox, json};
+use crate::{Answers, Case, Finished, Oracle, Result, Sandbox, json};
 
 /// We may find more faults in a file than the oracle does, but not a flood.
 const EXTRA_DIAGNOSTICS: usize = 3;
@@ -22,25 +22,50 @@ pub fn check(case: &Case, answers: Option<&Answers>, tool: &Path) -> Result<()> 
 }
 
 fn run(case: &Case, tool: &Path, judge: impl Fn(usize, &Facts) -> Result<()>) -> Result<Answers> {
-    let sandbox = Sandbox::new(tool)?;
-    for (name, content) in &case.files {
-        sandbox.write(name, content)?;
-    }
-    let steps = case.steps.iter().enumerate().map(|(index, step)| {
-        run_step(case, step, &sandbox)
-            .and_then(|facts| judge(index, &facts).map(|()| facts))
-            .map_err(|fault| format!("step {}: {}\n{fault}", index + 1, step.line).into())
-    });
-    steps.collect::<Result<_>>().map(Answers)
+    let fake = &|_: &str| Err("this case has no fake".into());
+    Stage { sandbox: Sandbox::new(tool)?, env: Vec::new(), fake }.run(case, judge)
 }
 
-fn run_step(case: &Case, step: &Step, sandbox: &Sandbox) -> Result<Facts> {
+/// Where a case runs.
+pub struct Stage<'a> {
+    pub sandbox: Sandbox,
+    /// The case's own `env` lines outrank these.
+    pub env: Vec<(String, String)>,
+    /// Answers the case's `fake` steps.
+    pub fake: &'a dyn Fn(&str) -> Result<String>,
+}
+
+impl Stage<'_> {
+    /// Runs a case that states its own results.
+    pub fn check(&self, case: &Case) -> Result<()> {
+        self.run(case, |_, _| Ok(())).map(drop)
+    }
+
+    fn run(&self, case: &Case, judge: impl Fn(usize, &Facts) -> Result<()>) -> Result<Answers> {
+        for (name, content) in &case.files {
+            self.sandbox.write(name, content)?;
+        }
+        let steps = case.steps.iter().enumerate().map(|(index, step)| {
+            run_step(case, step, self)
+                .and_then(|facts| judge(index, &facts).map(|()| facts))
+                .map_err(|fault| format!("step {}: {}\n{fault}", index + 1, step.line).into())
+        });
+        steps.collect::<Result<_>>().map(Answers)
+    }
+}
+
+fn run_step(case: &Case, step: &Step, stage: &Stage) -> Result<Facts> {
+    let sandbox = &stage.sandbox;
     let program = if step.kind == StepKind::Shell { "" } else { "\"$TF\" " };
-    let mut env = step.env.clone();
+    let mut env = [&stage.env[..], &step.env].concat();
     if case.oracle == Oracle::Tofu {
         env.insert(0, ("TERRANE_DIALECT".into(), "opentofu".into()));
     }
-    let finished = sandbox.start(&format!("{program}{}", step.text), &env)?.finish()?;
+    let finished = if step.kind == StepKind::Fake {
+        Finished { status: Some(0), stdout: (stage.fake)(&step.text)?, stderr: String::new() }
+    } else {
+        sandbox.start(&format!("{program}{}", step.text), &env)?.finish()?
+    };
     let folder = sandbox.folder().display().to_string();
     let [stdout, stderr] = [finished.stdout, finished.stderr].map(|text| {
         let text = facts::scrub(&text.replace(&folder, "<dir>"));

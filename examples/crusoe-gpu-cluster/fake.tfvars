@@ -1,0 +1,2 @@
+ssh_key     = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f nobody"
+office_cidr = "192.0.2.0/24"
