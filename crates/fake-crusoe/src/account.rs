@@ -42,7 +42,8 @@ pub fn route(cloud: &mut Cloud, call: &Call, path: &[&str]) -> Result {
         }
         ("GET", ["organizations", "projects", id]) => cloud.read(call, &[id]),
         ("POST", ["organizations", "projects"]) => {
-            let organization = cloud.referenced(call, ORGANIZATIONS, &call.body["organization_id"])?;
+            let organization =
+                cloud.referenced(call, ORGANIZATIONS, &call.body["organization_id"])?;
             let project = project(text(&call.body["name"]), &organization["id"]);
             ok(json!({"project": cloud.create(call, project)?}))
         }

@@ -87,11 +87,13 @@ fn launch(cloud: &mut Cloud, call: &Call, origin: Json) -> Result<Json> {
     require(kind.contains("-ib.") || text(partition).is_empty(), "this type has no InfiniBand")?;
     if kind.contains("-ib.") {
         let fabric = cloud.referenced(call, PARTITIONS, partition)?["ib_network_id"].clone();
-        adapters.extend((0..8).map(|port| json!({
-            "guid": format!("946d:ae03:0000:000{port}"), "type": "mlx5",
-            "ib_network_id": fabric, "ib_partition_id": partition,
-            "transport_network_id": fabric, "transport_partition_id": partition,
-        })));
+        adapters.extend((0..8).map(|port| {
+            json!({
+                "guid": format!("946d:ae03:0000:000{port}"), "type": "mlx5",
+                "ib_network_id": fabric, "ib_partition_id": partition,
+                "transport_network_id": fabric, "transport_partition_id": partition,
+            })
+        }));
     }
 
     let now = cloud.now();
@@ -129,7 +131,11 @@ fn attached(mut disk: Json, role: &Json, mode: &Json) -> Json {
 fn attachment(cloud: &Cloud, call: &Call, wanted: &Json) -> Result<Json> {
     let mode = &wanted["mode"];
     require(mode == "read-only" || mode == "read-write", "no such mode")?;
-    Ok(attached(cloud.referenced(call, DISKS, &wanted["disk_id"])?, &wanted["attachment_type"], mode))
+    Ok(attached(
+        cloud.referenced(call, DISKS, &wanted["disk_id"])?,
+        &wanted["attachment_type"],
+        mode,
+    ))
 }
 
 /// A disk that comes and goes with its VM.
@@ -163,7 +169,8 @@ fn act(call: &Call, mut vm: Json) -> Result<Json> {
             let partition = &call.body["host_channel_adapters"][0]["ib_partition_id"];
             let adapters = vm["host_channel_adapters"].as_array_mut().into_iter().flatten();
             for adapter in adapters {
-                let moved = json!({"ib_partition_id": partition, "transport_partition_id": partition});
+                let moved =
+                    json!({"ib_partition_id": partition, "transport_partition_id": partition});
                 merge(adapter, moved);
             }
             Ok(vm)
@@ -171,7 +178,13 @@ fn act(call: &Call, mut vm: Json) -> Result<Json> {
     }
 }
 
-fn launch_from(cloud: &mut Cloud, call: &Call, template: &Json, name: &str, group: &Json) -> Result<Json> {
+fn launch_from(
+    cloud: &mut Cloud,
+    call: &Call,
+    template: &Json,
+    name: &str,
+    group: &Json,
+) -> Result<Json> {
     let template = cloud.referenced(call, TEMPLATES, template)?;
     let address = json!({"public_ipv4": {"type": template["public_ip_address_type"]}});
     let body = json!({
@@ -200,7 +213,8 @@ pub fn templates(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
         ("POST", []) => {
             let subnet = cloud.referenced(call, SUBNETS, &body["subnet_id"])?;
             let disks = items(&body["disks"]).iter();
-            let disks = disks.map(|it| json!({"size": other_unit(&it["size"]), "type": it["type"]}));
+            let disks =
+                disks.map(|it| json!({"size": other_unit(&it["size"]), "type": it["type"]}));
             let mut template = json!({
                 "name": body["template_name"], "project_id": call.owner, "created_at": cloud.now(),
                 "type": call.required("type")?, "ssh_public_key": call.required("ssh_public_key")?.trim(),
@@ -210,7 +224,9 @@ pub fn templates(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
                 "placement_policy": or(&body["placement_policy"], "unspecified"),
                 "maintenance_policy": "unspecified", "transport_partition_id": or(&body["ib_partition_id"], ""),
             });
-            for field in ["ib_partition_id", "startup_script", "shutdown_script", "nvlink_domain_id"] {
+            for field in
+                ["ib_partition_id", "startup_script", "shutdown_script", "nvlink_domain_id"]
+            {
                 template[field] = or(&body[field], "");
             }
             ok(cloud.create(call, template)?)

@@ -26,7 +26,9 @@ pub fn clusters(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
                 "configuration": "ha", "state": "STATE_RUNNING", "created_at": now, "updated_at": now,
             });
             let ranges = ["cluster_cidr", "node_cidr_mask_size", "service_cluster_ip_range"];
-            for fields in [&ranges[..], &EXTRA_ARGUMENTS, &["subnet_id", "add_ons", "private", "auth_config"]] {
+            for fields in
+                [&ranges[..], &EXTRA_ARGUMENTS, &["subnet_id", "add_ons", "private", "auth_config"]]
+            {
                 merge(&mut cluster, call.pick(fields));
             }
             cloud.create(call, cluster)?
@@ -54,7 +56,8 @@ fn credentials(call: &Call, cluster: &Json) -> Result {
     if call.query("auth_type") == "oidc" {
         require(!cluster["auth_config"].is_null(), "the cluster has no OIDC issuer")?;
         let whole = "kind: Config\nusers:\n- name: oidc\n  user:\n    exec: {command: kubectl}\n";
-        let oidc = json!({"kube_config": whole, "user_client_certificate": "", "user_client_key": ""});
+        let oidc =
+            json!({"kube_config": whole, "user_client_certificate": "", "user_client_key": ""});
         merge(&mut details, oidc);
     }
     ok(details)

@@ -41,10 +41,14 @@ impl Fake {
         Self { server, service }
     }
 
+    pub fn url(&self) -> String {
+        self.server.url("/v1")
+    }
+
     /// The variables that point the provider here. They outrank any profile.
     pub fn environment(&self) -> Vec<(String, String)> {
         let variables = [
-            ("CRUSOE_API_ENDPOINT", self.server.url("/v1")),
+            ("CRUSOE_API_ENDPOINT", self.url()),
             ("CRUSOE_ACCESS_KEY_ID", signature::ACCESS_KEY.into()),
             ("CRUSOE_SECRET_KEY", signature::SECRET.into()),
             ("CRUSOE_DEFAULT_PROJECT", "main".into()),

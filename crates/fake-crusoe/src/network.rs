@@ -63,11 +63,14 @@ pub fn subnets(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
             ok(json!({"subnet": cloud.create(call, subnet)?}))
         }
         ("PATCH", [id]) => {
-            let has_gateway = !items(&cloud.get(SUBNETS, call.owner, id)?["nat_gateways"]).is_empty();
+            let has_gateway =
+                !items(&cloud.get(SUBNETS, call.owner, id)?["nat_gateways"]).is_empty();
             let gateways = match (text(&call.body["nat_gateway_action"]), has_gateway) {
                 ("enable", false) => gateways(cloud),
                 ("disable", true) => json!([]),
-                (action, _) => require(action.is_empty(), "it is so already").map(|()| Json::Null)?,
+                (action, _) => {
+                    require(action.is_empty(), "it is so already").map(|()| Json::Null)?
+                }
             };
             let changes = json!({"name": call.required("name")?, "nat_gateways": gateways});
             let subnet = cloud.change(call, id, changes)?;
@@ -101,7 +104,11 @@ fn rule_fields(call: &Call) -> Result<Json> {
         let ports = items(&call.body[side]);
         let is_range = |port| text(port).split('-').all(|end| end.parse::<u16>().is_ok());
         require(ports.iter().all(is_range), "no such port")?;
-        rule[side] = if ports.is_empty() { json!(["1-65535"]) } else { ports.into() };
+        if !ports.is_empty() {
+            rule[side] = ports.into();
+        } else if call.method() == "POST" {
+            rule[side] = json!(["1-65535"]);
+        }
     }
     Ok(rule)
 }

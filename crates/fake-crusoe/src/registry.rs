@@ -2,7 +2,10 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::cloud::{Answer, Call, Cloud, Result, empty, items, ok, or, page, refusal, require, shuffled, text, unsupported};
+use crate::cloud::{
+    Answer, Call, Cloud, Result, empty, items, ok, or, page, refusal, require, shuffled, text,
+    unsupported,
+};
 
 fn numbered_page(call: &Call, all: Vec<Json>) -> Result {
     let number = call.query("page").parse::<usize>().unwrap_or(1).saturating_sub(1);
@@ -18,7 +21,8 @@ pub fn repositories(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
     };
     // A name needs its location, and an ID does not.
     let location = call.query("location");
-    let is_meant = |it: &&Json| it["id"] == *name || it["name"] == *name && it["location"] == location;
+    let is_meant =
+        |it: &&Json| it["id"] == *name || it["name"] == *name && it["location"] == location;
     let found = cloud.all(call.collection, call.owner).find(is_meant).cloned();
     let repository = found.ok_or_else(|| refusal(404, "no such repository"))?;
     let id = text(&repository["id"]);
@@ -30,21 +34,22 @@ pub fn repositories(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
             empty(204)
         }
         ("GET", ["images"]) => {
-            let image = |name| json!({
-                "name": name, "manifest_count": 3, "pull_count": 7,
-                "url": format!("{}/{name}", text(&repository["url"])),
-            });
+            let image = |name| {
+                json!({
+                    "name": name, "manifest_count": 3, "pull_count": 7,
+                    "url": format!("{}/{name}", text(&repository["url"])),
+                })
+            };
             numbered_page(call, ["train", "serve", "tools/eval"].map(image).into())
         }
         ("GET", ["manifests"]) => {
             require(!call.query("image_id").is_empty(), "image_id is required")?;
-            let manifest = |(digest, tags): (&str, &[&str])| {
-                json!({"digest": format!("sha256:{digest}"), "size_bytes": "1024", "tags": tags})
-            };
+            let manifest = |(digest, tags): (&str, &[&str])| json!({"digest": format!("sha256:{digest}"), "size_bytes": "1024", "tags": tags});
             let all = [("cc", &["v3", "latest"][..]), ("aa", &["v1"]), ("bb", &[])].map(manifest);
             let part = call.query("tag_contains");
             let matches = |manifest: &Json| {
-                part.is_empty() || items(&manifest["tags"]).iter().any(|it| text(it).contains(&part))
+                part.is_empty()
+                    || items(&manifest["tags"]).iter().any(|it| text(it).contains(&part))
             };
             numbered_page(call, all.into_iter().filter(matches).collect())
         }
@@ -59,9 +64,13 @@ fn create(cloud: &mut Cloud, call: &Call) -> Result {
         "url": format!("registry.{location}.example.com/{name}"), "created_at": cloud.now(),
     });
     let upstream = &call.body["upstream_registry"];
-    require(upstream.is_null() == (repository["mode"] == "standard"), "only a cache has an upstream")?;
+    require(
+        upstream.is_null() == (repository["mode"] == "standard"),
+        "only a cache has an upstream",
+    )?;
     if !upstream.is_null() {
-        repository["upstream_registry"] = json!({"provider": upstream["provider"], "url": upstream["url"]});
+        repository["upstream_registry"] =
+            json!({"provider": upstream["provider"], "url": upstream["url"]});
     }
     Ok(Answer { status: 201, body: cloud.create(call, repository)? })
 }

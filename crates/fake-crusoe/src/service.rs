@@ -90,9 +90,11 @@ impl Service {
         let answer = self.answer(request);
         self.cloud.objects = before;
         let id = &answer.body["operation"]["operation_id"];
-        if let Some(started) = self.cloud.operations.values_mut().find(|it| it["operation_id"] == *id)
+        if let Some(started) =
+            self.cloud.operations.values_mut().find(|it| it["operation_id"] == *id)
         {
-            let result = json!({"code": "out_of_stock", "message": "the operation was told to fail"});
+            let result =
+                json!({"code": "out_of_stock", "message": "the operation was told to fail"});
             merge(started, json!({"state": "FAILED", "result": result}));
         }
         answer
@@ -100,7 +102,8 @@ impl Service {
 
     pub fn learn_names(&mut self) {
         for object in self.cloud.objects.values() {
-            if let (Some(id), Some(name)) = (object.body["id"].as_str(), object.body["name"].as_str())
+            if let (Some(id), Some(name)) =
+                (object.body["id"].as_str(), object.body["name"].as_str())
             {
                 self.names.insert(id.to_owned(), name.to_owned());
             }

@@ -117,7 +117,9 @@ pub fn keys(cloud: &mut Cloud, call: &Call, rest: &[&str]) -> Result {
                 "status": "enabled", "user_id": USER, "created_at": cloud.now(), "expire_at": expiry,
             });
             cloud.put(call.collection, call.owner, &id, key);
-            ok(json!({"access_key_id": id, "secret_key": format!("secret-of-{id}"), "expire_at": expiry}))
+            ok(
+                json!({"access_key_id": id, "secret_key": format!("secret-of-{id}"), "expire_at": expiry}),
+            )
         }
         ("DELETE", [id]) => cloud.remove(call, id).and(empty(204)),
         _ => unsupported(),

@@ -37,7 +37,11 @@ pub fn location() -> Field {
 }
 
 pub fn project_id() -> Field {
-    string("project_id").optional_computed().replaces().local().doc("The project, if not the provider's.")
+    string("project_id")
+        .optional_computed()
+        .replaces()
+        .local()
+        .doc("The project, if not the provider's.")
 }
 
 /// The project of an object in a listing.
@@ -58,7 +62,10 @@ pub fn machine_type() -> Field {
 }
 
 pub fn ssh_key() -> Field {
-    let rule = check::text("the text of a public SSH key, such as \"ssh-ed25519 AAAA...\"", has_public_key);
+    let rule = check::text(
+        "the text of a public SSH key, such as \"ssh-ed25519 AAAA...\"",
+        has_public_key,
+    );
     let field = string("ssh_key").required().replaces().api("ssh_public_key").same(same::trimmed());
     field.check(rule).doc("The public key that may log in.")
 }
@@ -71,7 +78,9 @@ pub fn nvlink_domain_id() -> Field {
 /// A computed list of strings, in an order that does not depend on the API's.
 pub fn sorted_strings(name: &str) -> Field {
     strings(name).computed().zero_if_absent().convert(Ok, |mut list| {
-        list.as_array_mut().into_iter().for_each(|items| items.sort_by(|a, b| text(a).cmp(text(b))));
+        list.as_array_mut()
+            .into_iter()
+            .for_each(|items| items.sort_by(|a, b| text(a).cmp(text(b))));
         Ok(list)
     })
 }
@@ -85,7 +94,9 @@ pub fn sorted_objects(name: &str, rows: Table, keys: &'static [&'static str]) ->
 }
 
 pub fn sort(items: &mut [Json], keys: &[&str]) {
-    items.sort_by(|a, b| keys.iter().map(|&key| text(&a[key])).cmp(keys.iter().map(|&key| text(&b[key]))));
+    items.sort_by(|a, b| {
+        keys.iter().map(|&key| text(&a[key])).cmp(keys.iter().map(|&key| text(&b[key])))
+    });
 }
 
 /// For a field that answers have under another name than requests.
@@ -95,7 +106,11 @@ pub fn from(name: &'static str) -> impl Fn(&Json, &Value) -> Result<Json> {
 
 /// Takes the API's value at an import, when the required `witness` is still missing, and from then
 /// on keeps what is stored. For what cannot change, and which the API fills with its own defaults.
-pub fn at_import(field: Field, witness: &'static str, read: impl Fn(&Json) -> Json + Send + Sync + 'static) -> Field {
+pub fn at_import(
+    field: Field,
+    witness: &'static str,
+    read: impl Fn(&Json) -> Json + Send + Sync + 'static,
+) -> Field {
     let name = field.name().to_owned();
     field.on_receive(move |answer, prior| {
         Ok(if prior.text(witness).is_none() { read(answer) } else { prior.json(&name) })
@@ -147,7 +162,9 @@ pub fn is_uuid(text: &str) -> bool {
 /// A time in RFC 3339, which the API gives back in UTC.
 pub fn expiry(name: &str) -> Field {
     let instant = |text: &str| text.parse::<jiff::Timestamp>().ok();
-    let rule = check::text("a time such as \"2030-01-31T00:00:00Z\"", move |text| text.is_empty() || instant(text).is_some());
+    let rule = check::text("a time such as \"2030-01-31T00:00:00Z\"", move |text| {
+        text.is_empty() || instant(text).is_some()
+    });
     string(name).replaces().check(rule).same(same::by(instant)).doc("When it expires, in RFC 3339.")
 }
 
@@ -160,6 +177,8 @@ fn has_public_key(text: &str) -> bool {
     let words: Vec<_> = text.split_whitespace().collect();
     words.windows(2).any(|pair| {
         let start = [&(pair[0].len() as u32).to_be_bytes(), pair[0].as_bytes()].concat();
-        BASE64_STANDARD.decode(pair[1]).is_ok_and(|key| key.len() > start.len() && key.starts_with(&start))
+        BASE64_STANDARD
+            .decode(pair[1])
+            .is_ok_and(|key| key.len() > start.len() && key.starts_with(&start))
     })
 }

@@ -27,9 +27,13 @@ impl DataSource for Lookup {
         let object = self.collection.at(cx, project(cx), cx.id()?).get().await?;
         let found = cx.schema().table().from_json(&object, &Value::null(Type::Dynamic))?;
         // A configured value would be shown as if it were the object's.
-        let differs = |name: &&&str| cx.config.get(name).is_some_and(|it| !it.is_null() && found.get(name) != Some(it));
+        let differs = |name: &&&str| {
+            cx.config.get(name).is_some_and(|it| !it.is_null() && found.get(name) != Some(it))
+        };
         match self.settable.iter().find(differs) {
-            Some(name) => Err(Error::new(format!("The object's {name} is {}.", found.json(name))).at(name)),
+            Some(name) => {
+                Err(Error::new(format!("The object's {name} is {}.", found.json(name))).at(name))
+            }
             None => Ok(object),
         }
     }

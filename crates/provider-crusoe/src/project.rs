@@ -21,7 +21,8 @@ impl Resource for Project {
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {
-        let body = json!({"name": cx.text("name")?, "organization_id": cx.api.organization().await?});
+        let body =
+            json!({"name": cx.text("name")?, "organization_id": cx.api.organization().await?});
         having("id", cx.api.at(PROJECTS, &[]).post(&body).await?["project"].clone())
     }
 

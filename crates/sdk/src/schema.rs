@@ -70,6 +70,7 @@ pub struct Schema {
     pub(crate) doc: Str,
     pub(crate) example: Str,
     pub(crate) deprecation: Option<Str>,
+    pub(crate) default_timeout: Duration,
     pub(crate) timeouts: BTreeMap<Operation, Duration>,
     pub(crate) import_forms: Vec<&'static str>,
     pub(crate) identity: Option<Identity>,
@@ -86,6 +87,7 @@ impl Schema {
             doc: Str::new(),
             example: Str::new(),
             deprecation: None,
+            default_timeout: DEFAULT_TIMEOUT,
             timeouts: BTreeMap::new(),
             import_forms: Vec::new(),
             identity: None,
@@ -139,6 +141,11 @@ impl Schema {
         self
     }
 
+    /// Another limit than 20 minutes for every operation, with no `timeouts` block.
+    pub fn default_timeout(self, default_timeout: Duration) -> Self {
+        Self { default_timeout, ..self }
+    }
+
     /// Limits an operation, and adds it to a `timeouts` block. Without this it may take 20 minutes.
     pub fn timeout(mut self, operation: Operation, default: Duration) -> Self {
         self.timeouts.insert(operation, default);
@@ -170,7 +177,7 @@ impl Schema {
     pub fn time_limit(&self, operation: Operation, object: &Value) -> Duration {
         let given = object.find("timeouts").and_then(|it| it.text(operation.name()));
         let declared = self.timeouts.get(&operation).copied();
-        given.and_then(parse_duration).or(declared).unwrap_or(DEFAULT_TIMEOUT)
+        given.and_then(parse_duration).or(declared).unwrap_or(self.default_timeout)
     }
 
     /// The identity of an object, if the type has identities and the object exists.

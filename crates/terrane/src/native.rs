@@ -11,8 +11,10 @@ const VARIABLE: &str = "TERRANE_NATIVE";
 /// In the variable, sets aside what `terrane.toml` chooses.
 const NONE: &str = "none";
 
-const ALL: &[Native] =
-    &[Native { name: "kubernetes", build: terrane_provider_kubernetes::provider }];
+const ALL: &[Native] = &[
+    Native { name: "crusoe", build: terrane_provider_crusoe::provider },
+    Native { name: "kubernetes", build: terrane_provider_kubernetes::provider },
+];
 
 #[derive(Clone, Copy)]
 pub struct Native {

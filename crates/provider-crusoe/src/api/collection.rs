@@ -140,7 +140,8 @@ impl Collection {
     /// The operation once it has succeeded or failed. An error says that it is not known which.
     async fn end_of(self, cx: &Cx, project: &str, started: &Json) -> Result<Json> {
         let id = text(&started["operation_id"]);
-        let has_ended = |operation: &Json| matches!(text(&operation["state"]), "SUCCEEDED" | "FAILED");
+        let has_ended =
+            |operation: &Json| matches!(text(&operation["state"]), "SUCCEEDED" | "FAILED");
         if has_ended(started) {
             return Ok(started.clone());
         }
@@ -156,7 +157,8 @@ impl Collection {
     }
 
     fn object_in(self, mut answer: Json) -> Result<Json> {
-        let inner = if answer.is_array() { answer.get_mut(0) } else { answer.get_mut(self.wrapper) };
+        let inner =
+            if answer.is_array() { answer.get_mut(0) } else { answer.get_mut(self.wrapper) };
         having("id", inner.map(Json::take).unwrap_or(answer))
     }
 }

@@ -22,9 +22,12 @@ pub struct Crusoe {
 impl Api for Crusoe {
     fn schema() -> Schema {
         Schema::new([
-            string("profile").doc("The table of `~/.crusoe/config` to use. Outranks `CRUSOE_PROFILE`."),
-            string("project").doc("The name or ID of the default project. Outranks `CRUSOE_DEFAULT_PROJECT`."),
-            string("api_endpoint").doc("The URL of the API, with its `/v1`. Outranks `CRUSOE_API_ENDPOINT`."),
+            string("profile")
+                .doc("The table of `~/.crusoe/config` to use. Outranks `CRUSOE_PROFILE`."),
+            string("project")
+                .doc("The name or ID of the default project. Outranks `CRUSOE_DEFAULT_PROJECT`."),
+            string("api_endpoint")
+                .doc("The URL of the API, with its `/v1`. Outranks `CRUSOE_API_ENDPOINT`."),
         ])
         .doc(
             "Crusoe Cloud. The keys come from `CRUSOE_ACCESS_KEY_ID` and `CRUSOE_SECRET_KEY`, or \
@@ -57,7 +60,8 @@ impl Api for Crusoe {
                         settings.profile
                     ),
                 };
-                Err(Error::new(format!("{error}\n\n{hint}")).titled("Cannot find the Crusoe project"))
+                Err(Error::new(format!("{error}\n\n{hint}"))
+                    .titled("Cannot find the Crusoe project"))
             }
         }
     }
@@ -98,7 +102,8 @@ impl Crusoe {
         match (&found[..], wanted) {
             ([only], _) => {
                 if wanted.is_none() {
-                    let detail = format!("None is set, so the only project, {}, is used.", only["name"]);
+                    let detail =
+                        format!("None is set, so the only project, {}, is used.", only["name"]);
                     setup.warn("No default project", detail);
                 }
                 Ok(text(&only["id"]).to_owned())
@@ -136,7 +141,9 @@ pub async fn list(endpoint: Endpoint<'_>) -> Result<Vec<Json>> {
 /// The answer, unless it lacks what identifies it. An empty one must not pass for an object.
 pub fn having(key: &str, answer: Json) -> Result<Json> {
     match text(&answer[key]) {
-        "" => Err(Error::new(format!("The API's answer is not what was expected: it has no {key}."))),
+        "" => {
+            Err(Error::new(format!("The API's answer is not what was expected: it has no {key}.")))
+        }
         _ => Ok(answer),
     }
 }

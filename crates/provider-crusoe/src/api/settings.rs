@@ -37,16 +37,21 @@ impl Settings {
             }
         }
         let path = setup.env("HOME").map(|home| Path::new(&home).join(".crusoe/config"));
-        let text = path.as_ref().map_or(Err(std::io::ErrorKind::NotFound.into()), std::fs::read_to_string);
+        let text =
+            path.as_ref().map_or(Err(std::io::ErrorKind::NotFound.into()), std::fs::read_to_string);
         let mut file_name = path.unwrap_or_else(|| "~/.crusoe/config".into()).display().to_string();
-        let file = text.as_deref().map_err(ToString::to_string).and_then(parse).unwrap_or_else(|fault| {
-            file_name += &format!(" (not read: {fault})");
-            // The variables alone are a whole configuration, so a missing file is no news.
-            if !text.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
-                setup.warn("The Crusoe profiles are ignored", format!("They are in {file_name}."));
-            }
-            DeTable::default()
-        });
+        let file =
+            text.as_deref().map_err(ToString::to_string).and_then(parse).unwrap_or_else(|fault| {
+                file_name += &format!(" (not read: {fault})");
+                // The variables alone are a whole configuration, so a missing file is no news.
+                if !text.as_ref().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+                    setup.warn(
+                        "The Crusoe profiles are ignored",
+                        format!("They are in {file_name}."),
+                    );
+                }
+                DeTable::default()
+            });
         let argument = &|name: &str| setup.config.text(name).map(str::to_owned);
         let variable = &|name: &str| setup.env(name);
         Sources { argument, variable, file: &file, file_name: &file_name }.settings()
@@ -72,7 +77,8 @@ fn first<const N: usize>(candidates: [Option<String>; N]) -> Option<String> {
 impl Sources<'_> {
     fn settings(&self) -> Result<Settings> {
         let Self { argument, variable, file, file_name } = self;
-        let profile = first([argument("profile"), variable("CRUSOE_PROFILE"), entry(file, "profile")]);
+        let profile =
+            first([argument("profile"), variable("CRUSOE_PROFILE"), entry(file, "profile")]);
         let profile = profile.unwrap_or_else(|| "default".into());
         let table = file.get(profile.as_str()).and_then(|table| table.get_ref().as_table());
         let stored = |key| entry(table?, key);
@@ -87,13 +93,22 @@ impl Sources<'_> {
             })
         };
         let access_key = key("access key", "CRUSOE_ACCESS_KEY_ID", "access_key_id");
-        let (access_key, secret) = match (access_key, key("secret key", "CRUSOE_SECRET_KEY", "secret_key")) {
-            (Err(first), Err(second)) => return Err(first.and(second)),
-            (access_key, secret) => (access_key?, secret?.into()),
-        };
+        let (access_key, secret) =
+            match (access_key, key("secret key", "CRUSOE_SECRET_KEY", "secret_key")) {
+                (Err(first), Err(second)) => return Err(first.and(second)),
+                (access_key, secret) => (access_key?, secret?.into()),
+            };
 
-        let project = first([argument("project"), variable("CRUSOE_DEFAULT_PROJECT"), stored("default_project")]);
-        let endpoint = first([argument("api_endpoint"), variable("CRUSOE_API_ENDPOINT"), stored("api_endpoint")]);
+        let project = first([
+            argument("project"),
+            variable("CRUSOE_DEFAULT_PROJECT"),
+            stored("default_project"),
+        ]);
+        let endpoint = first([
+            argument("api_endpoint"),
+            variable("CRUSOE_API_ENDPOINT"),
+            stored("api_endpoint"),
+        ]);
         let endpoint = endpoint.filter(|url| !FORMER_ENDPOINTS.contains(&url.as_str()));
         let endpoint = endpoint.unwrap_or_else(|| DEFAULT_ENDPOINT.into());
         Ok(Settings { profile, access_key, secret, project, endpoint })
@@ -111,7 +126,8 @@ mod tests {
     /// The key, project and endpoint. Lower-case names are arguments, and others are variables.
     fn chosen(file: &str, given: &[(&str, &str)]) -> String {
         let look = &|name: &str| Some(given.iter().find(|it| it.0 == name)?.1.to_owned());
-        let sources = Sources { argument: look, variable: look, file: &parse(file).unwrap(), file_name: "" };
+        let sources =
+            Sources { argument: look, variable: look, file: &parse(file).unwrap(), file_name: "" };
         let it = sources.settings().unwrap();
         format!("{} {} {}", it.access_key, it.project.unwrap_or_default(), it.endpoint)
     }
@@ -131,7 +147,10 @@ mod tests {
         assert_eq!(chosen(FILE, &[other, ("profile", "")]), "other-key  other-url");
         assert_eq!(chosen(FILE, &[other, ("profile", "top")]), usual);
         assert_eq!(chosen(FILE, &variables), "env-key env-project env-url");
-        assert_eq!(chosen(FILE, &[&variables[..], &arguments].concat()), "env-key my-project my-url");
+        assert_eq!(
+            chosen(FILE, &[&variables[..], &arguments].concat()),
+            "env-key my-project my-url"
+        );
         assert!(chosen("[default]\naccess_key_id = 'k'\nsecret_key = 's'", &[]).starts_with("k "));
     }
 

@@ -12,7 +12,9 @@ use terrane_sdk::{Error, Result};
 /// The service's decoder does not mind bits that are left over.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &URL_SAFE,
-    NO_PAD.with_decode_allow_trailing_bits(true).with_decode_padding_mode(DecodePaddingMode::Indifferent),
+    NO_PAD
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
 );
 
 pub struct Signer {
@@ -69,7 +71,11 @@ mod tests {
                 "/v1/organizations/projects?project_name=my%20proj*~&org_id=o1",
                 "X-dLCp9UhpBknBpPVX9Ka9H3C3MRKJzlg8P4atmmIA0",
             ),
-            (Method::POST, "/v1/projects/p1/storage/disks", "J9d90pJ0tLfO1obAzXG0OowxI5ddTR1pMnrG4_s3CRg"),
+            (
+                Method::POST,
+                "/v1/projects/p1/storage/disks",
+                "J9d90pJ0tLfO1obAzXG0OowxI5ddTR1pMnrG4_s3CRg",
+            ),
         ];
         for (method, target, signature) in vectors {
             let now = "2024-01-02T03:04:05.678Z".parse().unwrap();

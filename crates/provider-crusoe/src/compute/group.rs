@@ -15,18 +15,38 @@ const VMS_AT_ONCE: usize = 32;
 pub const LISTING: Listing = Listing {
     collection: GROUPS,
     doc: "The groups of VMs in a project.",
-    list: || listed("instance_groups", rows().with([owner()]), &["name", "updated_at", "created_at", "id"]),
+    list: || {
+        listed(
+            "instance_groups",
+            rows().with([owner()]),
+            &["name", "updated_at", "created_at", "id"],
+        )
+    },
 };
 
 fn rows() -> Table {
     table([
         id(),
         name().check(not_empty()),
-        string("instance_template_id").required().check(not_empty()).api("template_id").doc("The template for new VMs."),
-        int("desired_count").required().send_zero().check(check::at_least(0)).doc("How many VMs there should be."),
+        string("instance_template_id")
+            .required()
+            .check(not_empty())
+            .api("template_id")
+            .doc("The template for new VMs."),
+        int("desired_count")
+            .required()
+            .send_zero()
+            .check(check::at_least(0))
+            .doc("How many VMs there should be."),
         int("running_instance_count").computed().volatile().doc("How many are running."),
-        sorted_strings("active_instance_ids").volatile().api("active_instances").doc("The VMs that are running."),
-        sorted_strings("inactive_instance_ids").volatile().api("inactive_instances").doc("The other VMs."),
+        sorted_strings("active_instance_ids")
+            .volatile()
+            .api("active_instances")
+            .doc("The VMs that are running."),
+        sorted_strings("inactive_instance_ids")
+            .volatile()
+            .api("inactive_instances")
+            .doc("The other VMs."),
         string("state").computed().volatile().doc("Its state."),
         created_at(),
         updated_at(),
@@ -47,7 +67,9 @@ impl Resource for Group {
     type Api = Crusoe;
 
     fn schema(&self) -> Schema {
-        in_collection(rows()).upgrade(0, upgrade).doc("A group of VMs. Destroying it deletes its running VMs.")
+        in_collection(rows())
+            .upgrade(0, upgrade)
+            .doc("A group of VMs. Destroying it deletes its running VMs.")
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {
@@ -73,10 +95,15 @@ impl Resource for Group {
             return Ok(());
         }
         let group = place.get().await?;
-        let vms: Vec<_> = items(&group["active_instances"]).iter().map(|id| place.beside(VMS, text(id))).collect();
+        let vms: Vec<_> = items(&group["active_instances"])
+            .iter()
+            .map(|id| place.beside(VMS, text(id)))
+            .collect();
         let mut failures = Vec::new();
         for batch in vms.chunks(VMS_AT_ONCE) {
-            failures.extend(join_all(batch.iter().map(Place::delete)).await.into_iter().filter_map(Result::err));
+            failures.extend(
+                join_all(batch.iter().map(Place::delete)).await.into_iter().filter_map(Result::err),
+            );
         }
         failures.into_iter().reduce(Error::and).map_or(Ok(()), Err)?;
         place.delete().await

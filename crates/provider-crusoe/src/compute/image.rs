@@ -37,8 +37,11 @@ impl DataSource for Images {
 
     async fn read(&self, cx: &Cx) -> Result<Json> {
         let mut images = Collection::immediate("compute/custom-images").list(cx).await?;
-        let [name, prefix] = ["name", "name_prefix"].map(|it| cx.object.text(it).unwrap_or_default());
-        images.retain(|it| (name.is_empty() || it["name"] == name) && text(&it["name"]).starts_with(prefix));
+        let [name, prefix] =
+            ["name", "name_prefix"].map(|it| cx.object.text(it).unwrap_or_default());
+        images.retain(|it| {
+            (name.is_empty() || it["name"] == name) && text(&it["name"]).starts_with(prefix)
+        });
         sort(&mut images, ORDER);
         let newest = images.iter().max_by_key(|image| age(text(&image["name"])));
         Ok(json!({"newest_image": newest, "items": images}))
@@ -47,6 +50,8 @@ impl DataSource for Images {
 
 /// Orders `a-9` before `a-10`.
 fn age(name: &str) -> (&str, Option<u128>) {
-    let numbered = name.rsplit_once('-').and_then(|(stem, number)| Some((&name[..=stem.len()], number.parse().ok()?)));
+    let numbered = name
+        .rsplit_once('-')
+        .and_then(|(stem, number)| Some((&name[..=stem.len()], number.parse().ok()?)));
     numbered.map_or((name, None), |(stem, number)| (stem, Some(number)))
 }

@@ -12,13 +12,19 @@ pub const ADAPTERS: &str = "host_channel_adapters";
 
 pub fn interfaces() -> Field {
     let [public, private] = addresses();
-    let public = public.optional_computed().map_table(|it| it.edit("type", Field::optional_computed));
-    let first = |name: &'static str| move |it: &Json, _: &Value| Ok(it["ips"][0].get(name).cloned().unwrap_or(json!({})));
+    let public =
+        public.optional_computed().map_table(|it| it.edit("type", Field::optional_computed));
+    let first = |name: &'static str| {
+        move |it: &Json, _: &Value| Ok(it["ips"][0].get(name).cloned().unwrap_or(json!({})))
+    };
     let rows = table([
         id(),
         string("name").computed().doc("Its name."),
         string("network").computed().doc("The ID of its network."),
-        string("subnet").optional_computed().replaces().doc("The ID of its subnet, if not the location's default."),
+        string("subnet")
+            .optional_computed()
+            .replaces()
+            .doc("The ID of its subnet, if not the location's default."),
         string("interface_type").computed().doc("Its type."),
         public.on_receive(first("public_ipv4")),
         private.on_receive(first("private_ipv4")),
@@ -27,7 +33,9 @@ pub fn interfaces() -> Field {
         *json = request(interface.text("subnet"), "", interface.text("public_ipv4.type"));
         Ok(())
     });
-    objects(INTERFACES, rows).optional_computed().doc("Its interfaces. Only the type of a public address changes in place.")
+    objects(INTERFACES, rows)
+        .optional_computed()
+        .doc("Its interfaces. Only the type of a public address changes in place.")
 }
 
 /// The API wants every field of an interface, with what it is to choose left empty.
@@ -47,7 +55,9 @@ pub fn adapters() -> Field {
         let count = stored.map_or(usize::from(partition(vm).is_some()), |it| it.children().len());
         Ok((count > 0).then(|| vec![json!({"ib_partition_id": partition(vm)}); count]).into())
     };
-    objects(ADAPTERS, rows).on_receive(receive).doc("Its InfiniBand adapters. Leaving them out changes nothing.")
+    objects(ADAPTERS, rows)
+        .on_receive(receive)
+        .doc("Its InfiniBand adapters. Leaving them out changes nothing.")
 }
 
 fn partition(vm: &Json) -> Option<&str> {
@@ -61,7 +71,9 @@ pub fn plan(plan: &mut Plan) -> Result<()> {
     }
     for index in 0..stored.min(planned) {
         let address = format!("{INTERFACES}.{index}.public_ipv4");
-        if plan.changed(&format!("{address}.type")) && plan.planned.find(&address).is_some_and(Value::is_known) {
+        if plan.changed(&format!("{address}.type"))
+            && plan.planned.find(&address).is_some_and(Value::is_known)
+        {
             plan.unknown(&format!("{address}.id"))?;
             plan.unknown(&format!("{address}.address"))?;
         }
@@ -75,12 +87,16 @@ pub async fn update(cx: &Cx, place: &Place<'_>, vm: &Json) -> Result<()> {
     if planned.len() > items(&vm[INTERFACES]).len() {
         return Err(Error::new("The VM has fewer interfaces than are configured.").at(INTERFACES));
     }
-    let wanted_partition = cx.object.text("host_channel_adapters.ib_partition_id").or(partition(vm));
+    let wanted_partition =
+        cx.object.text("host_channel_adapters.ib_partition_id").or(partition(vm));
     let mut is_due = wanted_partition != partition(vm);
     let mut requests = Vec::new();
     for (index, interface) in items(&vm[INTERFACES]).iter().enumerate() {
         let address = &interface["ips"][0]["public_ipv4"];
-        let wanted = planned.get(index).and_then(|it| it.text("public_ipv4.type")).unwrap_or(text(&address["type"]));
+        let wanted = planned
+            .get(index)
+            .and_then(|it| it.text("public_ipv4.type"))
+            .unwrap_or(text(&address["type"]));
         is_due |= wanted != text(&address["type"]);
         requests.push(request(None, text(&address["id"]), Some(wanted)));
     }

@@ -29,6 +29,8 @@ fn reservation_id() -> Field {
         .optional_computed()
         .not_sent()
         .kept_if_absent()
-        .deprecated("The service chooses reservations itself, and ignores reservation_id. Remove it.")
+        .deprecated(
+            "The service chooses reservations itself, and ignores reservation_id. Remove it.",
+        )
         .doc("The reservation that is used.")
 }

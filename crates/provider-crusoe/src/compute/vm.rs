@@ -44,7 +44,8 @@ pub fn attachment() -> Table {
 
 /// The attached disks, without a system disk that the service made.
 fn managed_disks(vm: &Json, stored: &Value) -> Vec<Json> {
-    let is_stored = |disk: &Json| stored.items("disks").iter().any(|it| it.text("id") == disk["id"].as_str());
+    let is_stored =
+        |disk: &Json| stored.items("disks").iter().any(|it| it.text("id") == disk["id"].as_str());
     let disks = items(&vm["disks"]).iter();
     disks.filter(|disk| disk["attachment_type"] != "os" || is_stored(disk)).cloned().collect()
 }
@@ -53,8 +54,14 @@ pub fn rows() -> Table {
     let internal_name = |vm: &Json, _: &Value| {
         Ok(format!("{}.{}.compute.internal", text(&vm["name"]), text(&vm["location"])).into())
     };
-    let internal = |name| string(name).computed().on_receive(internal_name).doc("Its name inside the network.");
-    let unseen = [ssh_key(), image(), string("custom_image").replaces().doc("A custom image, in place of `image`.")];
+    let internal = |name| {
+        string(name).computed().on_receive(internal_name).doc("Its name inside the network.")
+    };
+    let unseen = [
+        ssh_key(),
+        image(),
+        string("custom_image").replaces().doc("A custom image, in place of `image`."),
+    ];
     table([
         name().replaces(),
         machine_type(),
@@ -75,7 +82,9 @@ pub fn rows() -> Table {
             .optional_computed()
             .replaces()
             .send_zero()
-            .on_receive(|_, prior| Ok(prior.get(AGENT).and_then(Value::as_bool).unwrap_or(true).into()))
+            .on_receive(|_, prior| {
+                Ok(prior.get(AGENT).and_then(Value::as_bool).unwrap_or(true).into())
+            })
             .doc("Whether the monitoring agent is installed, as it is by default."),
         internal("internal_dns_name"),
         internal("fqdn").deprecated("Use internal_dns_name in place of fqdn."),
@@ -100,7 +109,10 @@ impl Resource for Vm {
     }
 
     async fn plan(&self, plan: &mut Plan) -> Result<()> {
-        adopt(plan, &["ssh_key", "image", "custom_image", "startup_script", "shutdown_script", AGENT]);
+        adopt(
+            plan,
+            &["ssh_key", "image", "custom_image", "startup_script", "shutdown_script", AGENT],
+        );
         interfaces::plan(plan)?;
         let [old, new] = [&plan.prior, &plan.planned].map(|vm| vm.text("type"));
         // An unknown type is taken for a resize. If it is none, the apply stops, with the VM unharmed.
@@ -108,11 +120,17 @@ impl Resource for Vm {
             plan.replace("type");
         }
         if stays(plan) && plan.changed("type") {
-            plan.warn("The VM will be stopped", "It must be, to be resized. If it is running, it is started again.");
+            plan.warn(
+                "The VM will be stopped",
+                "It must be, to be resized. If it is running, it is started again.",
+            );
         }
         let is_kept = |disk| plan.planned.items("disks").contains(disk);
         if stays(plan) && !plan.prior.items("disks").iter().all(is_kept) {
-            plan.warn("A disk will be detached", "Unmount it in the VM first, or data may be lost.");
+            plan.warn(
+                "A disk will be detached",
+                "Unmount it in the VM first, or data may be lost.",
+            );
         }
         Ok(())
     }
@@ -156,8 +174,12 @@ fn is_same_family(old: &str, new: &str) -> bool {
 /// Goes by what is attached now, so that it can take up an update that failed halfway.
 async fn move_disks(cx: &Cx, place: &Place<'_>, vm: &Json) -> Result<()> {
     let (before, after) = (cx.prior_body()?, cx.body()?);
-    let is_it = |disk: &Json, request: &Json| disk["id"] == request["disk_id"] && disk["mode"] == request["mode"];
-    let is_among = |disk: &Json, body: &Json| items(&body["disks"]).iter().any(|it| it["disk_id"] == disk["id"]);
+    let is_it = |disk: &Json, request: &Json| {
+        disk["id"] == request["disk_id"] && disk["mode"] == request["mode"]
+    };
+    let is_among = |disk: &Json, body: &Json| {
+        items(&body["disks"]).iter().any(|it| it["disk_id"] == disk["id"])
+    };
     let (attached, wanted) = (items(&vm["disks"]), items(&after["disks"]));
 
     // A disk that neither the state nor the plan knows is left alone.
@@ -167,7 +189,8 @@ async fn move_disks(cx: &Cx, place: &Place<'_>, vm: &Json) -> Result<()> {
     if !unwanted.is_empty() {
         place.act("detach-disks", &json!({"detach_disks": unwanted})).await?;
     }
-    let missing: Vec<_> = wanted.iter().filter(|it| !attached.iter().any(|disk| is_it(disk, it))).collect();
+    let missing: Vec<_> =
+        wanted.iter().filter(|it| !attached.iter().any(|disk| is_it(disk, it))).collect();
     if !missing.is_empty() {
         place.act("attach-disks", &json!({"attach_disks": missing})).await?;
     }

@@ -2,10 +2,10 @@
 
 use terrane_sdk::prelude::*;
 
+use super::VMS;
 use super::interfaces::{self, ADAPTERS};
 use super::template::TEMPLATES;
 use super::vm::{self, AGENT, attachment};
-use super::VMS;
 use crate::api::{Collection, Crusoe, project};
 use crate::fields::*;
 use crate::{Cx, Plan};
@@ -39,21 +39,28 @@ impl Resource for VmFromTemplate {
                 .api("instance_template_id")
                 .kept_if_absent()
                 .doc("The ID of the template."),
-            object_set("disks", attachment().computed()).computed().doc("Its disks, the system's too."),
+            object_set("disks", attachment().computed())
+                .computed()
+                .doc("Its disks, the system's too."),
         ]);
         let table = table.edit(ADAPTERS, |it| it.computed().map_table(Table::computed));
         in_collection(table).version(2).doc("A VM that is made from a template.")
     }
 
     async fn plan(&self, plan: &mut Plan) -> Result<()> {
-        let unknown_template = plan.prior.text("instance_template").is_none().then_some("instance_template");
-        adopt(plan, &["name_prefix", AGENT].into_iter().chain(unknown_template).collect::<Vec<_>>());
+        let unknown_template =
+            plan.prior.text("instance_template").is_none().then_some("instance_template");
+        adopt(
+            plan,
+            &["name_prefix", AGENT].into_iter().chain(unknown_template).collect::<Vec<_>>(),
+        );
         interfaces::plan(plan)
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {
         inherit(cx, &TEMPLATES.at(cx, project(cx), cx.text("instance_template")?).get().await?);
-        let mut body = pick(&cx.body()?, &["name_prefix", "instance_template_id", "nvlink_domain_id", AGENT]);
+        let mut body =
+            pick(&cx.body()?, &["name_prefix", "instance_template_id", "nvlink_domain_id", AGENT]);
         body["count"] = 1.into();
         let vm = VMS.create_at(cx, "compute/vms/bulk-instances", &body).await?;
         if cx.object.items("network_interfaces").is_empty() {
@@ -69,7 +76,8 @@ impl Resource for VmFromTemplate {
         let Some(vm) = VMS.read(cx).await? else { return Ok(None) };
         let template = text(&vm["instance_template_id"]);
         if cx.object.text("ssh_key").is_none() && !template.is_empty() {
-            let template = TEMPLATES.at(cx, text(&vm["project_id"]), template).get().await.found()?;
+            let template =
+                TEMPLATES.at(cx, text(&vm["project_id"]), template).get().await.found()?;
             template.inspect(|template| inherit(cx, template));
         }
         Ok(Some(vm))

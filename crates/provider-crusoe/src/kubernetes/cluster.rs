@@ -19,13 +19,22 @@ pub const LOOKUP: Lookup = Lookup {
     doc: "A Kubernetes cluster, by its ID.",
     table: || rows().with([sorted_strings("add_ons").doc("Its add-ons.")]),
     settable: &[
-        "name", "version", "subnet_id", "cluster_cidr", "node_cidr_mask_size", "service_cluster_ip_range", "add_ons", "location",
+        "name",
+        "version",
+        "subnet_id",
+        "cluster_cidr",
+        "node_cidr_mask_size",
+        "service_cluster_ip_range",
+        "add_ons",
+        "location",
     ],
 };
 
 fn rows() -> Table {
     let range = |name| string(name).optional_computed().replaces().zero_if_absent();
-    let extra = |name| string_map(name).doc("More flags for that component, in effect from its next rotation.");
+    let extra = |name| {
+        string_map(name).doc("More flags for that component, in effect from its next rotation.")
+    };
     table([
         name().replaces(),
         version().required(),
@@ -39,7 +48,11 @@ fn rows() -> Table {
             .zero_if_absent()
             .check(check::between(0, 128))
             .doc("The prefix length of each node's part of `cluster_cidr`."),
-        strings("add_ons").default(json!([])).replaces().same(same::unordered()).doc("Such as `nvidia_gpu_operator`."),
+        strings("add_ons")
+            .default(json!([]))
+            .replaces()
+            .same(same::unordered())
+            .doc("Such as `nvidia_gpu_operator`."),
         boolean("private").default(false).replaces().doc("Whether its API has no public address."),
         string("dns_name").computed().doc("The name of its API."),
         sorted_strings("nodepool_ids").api("node_pools").doc("The IDs of its node pools."),
@@ -70,24 +83,33 @@ fn schema() -> Schema {
     // Flags that the configuration does not speak of are someone else's.
     let if_configured = |table: Table, name: &'static str| {
         let receive = move |cluster: &Json, prior: &Value| {
-            Ok(prior.get(name).filter(|it| !it.is_null()).map(|_| cluster.get(name).cloned().unwrap_or(json!({}))).into())
+            Ok(prior
+                .get(name)
+                .filter(|it| !it.is_null())
+                .map(|_| cluster.get(name).cloned().unwrap_or(json!({})))
+                .into())
         };
         table.edit(name, |field| field.on_receive(receive))
     };
-    let table = EXTRA_ARGUMENTS.into_iter().fold(table, if_configured).after_send(|cluster, json| {
-        if json["auth_config"]["oidc"]["issuer_url"].is_string() {
-            json["auth_config"]["oidc"]["username_claim"] = cluster.get("oidc_username_claim").map(claim).into();
-        } else if let Some(all) = json.as_object_mut() {
-            all.remove("auth_config");
-        }
-        Ok(())
-    });
+    let table =
+        EXTRA_ARGUMENTS.into_iter().fold(table, if_configured).after_send(|cluster, json| {
+            if json["auth_config"]["oidc"]["issuer_url"].is_string() {
+                json["auth_config"]["oidc"]["username_claim"] =
+                    cluster.get("oidc_username_claim").map(claim).into();
+            } else if let Some(all) = json.as_object_mut() {
+                all.remove("auth_config");
+            }
+            Ok(())
+        });
     in_collection(table).doc("A Kubernetes cluster. Its version cannot change.")
 }
 
 fn plan(plan: &mut Plan) -> Result<()> {
     if plan.is_create() && plan.planned.flag("private") {
-        plan.warn("Private clusters need access", "Crusoe's support must have turned them on for the account.");
+        plan.warn(
+            "Private clusters need access",
+            "Crusoe's support must have turned them on for the account.",
+        );
     }
     match plan.prior.text("version").zip(plan.planned.text("version")) {
         Some((old, new)) if old != new && stays(plan) => {

@@ -23,10 +23,12 @@ fn rows() -> Table {
             .check(check::one_of(["admin_cert", "oidc"]))
             .doc("`admin_cert`, which is the default, or `oidc`."),
         part("cluster_address", "cluster_address").doc("The URL of the cluster's API."),
-        part("cluster_ca_certificate", "cluster_ca_certificate").doc("Its certificate authority, in PEM."),
+        part("cluster_ca_certificate", "cluster_ca_certificate")
+            .doc("Its certificate authority, in PEM."),
         part("cluster_name", "cluster_name").doc("Its name."),
         part("username", "user_name").doc("The user's name."),
-        part("client_certificate", "user_client_certificate").doc("The user's certificate, in PEM."),
+        part("client_certificate", "user_client_certificate")
+            .doc("The user's certificate, in PEM."),
         part("client_key", "user_client_key").sensitive().doc("The user's key, in PEM."),
         string("kubeconfig_yaml")
             .computed()
@@ -39,9 +41,16 @@ fn rows() -> Table {
 async fn fetch(cx: &Cx) -> Result<Json> {
     let cluster = CLUSTERS.at(cx, project(cx), cx.text("cluster_id")?);
     let endpoint = cluster.endpoint(&["get-credentials"]);
-    let endpoint = cx.object.text("auth_type").into_iter().fold(endpoint, |it, kind| it.query("auth_type", kind));
+    let endpoint = cx
+        .object
+        .text("auth_type")
+        .into_iter()
+        .fold(endpoint, |it, kind| it.query("auth_type", kind));
     let answer = endpoint.send(Method::POST, None).await?;
-    having(if text(&answer["kube_config"]).is_empty() { "cluster_address" } else { "kube_config" }, answer)
+    having(
+        if text(&answer["kube_config"]).is_empty() { "cluster_address" } else { "kube_config" },
+        answer,
+    )
 }
 
 /// The API's own file, or else one made of the parts. JSON's quoting is valid in YAML.
@@ -49,9 +58,11 @@ fn file(credentials: &Json) -> String {
     if let Some(whole) = credentials["kube_config"].as_str().filter(|it| !it.is_empty()) {
         return whole.to_owned();
     }
-    let [server, cluster, user] = ["cluster_address", "cluster_name", "user_name"].map(|it| &credentials[it]);
-    let [authority, certificate, key] = ["cluster_ca_certificate", "user_client_certificate", "user_client_key"]
-        .map(|part| BASE64_STANDARD.encode(text(&credentials[part])));
+    let [server, cluster, user] =
+        ["cluster_address", "cluster_name", "user_name"].map(|it| &credentials[it]);
+    let [authority, certificate, key] =
+        ["cluster_ca_certificate", "user_client_certificate", "user_client_key"]
+            .map(|part| BASE64_STANDARD.encode(text(&credentials[part])));
     format!(
         "apiVersion: v1
 kind: Config
@@ -79,7 +90,8 @@ impl Resource for Kubeconfig {
     type Api = Crusoe;
 
     fn schema(&self) -> Schema {
-        Schema::new(rows()).doc("Credentials for a cluster, fetched once. Destroying it does not revoke them.")
+        Schema::new(rows())
+            .doc("Credentials for a cluster, fetched once. Destroying it does not revoke them.")
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {

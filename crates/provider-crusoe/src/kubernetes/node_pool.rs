@@ -10,7 +10,8 @@ use crate::fields::*;
 use crate::lookup::Lookup;
 use crate::{Cx, Plan};
 
-const POOLS: Collection = Collection::with_operations("kubernetes/nodepools").wrapped_in("node_pool");
+const POOLS: Collection =
+    Collection::with_operations("kubernetes/nodepools").wrapped_in("node_pool");
 const CONTAINERD: &str = "ephemeral_storage_for_containerd";
 const BATCH: [&str; 2] = ["batch_size", "batch_percentage"];
 
@@ -25,8 +26,17 @@ pub const LOOKUP: Lookup = Lookup {
         ])
     },
     settable: &[
-        "image_id", "type", "instance_count", "cluster_id", "subnet_id", "node_labels", "instance_ids", "state", "name",
-        CONTAINERD, "nvlink_domain_id",
+        "image_id",
+        "type",
+        "instance_count",
+        "cluster_id",
+        "subnet_id",
+        "node_labels",
+        "instance_ids",
+        "state",
+        "name",
+        CONTAINERD,
+        "nvlink_domain_id",
     ],
 };
 
@@ -35,7 +45,10 @@ fn taint() -> Table {
     table([
         string("key").required().check(not_empty()).doc("Its key."),
         string("value").default("").zero_if_absent().check(check::length(0, 63)).doc("Its value."),
-        string("effect").required().check(effects).doc("`NoSchedule`, `PreferNoSchedule` or `NoExecute`."),
+        string("effect")
+            .required()
+            .check(effects)
+            .doc("`NoSchedule`, `PreferNoSchedule` or `NoExecute`."),
     ])
 }
 
@@ -45,9 +58,21 @@ fn rows() -> Table {
         cluster_id(),
         subnet_id(),
         machine_type().replaces().api("product_name").on_receive(from("type")),
-        int("instance_count").required().api("count").send_zero().check(check::at_least(0)).doc("How many nodes there should be."),
-        boolean(CONTAINERD).optional_computed().zero_if_absent().doc("Whether containerd uses the first local disk."),
-        string("public_ip_type").default("dynamic").replaces().kept_if_absent().doc("`dynamic`, `static` or `none`."),
+        int("instance_count")
+            .required()
+            .api("count")
+            .send_zero()
+            .check(check::at_least(0))
+            .doc("How many nodes there should be."),
+        boolean(CONTAINERD)
+            .optional_computed()
+            .zero_if_absent()
+            .doc("Whether containerd uses the first local disk."),
+        string("public_ip_type")
+            .default("dynamic")
+            .replaces()
+            .kept_if_absent()
+            .doc("`dynamic`, `static` or `none`."),
         nvlink_domain_id(),
         sorted_strings("instance_ids").volatile().doc("The IDs of its VMs."),
         string("state").computed().volatile().doc("Its state."),
@@ -62,9 +87,12 @@ fn version_of(pool: &Json, prior: &Value) -> Result<Json> {
 
 fn check_taints(pool: &Value) -> Result<()> {
     let mut seen = BTreeSet::new();
-    let mut taints = pool.items("node_taints").iter().filter_map(|it| it.text("key").zip(it.text("effect")));
+    let mut taints =
+        pool.items("node_taints").iter().filter_map(|it| it.text("key").zip(it.text("effect")));
     taints.find(|taint| !seen.insert(*taint)).map_or(Ok(()), |(key, effect)| {
-        Err(Error::new(format!("Two node_taints have the same key and effect: {key:?} and {effect:?}.")))
+        Err(Error::new(format!(
+            "Two node_taints have the same key and effect: {key:?} and {effect:?}."
+        )))
     })
 }
 
@@ -86,10 +114,21 @@ impl Resource for NodePool {
             version().optional_computed().api("node_pool_version").on_receive(version_of),
             ssh_key().not_returned(),
             string("ib_partition_id").replaces().not_returned().doc("The InfiniBand partition."),
-            string_map("requested_node_labels").optional_computed().not_returned().api("node_labels").doc("Labels for its nodes."),
-            string_map("all_node_labels").computed().volatile().zero_if_absent().api("node_labels").doc("Those, and the service's own."),
+            string_map("requested_node_labels")
+                .optional_computed()
+                .not_returned()
+                .api("node_labels")
+                .doc("Labels for its nodes."),
+            string_map("all_node_labels")
+                .computed()
+                .volatile()
+                .zero_if_absent()
+                .api("node_labels")
+                .doc("Those, and the service's own."),
             block_set("node_taints", taint()).doc("Taints for its nodes."),
-            batch(BATCH[0], 10).conflicts_with(BATCH[1]).doc("How many nodes a rotation replaces at once."),
+            batch(BATCH[0], 10)
+                .conflicts_with(BATCH[1])
+                .doc("How many nodes a rotation replaces at once."),
             batch(BATCH[1], 100).doc("The share of nodes that a rotation replaces at once."),
         ]);
         in_collection(table.check(check_taints)).doc(
@@ -101,13 +140,23 @@ impl Resource for NodePool {
     async fn plan(&self, plan: &mut Plan) -> Result<()> {
         adopt(plan, &["ssh_key", "ib_partition_id"]);
         if plan.is_create() && plan.planned.text("public_ip_type") == Some("none") {
-            plan.warn("Private node pools need access", "Crusoe's support must have turned them on for the account.");
+            plan.warn(
+                "Private node pools need access",
+                "Crusoe's support must have turned them on for the account.",
+            );
         }
         if !stays(plan) {
             return Ok(());
         }
-        if plan.planned.int("instance_count").is_some_and(|count| Some(count) < plan.prior.int("instance_count")) {
-            plan.warn("The pool's VMs will stay", "A lower instance_count does not delete VMs. Delete them yourself.");
+        if plan
+            .planned
+            .int("instance_count")
+            .is_some_and(|count| Some(count) < plan.prior.int("instance_count"))
+        {
+            plan.warn(
+                "The pool's VMs will stay",
+                "A lower instance_count does not delete VMs. Delete them yourself.",
+            );
         }
         if outdates_nodes(&plan.prior, |name| plan.changed(name)) {
             if BATCH.iter().any(|name| plan.planned.get(name).is_some_and(|it| !it.is_null())) {
@@ -130,7 +179,8 @@ impl Resource for NodePool {
 
     async fn update(&self, cx: &Cx) -> Result<Json> {
         let place = POOLS.place(cx).await?;
-        let rotation = rotation(&cx.object).filter(|_| outdates_nodes(&cx.prior, |name| cx.changed(name)));
+        let rotation =
+            rotation(&cx.object).filter(|_| outdates_nodes(&cx.prior, |name| cx.changed(name)));
         change(cx, &place, rotation.as_ref()).await.inspect_err(|_| {
             // A refresh may show the pool as changed. This difference keeps its rotation due.
             if rotation.is_some() {
@@ -153,7 +203,9 @@ impl Resource for NodePool {
 fn rotation(pool: &Value) -> Option<Json> {
     let [count, percentage] = BATCH.map(|name| pool.int(name));
     let strategy = count.map(|_| "count").or(percentage.map(|_| "percentage"))?;
-    Some(json!({"strategy": strategy, "count": count.unwrap_or(0), "percentage": percentage.unwrap_or(0)}))
+    Some(
+        json!({"strategy": strategy, "count": count.unwrap_or(0), "percentage": percentage.unwrap_or(0)}),
+    )
 }
 
 async fn change(cx: &Cx, place: &Place<'_>, rotation: Option<&Json>) -> Result<()> {

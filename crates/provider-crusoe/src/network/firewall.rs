@@ -12,8 +12,10 @@ use crate::plain::Plain;
 
 const ALL_PORTS: &str = "1-65535";
 
-pub const RULE: Plain =
-    Plain { patch, ..Plain::new(Collection::with_operations("networking/vpc-firewall-rules"), schema) };
+pub const RULE: Plain = Plain {
+    patch,
+    ..Plain::new(Collection::with_operations("networking/vpc-firewall-rules"), schema)
+};
 
 fn schema() -> Schema {
     let choice = |name, allowed| string(name).required().replaces().check(check::one_of(allowed));
@@ -34,7 +36,8 @@ fn schema() -> Schema {
 }
 
 fn patch(cx: &Cx) -> Result<Option<Json>> {
-    let changeable = ["name", "protocols", "sources", "destinations", "source_ports", "destination_ports"];
+    let changeable =
+        ["name", "protocols", "sources", "destinations", "source_ports", "destination_ports"];
     let mut body = pick(&cx.body()?, &changeable);
     // In a patch, no ports would mean those that the rule has.
     for side in ["source_ports", "destination_ports"] {
@@ -46,7 +49,9 @@ fn patch(cx: &Cx) -> Result<Option<Json>> {
 }
 
 fn parts(list: &str) -> impl Iterator<Item = String> {
-    list.split(',').map(|part| part.split_whitespace().collect::<String>()).filter(|part| !part.is_empty())
+    list.split(',')
+        .map(|part| part.split_whitespace().collect::<String>())
+        .filter(|part| !part.is_empty())
 }
 
 fn meaning(list: &str, of_part: fn(&str) -> &str) -> Option<BTreeSet<String>> {
@@ -54,7 +59,10 @@ fn meaning(list: &str, of_part: fn(&str) -> &str) -> Option<BTreeSet<String>> {
 }
 
 fn spelling(element: &Json) -> Option<&str> {
-    [element, &element["cidr"], &element["resource_id"]].map(text).into_iter().find(|it| !it.is_empty())
+    [element, &element["cidr"], &element["resource_id"]]
+        .map(text)
+        .into_iter()
+        .find(|it| !it.is_empty())
 }
 
 fn list(name: &str, element: fn(&str) -> Json) -> Field {
@@ -68,7 +76,9 @@ fn list(name: &str, element: fn(&str) -> Json) -> Field {
 }
 
 fn addresses(name: &str) -> Field {
-    let target = |part: &str| if is_uuid(part) { json!({"resource_id": part}) } else { json!({"cidr": part}) };
+    let target = |part: &str| {
+        if is_uuid(part) { json!({"resource_id": part}) } else { json!({"cidr": part}) }
+    };
     list(name, target)
         .same(same::by(|list| meaning(list, |block| block.trim_end_matches("/32"))))
         .doc("Addresses or CIDR blocks, with commas between.")
@@ -80,6 +90,8 @@ fn port_range(part: &str) -> &str {
 
 fn ports(name: &str) -> Field {
     list(name, |part| port_range(part).into())
-        .same(same::by(|list| meaning(if parts(list).count() == 0 { "*" } else { list }, port_range)))
+        .same(same::by(|list| {
+            meaning(if parts(list).count() == 0 { "*" } else { list }, port_range)
+        }))
         .doc("Ports or ranges, such as `22,8000-8080`. `*` or nothing means all.")
 }

@@ -22,7 +22,8 @@ pub const LISTING: Listing = Listing {
             string("slice_type").doc("A type of VM."),
             int("quantity").doc("How many of them there is room for."),
         ]);
-        let capacities = sorted_objects("capacities", capacity, &["slice_type"]).doc("What is free.");
+        let capacities =
+            sorted_objects("capacities", capacity, &["slice_type"]).doc("What is free.");
         listed("ib_networks", table([id(), name(), location(), capacities]), BY_NAME)
     },
 };

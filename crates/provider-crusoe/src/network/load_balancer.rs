@@ -30,7 +30,8 @@ fn rows() -> Table {
         open("network").replaces().doc("The ID of the network."),
         open("subnet").replaces().doc("The ID of the subnet."),
     ]);
-    let one_address = check::matches(r"^(\d{1,3}(\.\d{1,3}){3}/32)?$", "one address, such as \"10.0.0.1/32\"");
+    let one_address =
+        check::matches(r"^(\d{1,3}(\.\d{1,3}){3}/32)?$", "one address, such as \"10.0.0.1/32\"");
     let destination = table([
         open("cidr").check(one_address).doc("An address, with `/32`."),
         open("resource_id").doc("The ID of a VM, in place of an address."),
@@ -57,9 +58,15 @@ fn rows() -> Table {
         open("type").replaces().doc("Such as `internal_ipv4`."),
         strings("protocols").required().replaces().same(same::unordered()).doc("`tcp` or `udp`."),
         objects("network_interfaces", interface).required().doc("Where it listens."),
-        objects("destinations", destination).required().send_zero().on_receive(in_stored_order).doc("Where traffic goes."),
+        objects("destinations", destination)
+            .required()
+            .send_zero()
+            .on_receive(in_stored_order)
+            .doc("Where traffic goes."),
         objects("ips", addresses()).computed().zero_if_absent().doc("Its own addresses."),
-        object("health_check", health_check).optional_computed().doc("How destinations are checked."),
+        object("health_check", health_check)
+            .optional_computed()
+            .doc("How destinations are checked."),
     ])
     .after_send(|_, json| {
         json.as_object_mut().into_iter().for_each(|all| all.retain(|_, value| *value != json!({})));
@@ -73,7 +80,11 @@ fn in_stored_order(balancer: &Json, prior: &Value) -> Result<Json> {
     sort(&mut found, &["cidr", "resource_id"]);
     found.sort_by_cached_key(|found| {
         let is_it = |stored: &Value| {
-            let key = if stored.text("resource_id").is_some_and(|id| !id.is_empty()) { "resource_id" } else { "cidr" };
+            let key = if stored.text("resource_id").is_some_and(|id| !id.is_empty()) {
+                "resource_id"
+            } else {
+                "cidr"
+            };
             stored.text(key) == found[key].as_str()
         };
         prior.items("destinations").iter().position(is_it).unwrap_or(usize::MAX)

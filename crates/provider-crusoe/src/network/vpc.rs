@@ -8,12 +8,16 @@ use crate::lookup::{BY_NAME, Listing, listed};
 use crate::plain::Plain;
 use crate::{Cx, Plan};
 
-const NETWORKS: Collection = Collection::with_operations("networking/vpc-networks").wrapped_in("network");
-const SUBNETS: Collection = Collection::with_operations("networking/vpc-subnets").wrapped_in("subnet");
+const NETWORKS: Collection =
+    Collection::with_operations("networking/vpc-networks").wrapped_in("network");
+const SUBNETS: Collection =
+    Collection::with_operations("networking/vpc-subnets").wrapped_in("subnet");
 
 pub const NETWORK: Plain = Plain {
     patch: |cx| Ok(Some(json!({"name": cx.text("name")?}))),
-    ..Plain::new(NETWORKS, || in_collection(network()).upgrade(0, keep_strings).doc("A private network."))
+    ..Plain::new(NETWORKS, || {
+        in_collection(network()).upgrade(0, keep_strings).doc("A private network.")
+    })
 };
 
 pub const NETWORK_LISTING: Listing = Listing {
@@ -22,7 +26,8 @@ pub const NETWORK_LISTING: Listing = Listing {
     list: || listed("vpc_networks", network(), BY_NAME),
 };
 
-pub const SUBNET: Plain = Plain { collection: SUBNETS, schema: subnet_schema, plan: plan_subnet, patch: patch_subnet };
+pub const SUBNET: Plain =
+    Plain { collection: SUBNETS, schema: subnet_schema, plan: plan_subnet, patch: patch_subnet };
 
 pub const SUBNET_LISTING: Listing = Listing {
     collection: SUBNETS,
@@ -66,7 +71,10 @@ fn subnet_schema() -> Schema {
             .doc("Whether VMs with no public address can reach the internet."),
         sorted_objects("nat_gateways", gateway, &["id"]).doc("Its NAT gateways."),
     ]);
-    in_collection(table).upgrade(0, keep_strings).version(2).doc("A part of a network, in one location.")
+    in_collection(table)
+        .upgrade(0, keep_strings)
+        .version(2)
+        .doc("A part of a network, in one location.")
 }
 
 fn plan_subnet(plan: &mut Plan) -> Result<()> {

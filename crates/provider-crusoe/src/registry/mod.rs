@@ -23,10 +23,15 @@ fn at<'a>(cx: &'a Cx, below: &[&str]) -> Endpoint<'a> {
 async fn all_pages(endpoint: Endpoint<'_>, identity: &[&str]) -> Result<Json> {
     let (endpoint, mut found) = (endpoint.query("page_size", "100"), BTreeMap::new());
     for number in 0.. {
-        let numbered = if number == 0 { endpoint.clone() } else { endpoint.clone().query("page", number.to_string()) };
+        let numbered = if number == 0 {
+            endpoint.clone()
+        } else {
+            endpoint.clone().query("page", number.to_string())
+        };
         let (page, before) = (list(numbered).await?, found.len());
         let may_repeat = number == 1 && !page.is_empty();
-        let key = |item: &Json| identity.iter().map(|&it| text(&item[it]).to_owned()).collect::<Vec<_>>();
+        let key =
+            |item: &Json| identity.iter().map(|&it| text(&item[it]).to_owned()).collect::<Vec<_>>();
         found.extend(page.into_iter().map(|item| (key(&item), item)));
         if found.len() == before && !may_repeat {
             break;

@@ -20,9 +20,12 @@ fn rows() -> Table {
 fn check_upstream(repository: &Value) -> Result<()> {
     let upstream = repository.get("upstream_registry").filter(|it| it.is_known());
     match (repository.text("mode"), upstream.map(Value::is_null)) {
-        (Some(CACHE), Some(true)) => Err(Error::new("A pull-through cache needs upstream_registry.").at("mode")),
+        (Some(CACHE), Some(true)) => {
+            Err(Error::new("A pull-through cache needs upstream_registry.").at("mode"))
+        }
         (Some("standard"), Some(false)) => {
-            Err(Error::new("Only a pull-through cache has an upstream registry.").at("upstream_registry"))
+            Err(Error::new("Only a pull-through cache has an upstream registry.")
+                .at("upstream_registry"))
         }
         _ => Ok(()),
     }
@@ -47,11 +50,18 @@ impl Resource for Repository {
             string("password").required().sensitive().doc("The password or token."),
         ]);
         let upstream = table([
-            string("provider").required().replaces().doc("The kind of registry, such as `docker-hub`."),
+            string("provider")
+                .required()
+                .replaces()
+                .doc("The kind of registry, such as `docker-hub`."),
             string("url").required().replaces().doc("Its URL."),
-            object("upstream_registry_credentials", credentials).not_returned().doc("How to sign in to it."),
+            object("upstream_registry_credentials", credentials)
+                .not_returned()
+                .doc("How to sign in to it."),
         ]);
-        let upstream = object("upstream_registry", upstream).absent_if_blank().doc("The registry that a cache pulls from.");
+        let upstream = object("upstream_registry", upstream)
+            .absent_if_blank()
+            .doc("The registry that a cache pulls from.");
         Schema::new(rows().with([project_id(), upstream]).check(check_upstream))
             .version(2)
             .import("{location}/{name},{project_id}")
@@ -90,8 +100,12 @@ impl DataSource for Repositories {
     type Api = Crusoe;
 
     fn schema(&self) -> Schema {
-        let rows = rows().with([string("state").doc("Its state."), string("url").doc("Where images are pushed.")]);
-        Schema::new([project_id(), listed("repositories", rows, IDENTITY)]).doc("The repositories of a project.")
+        let rows = rows().with([
+            string("state").doc("Its state."),
+            string("url").doc("Where images are pushed."),
+        ]);
+        Schema::new([project_id(), listed("repositories", rows, IDENTITY)])
+            .doc("The repositories of a project.")
     }
 
     async fn read(&self, cx: &Cx) -> Result<Json> {

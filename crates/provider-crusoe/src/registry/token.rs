@@ -36,9 +36,11 @@ impl Resource for Token {
 
     fn schema(&self) -> Schema {
         let token = string("token").computed().sensitive().local();
-        Schema::new(rows().with([token.doc("The password for the registry. The API shows it only once.")]))
-            .import("{id}")
-            .doc("A token for the container registry.")
+        Schema::new(
+            rows().with([token.doc("The password for the registry. The API shows it only once.")]),
+        )
+        .import("{id}")
+        .doc("A token for the container registry.")
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {
@@ -89,7 +91,10 @@ impl DataSource for Tokens {
         ];
         let list = listed("tokens", rows().with([created_at()]), &["created_at", "key_id"]);
         Schema::new([
-            string("project_id").local().deprecated("Tokens belong to no project. Remove project_id.").doc("Has no effect."),
+            string("project_id")
+                .local()
+                .deprecated("Tokens belong to no project. Remove project_id.")
+                .doc("Has no effect."),
             list.map_table(|table| table.with(times)),
         ])
         .doc("The user's tokens for the registry, without their secrets.")

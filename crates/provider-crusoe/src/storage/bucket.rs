@@ -42,8 +42,14 @@ fn rows() -> Table {
         boolean("object_lock_enabled")
             .default(false)
             .doc("Whether objects are protected from deletion. It cannot be turned off again."),
-        int("retention_period").optional_computed().check(check::at_least(1)).doc("How long objects are locked."),
-        string("retention_period_unit").optional_computed().check(check::one_of(["days", "years"])).doc("`days` or `years`."),
+        int("retention_period")
+            .optional_computed()
+            .check(check::at_least(1))
+            .doc("How long objects are locked."),
+        string("retention_period_unit")
+            .optional_computed()
+            .check(check::one_of(["days", "years"]))
+            .doc("`days` or `years`."),
         string_map("tags").doc("Its tags."),
         string("s3_url").computed().doc("Where S3 clients reach it."),
         created_at(),
@@ -54,7 +60,8 @@ fn rows() -> Table {
 fn check_lock(bucket: &Value) -> Result<()> {
     let is_off = |name| bucket.get(name).is_some_and(|it| it.is_known() && it.is_blank());
     if bucket.flag("object_lock_enabled") && is_off("versioning_enabled") {
-        return Err(Error::new("Object lock needs versioning. Set versioning_enabled too.").at("object_lock_enabled"));
+        return Err(Error::new("Object lock needs versioning. Set versioning_enabled too.")
+            .at("object_lock_enabled"));
     }
     let is_set = |name: &&str| bucket.get(name).is_some_and(|it| it.is_known() && !it.is_null());
     match RETENTION.into_iter().find(is_set).filter(|_| is_off("object_lock_enabled")) {
@@ -84,18 +91,28 @@ impl Resource for Bucket {
     }
 
     async fn plan(&self, plan: &mut Plan) -> Result<()> {
-        let changes = |name| stays(plan) && plan.changed(name) && plan.planned.get(name).is_some_and(Value::is_known);
-        let switches = [("versioning_enabled", "Versioning"), ("object_lock_enabled", "Object lock")];
-        let turned_off = switches.into_iter().filter(|(name, _)| plan.prior.flag(name) && changes(*name));
+        let changes = |name| {
+            stays(plan) && plan.changed(name) && plan.planned.get(name).is_some_and(Value::is_known)
+        };
+        let switches =
+            [("versioning_enabled", "Versioning"), ("object_lock_enabled", "Object lock")];
+        let turned_off =
+            switches.into_iter().filter(|(name, _)| plan.prior.flag(name) && changes(*name));
         let turned_off = turned_off.map(|(name, what)| {
-            Error::new(format!("{what} cannot be turned off once it is on. Set {name} = true.")).at(name)
+            Error::new(format!("{what} cannot be turned off once it is on. Set {name} = true."))
+                .at(name)
         });
-        let retention = RETENTION.into_iter().find(|name| plan.prior.flag("object_lock_enabled") && changes(*name));
-        let retention = retention.map(|name| Error::new("The retention cannot change once object lock is on.").at(name));
+        let retention = RETENTION
+            .into_iter()
+            .find(|name| plan.prior.flag("object_lock_enabled") && changes(*name));
+        let retention = retention
+            .map(|name| Error::new("The retention cannot change once object lock is on.").at(name));
         turned_off.chain(retention).reduce(Error::and).map_or(Ok(()), Err)?;
         // The service may choose a retention as it turns the lock on.
         for name in RETENTION {
-            if plan.changed("object_lock_enabled") && plan.config.get(name).is_some_and(Value::is_null) {
+            if plan.changed("object_lock_enabled")
+                && plan.config.get(name).is_some_and(Value::is_null)
+            {
                 plan.unknown(name)?;
             }
         }

@@ -14,13 +14,18 @@ const GIB_IN_TIB: u64 = 1024;
 
 pub const DISK: Plain = Plain {
     collection: DISKS,
-    schema: || in_collection(rows()).upgrade(0, keep_strings).doc("A disk, or a volume that VMs share."),
+    schema: || {
+        in_collection(rows()).upgrade(0, keep_strings).doc("A disk, or a volume that VMs share.")
+    },
     plan,
     patch: |cx| cx.changed("size").then(|| Ok(pick(&cx.body()?, &["size"]))).transpose(),
 };
 
-pub const LISTING: Listing =
-    Listing { collection: DISKS, doc: "The disks of a project.", list: || listed("disks", rows(), BY_NAME) };
+pub const LISTING: Listing = Listing {
+    collection: DISKS,
+    doc: "The disks of a project.",
+    list: || listed("disks", rows(), BY_NAME),
+};
 
 fn rows() -> Table {
     let is_block_size = |size: &Value| match size.int("") {
@@ -55,7 +60,10 @@ fn plan(plan: &mut Plan) -> Result<()> {
             plan.set("type", DEFAULT_TYPE)?;
         }
         let chosen = plan.planned.text("type").unwrap_or(DEFAULT_TYPE);
-        plan.warn("The disk has no type", format!("It is taken to be {chosen:?}. Set type to say so."));
+        plan.warn(
+            "The disk has no type",
+            format!("It is taken to be {chosen:?}. Set type to say so."),
+        );
     }
     Ok(())
 }
@@ -69,7 +77,9 @@ pub fn size() -> Field {
     let as_the_api_spells = |size: Json| Ok(in_unit_of(text(&size), text(&size)).into());
     string("size")
         .required()
-        .check(check::text("a whole number of GiB or TiB, such as 100GiB", |it| gibibytes(it).is_some()))
+        .check(check::text("a whole number of GiB or TiB, such as 100GiB", |it| {
+            gibibytes(it).is_some()
+        }))
         .same(same::by(gibibytes))
         .convert(as_the_api_spells, Ok)
         .doc("Such as `100GiB` or `2TiB`.")

@@ -72,7 +72,10 @@ impl Resource for Key {
     }
 
     async fn import(&self, cx: &Cx, id: &str) -> Result<()> {
-        cx.warn("The secret cannot be imported", "The API shows it only once, so secret_access_key will be null.");
+        cx.warn(
+            "The secret cannot be imported",
+            "The API shows it only once, so secret_access_key will be null.",
+        );
         cx.set("access_key_id", id);
         Ok(())
     }

@@ -54,6 +54,12 @@ impl<A> Plan<A> {
         self.replace_paths.push(path_in(self.context.schema.table.ty(), path));
     }
 
+    /// Says that the changes at or below a path need no new object after all.
+    pub fn in_place(&mut self, path: &str) {
+        let path = path_in(self.context.schema.table.ty(), path);
+        self.replace_paths.retain(|replaced| !replaced.0.starts_with(&path.0));
+    }
+
     pub fn warn(&self, title: impl Into<String>, detail: impl Into<String>) {
         self.context.warn(title, detail);
     }

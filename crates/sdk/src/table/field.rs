@@ -52,6 +52,7 @@ pub(crate) struct Link {
     pub omit_zero: Option<bool>,
     pub is_always_sent: bool,
     pub kept_if_absent: bool,
+    pub zero_if_absent: bool,
     pub absent_if_blank: bool,
     pub to_api: Option<Arc<Convert>>,
     pub from_api: Option<Arc<Convert>>,
@@ -257,6 +258,12 @@ impl Field {
     /// The stored value stays when an answer lacks it, as a secret does that is shown only once.
     pub fn kept_if_absent(mut self) -> Self {
         self.link.kept_if_absent = true;
+        self
+    }
+
+    /// What would be read as null is `""`, `0`, `false` or empty, for an API that leaves those out.
+    pub fn zero_if_absent(mut self) -> Self {
+        self.link.zero_if_absent = true;
         self
     }
 

@@ -6,7 +6,7 @@ use terrane_provider::Nesting;
 use terrane_value::{Step, Value};
 
 use super::{Field, Nested, Table};
-use crate::access::typed;
+use crate::access::{typed, zero};
 use crate::{Access, Error, Json, Result};
 
 impl Table {
@@ -15,7 +15,10 @@ impl Table {
         if !json.is_object() && !json.is_null() {
             return Err(Error::new("The API gave something else where an object was expected."));
         }
-        let values = self.fields().iter().map(|field| field.read(json, prior));
+        let values = self.fields().iter().map(|field| {
+            let value = field.read(json, prior)?;
+            Ok(if value.is_null() && field.link.zero_if_absent { zero(&field.ty) } else { value })
+        });
         let object = self.object(values.collect::<Result<_>>()?);
         self.hooks.after_receive.iter().try_fold(object, |object, hook| hook(object, json, prior))
     }

@@ -1,5 +1,6 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
+mod crusoe;
 mod hosted;
 mod installing;
 mod login;
@@ -29,7 +30,7 @@ fn main() -> Result<ExitCode> {
         let named = scenarios.iter().map(move |(name, run)| (format!("{group}/{name}"), run));
         named.map(|(name, scenario)| Trial::test(name, || Ok(scenario()?)))
     });
-    let trials = cases.chain(scenarios).chain(hosted::trials()).collect();
+    let trials = cases.chain(scenarios).chain(hosted::trials()).chain(crusoe::trials()?).collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 
