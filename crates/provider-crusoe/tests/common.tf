@@ -6,6 +6,7 @@ terraform {
 }
 
 variable "step" {
+  type    = number
   default = 1
 }
 
