@@ -78,6 +78,11 @@ impl Access for Value {
     }
 }
 
+pub(crate) fn required_text<'a>(object: &'a Value, path: &str) -> Result<&'a str> {
+    let text = object.text(path).filter(|text| !text.is_empty());
+    text.ok_or_else(|| Error::new(format!("{path:?} has no value.")).at(path))
+}
+
 fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split('.').filter(|part| !part.is_empty())
 }

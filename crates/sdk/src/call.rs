@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use terrane_value::Value;
 
-use crate::access::typed;
+use crate::access::{required_text, typed};
 use crate::context::locked;
 use crate::planner::is_equivalent;
 use crate::{Access, Context, Deadline, Error, Json, Operation, Progress, Result, Schema, json};
@@ -67,8 +67,7 @@ impl<A> Call<A> {
 
     /// A string of the object that must be there. [`Access`] has the optional ones.
     pub fn text(&self, path: &str) -> Result<&str> {
-        let text = self.object.text(path).filter(|text| !text.is_empty());
-        text.ok_or_else(|| Error::new(format!("{path:?} has no value.")).at(path))
+        required_text(&self.object, path)
     }
 
     pub fn id(&self) -> Result<&str> {
@@ -122,6 +121,13 @@ impl<A> Call<A> {
         F: Future<Output = Result<Progress<T>>>,
     {
         self.deadline.wait_for(what, look).await
+    }
+
+    /// Waits until no other handler of this provider holds the key, and holds it until the result
+    /// is dropped. For APIs that take one change to an object at a time.
+    pub async fn lock(&self, key: &str) -> Result<impl Send + use<A>> {
+        let lock = locked(&self.context.locks).entry(key.to_owned()).or_default().clone();
+        self.deadline.bound(lock.lock_owned()).await
     }
 
     /// Keeps a note that later calls about this object can [recall](Self::recall), and users do not see.

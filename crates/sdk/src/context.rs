@@ -1,5 +1,6 @@
 //! What surrounds one request to a type.
 
+use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -18,6 +19,8 @@ pub(crate) enum Configured<A> {
     Ready(Arc<A>),
 }
 
+pub(crate) type Locks = Arc<Mutex<HashMap<String, Arc<tokio::sync::Mutex<()>>>>>;
+
 pub struct Context<A> {
     pub type_name: String,
     pub schema: Arc<Schema>,
@@ -25,6 +28,7 @@ pub struct Context<A> {
     pub can_defer: bool,
     pub(crate) api: Arc<Configured<A>>,
     pub(crate) stop: CancellationToken,
+    pub(crate) locks: Locks,
     pub(crate) problems: Mutex<Vec<Problem>>,
 }
 

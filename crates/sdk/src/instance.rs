@@ -13,7 +13,7 @@ use terrane_provider::{
 use terrane_value::{Str, Value};
 use tokio_util::sync::CancellationToken;
 
-use crate::context::{Configured, guarded, locked};
+use crate::context::{Configured, Locks, guarded, locked};
 use crate::provider::{Entry, Types};
 use crate::schema::Style;
 use crate::{Api, Builder, Context, Environment, Error, Result, Schema, Setup};
@@ -24,6 +24,7 @@ pub(crate) struct Instance<A: Api> {
     api: Mutex<Arc<Configured<A>>>,
     can_defer: AtomicBool,
     stop: CancellationToken,
+    locks: Locks,
 }
 
 fn unsupported<T>(kind: ResourceKind, name: &str) -> Reply<T> {
@@ -44,6 +45,7 @@ impl<A: Api> Instance<A> {
             api,
             can_defer: AtomicBool::new(false),
             stop: CancellationToken::new(),
+            locks: Locks::default(),
         }
     }
 
@@ -54,6 +56,7 @@ impl<A: Api> Instance<A> {
             can_defer: self.can_defer.load(Ordering::Relaxed),
             api: locked(&self.api).clone(),
             stop: self.stop.clone(),
+            locks: self.locks.clone(),
             problems: Mutex::default(),
         })
     }

@@ -4,6 +4,7 @@
 //! A [`Resource`] makes the calls. The SDK validates, plans, and decides what is stored.
 
 pub mod check;
+pub mod harness;
 pub mod same;
 
 mod access;
@@ -12,6 +13,7 @@ mod context;
 mod data;
 mod deadline;
 mod error;
+mod flat;
 mod function;
 mod instance;
 mod planner;

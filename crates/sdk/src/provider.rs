@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use terrane_provider::{Capabilities, Problem, ProviderSchema, ResourceKind};
 use terrane_value::{Str, Value};
 
-use crate::access::typed;
+use crate::access::{required_text, typed};
 use crate::context::locked;
 use crate::data::{Data, Leased, Source};
 use crate::instance::Instance;
@@ -44,6 +44,11 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// A string of the configuration that must be there.
+    pub fn text(&self, path: &str) -> Result<&str> {
+        required_text(&self.config, path)
+    }
+
     /// An environment variable that is set and not empty. Tests can supply these.
     pub fn env(&self, name: &str) -> Option<String> {
         (self.environment)(name).filter(|text| !text.is_empty())

@@ -169,6 +169,25 @@ impl Schema {
         Self { identity: Some(identity), ..self }
     }
 
+    /// An identity of these string attributes, which must be the parts of the first
+    /// [form of import ID](Self::import).
+    pub fn identified_by<const N: usize>(self, names: [&'static str; N]) -> Self {
+        let form = self.import_forms.first().copied().unwrap_or_default();
+        let import_id = move |identity: &Value| {
+            let parts = form.split(['{', '}']).enumerate();
+            let text = |name| identity.text(name).unwrap_or_default();
+            parts.map(|(index, part)| if index % 2 == 0 { part } else { text(part) }).collect()
+        };
+        self.identity(Identity {
+            version: 0,
+            table: Table::new(names.map(|name| string(name).required())),
+            of: Arc::new(move |object| {
+                names.iter().map(|&name| (name, object.json(name))).collect()
+            }),
+            import_id: Arc::new(import_id),
+        })
+    }
+
     pub fn table(&self) -> &Table {
         &self.table
     }
@@ -195,21 +214,18 @@ impl Schema {
                  those up to {today}. Use the newer provider that wrote it."
             )));
         }
-        let Stored::Json(text) = stored else {
-            return Err(Error::new(
-                "The state has this object in the format of Terraform 0.11. Apply once with the \
-                 provider's official plugin, which converts it.",
-            ));
+        let upgraded = |mut attributes: Json| {
+            self.upgrades.range(version..).try_for_each(|(_, step)| step(&mut attributes))?;
+            Ok::<_, Error>(attributes)
         };
-        let mut text = std::borrow::Cow::Borrowed(text);
-        let mut steps = self.upgrades.range(version..).peekable();
-        if steps.peek().is_some() {
-            let mut attributes = text.parse()?;
-            steps.try_for_each(|(_, step)| step(&mut attributes))?;
-            text = attributes.to_string().into();
-        }
-        let object = json::decode(&text, ty)
-            .or_else(|_| json::decode(&drop_unknown_attributes(&text, ty), ty))?;
+        let decode = |text: &str| {
+            json::decode(text, ty).or_else(|_| json::decode(&drop_unknown_attributes(text, ty), ty))
+        };
+        let object = match stored {
+            Stored::Flat(flat) => typed(&upgraded(crate::flat::expand(flat))?, ty)?,
+            Stored::Json(text) if version == today => decode(text)?,
+            Stored::Json(text) => decode(&upgraded(text.parse()?)?.to_string())?,
+        };
         Ok(crate::settle::with_blocks(&self.table, &object))
     }
 
