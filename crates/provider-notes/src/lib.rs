@@ -19,7 +19,7 @@ pub fn provider() -> Provider {
         .build()
 }
 
-struct Notes {
+pub struct Notes {
     rest: Rest,
 }
 
