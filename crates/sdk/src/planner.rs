@@ -73,6 +73,17 @@ fn legacy_map(value: &Value) -> Value {
     }
 }
 
+/// Whether a whole object is unknown in which an argument replaces. An apply could not turn an
+/// update into a replacement once it is known.
+fn hides_a_replacement(nested: &Nested, config: &Value) -> bool {
+    fn has_one(table: &Table) -> bool {
+        let mut fields = table.fields().iter().filter(|field| field.is_configurable());
+        fields.any(|field| field.replaces || field.table().is_some_and(has_one))
+    }
+    !(config.is_known() && nested.objects(config).iter().all(Value::is_known))
+        && has_one(&nested.table)
+}
+
 struct Planner {
     style: Style,
     /// The object is known to change, so what is volatile becomes unknown.
@@ -114,7 +125,11 @@ impl Planner {
             Some(nested) => self.nested(nested, prior, wanted),
             None => wanted.clone(),
         };
-        if field.replaces && self.replaces(field, prior.unwrap_or(&field.empty()), wanted, &planned)
+        let may_replace =
+            !is_legacy && field.nested.as_ref().is_some_and(|it| hides_a_replacement(it, wanted));
+        if may_replace
+            || (field.replaces
+                && self.replaces(field, prior.unwrap_or(&field.empty()), wanted, &planned))
         {
             // A path cannot name an element that is about to change.
             let steps = self.path.iter().take_while(|step| !matches!(step, Step::Element(_)));

@@ -74,7 +74,11 @@ async fn a_failed_create_keeps_an_object_only_if_there_is_one() {
         let mut object = harness.object("t");
         let failure = object.apply(&json!({ "act": act })).await.unwrap_err().to_string();
         assert!(failure.contains(message), "{act}: {failure}");
-        assert_eq!((object.state().is_null(), object.state().text("id")), (id.is_none(), id), "{act}");
+        assert_eq!(
+            (object.state().is_null(), object.state().text("id")),
+            (id.is_none(), id),
+            "{act}"
+        );
     }
 }
 

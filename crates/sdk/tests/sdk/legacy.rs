@@ -5,7 +5,8 @@ use terrane_sdk::prelude::*;
 use crate::{Echo, harness, plan};
 
 fn service() -> Echo {
-    let port = [int("number").required(), string("protocol").default("TCP").replaces(), string("name")];
+    let port =
+        [int("number").required(), string("protocol").default("TCP").replaces(), string("name")];
     let spec = [
         string_map("labels"),
         boolean("paused"),
@@ -42,7 +43,11 @@ async fn null_and_zero_values_are_no_change() {
         (json!({}), json!({}), "None"),
         (json!({}), json!({ "labels": {}, "paused": false, "ip": "" }), "None"),
         (json!({ "paused": true }), json!({}), "Update .spec[0].paused: true -> null"),
-        (json!({}), json!({ "policy": [{ "limit": 4 }] }), "Update .spec[0].policy[0].limit: 3 -> 4"),
+        (
+            json!({}),
+            json!({ "policy": [{ "limit": 4 }] }),
+            "Update .spec[0].policy[0].limit: 3 -> 4",
+        ),
         (
             json!({ "port": [{ "number": 1 }] }),
             json!({ "port": [{ "number": 1, "protocol": "UDP" }] }),

@@ -7,7 +7,9 @@ use crate::{Echo, harness};
 const CAMEL: Convention = Convention { naming: Naming::Camel, omit_zero: true };
 
 fn pod() -> Table {
-    let number_if_it_can = |json: Json| Ok(json.as_str().and_then(|it| it.parse::<i64>().ok()).map_or(json, Json::from));
+    let number_if_it_can = |json: Json| {
+        Ok(json.as_str().and_then(|it| it.parse::<i64>().ok()).map_or(json, Json::from))
+    };
     let container = CAMEL.table([
         string("image_name"),
         string("port").convert(number_if_it_can, Ok),
@@ -38,7 +40,10 @@ async fn an_object_is_sent_as_its_api_spells_it_and_read_back() {
     object.apply(&config).await.unwrap();
     let containers = json!([{ "imageName": "a", "port": 80 }, { "port": "http", "hostPath": "/" }]);
     let spec = json!({ "containers": containers, "replicas": 0 });
-    assert_eq!(echo.held(), json!({ "spec": spec, "script": "s", "token": "once", "big": i64::MAX }));
+    assert_eq!(
+        echo.held(),
+        json!({ "spec": spec, "script": "s", "token": "once", "big": i64::MAX })
+    );
 
     let applied = object.state().clone();
     echo.hold(json!({ "spec": spec, "big": i64::MAX.to_string(), "extra": 1 }));
@@ -64,7 +69,10 @@ fn a_field_of_the_api_leads_back_to_its_argument() {
 #[test]
 fn an_answer_of_another_shape_is_an_error_that_quotes_nothing() {
     for (json, expected) in [
-        (json!({ "big": "hush" }), "The API's value for \"big\" cannot be used: it is not of the type number."),
+        (
+            json!({ "big": "hush" }),
+            "The API's value for \"big\" cannot be used: it is not of the type number.",
+        ),
         (json!({ "spec": { "containers": "hush" } }), "\"container\" cannot be used"),
         (json!(["hush"]), "where an object was expected"),
     ] {
@@ -77,7 +85,9 @@ fn an_answer_of_another_shape_is_an_error_that_quotes_nothing() {
 fn a_variant_leaves_the_original_alone() {
     let original = pod();
     let variant = original.clone().edit("container.port", Field::computed).without(["uid"]);
-    let is_computed = |it: &Table| it.field("container").unwrap().table().unwrap().field("port").unwrap().is_computed();
+    let is_computed = |it: &Table| {
+        it.field("container").unwrap().table().unwrap().field("port").unwrap().is_computed()
+    };
     assert!(is_computed(&variant) && !is_computed(&original));
     assert_eq!(variant.fields().len() + 1, original.fields().len());
 }

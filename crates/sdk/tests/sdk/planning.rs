@@ -42,7 +42,11 @@ async fn each_change_is_planned_as_little_as_it_can_be() {
     for (before, after, expected) in [
         (json!({}), json!({}), "None"),
         (json!({ "tags": [], "name": "" }), json!({ "tags": [], "name": "" }), "None"),
-        (json!({ "name": "a", "tags": ["x", "y"] }), json!({ "name": "A", "tags": ["y", "x"] }), "None"),
+        (
+            json!({ "name": "a", "tags": ["x", "y"] }),
+            json!({ "name": "A", "tags": ["y", "x"] }),
+            "None",
+        ),
         (json!({ "zone": "z2" }), json!({}), "None"),
         (json!({}), json!({ "zone": "z1" }), "None"),
         (json!({}), json!({ "name": "a" }), "Update .name: null -> 'a' .revision: 1 -> ?"),
@@ -50,9 +54,21 @@ async fn each_change_is_planned_as_little_as_it_can_be() {
         (json!({}), json!({ "zone": UNKNOWN }), "Replace .revision: 1 -> ? .zone: 'z1' -> ?"),
         (json!({}), json!({ "spot": false }), "Update .revision: 1 -> ? .spot: null -> false"),
         (json!({ "spot": true }), json!({}), "Replace .revision: 1 -> ? .spot: true -> null"),
-        (json!({ "size": "a1" }), json!({ "size": "a2" }), "Update .revision: 1 -> ? .size: 'a1' -> 'a2'"),
-        (json!({ "size": "a1" }), json!({ "size": "b1" }), "Replace .revision: 1 -> ? .size: 'a1' -> 'b1'"),
-        (json!({}), json!({ "timeouts": { "delete": "5m" } }), "Update .timeouts: null -> {'delete':'5m'}"),
+        (
+            json!({ "size": "a1" }),
+            json!({ "size": "a2" }),
+            "Update .revision: 1 -> ? .size: 'a1' -> 'a2'",
+        ),
+        (
+            json!({ "size": "a1" }),
+            json!({ "size": "b1" }),
+            "Replace .revision: 1 -> ? .size: 'a1' -> 'b1'",
+        ),
+        (
+            json!({}),
+            json!({ "timeouts": { "delete": "5m" } }),
+            "Update .timeouts: null -> {'delete':'5m'}",
+        ),
         (cards(&["a", "b"]), cards(&["a", "b"]), "None"),
         (
             cards(&["a", "b"]),
@@ -90,7 +106,8 @@ async fn the_elements_of_a_set_keep_and_get_their_computed_values() {
     let harness = harness(machine()).await;
     let mut object = harness.object("t");
     object.apply(&json!({ "disks": [{ "name": "b" }] })).await.unwrap();
-    let config = json!({ "disks": [{ "name": "c", "mode": "ro" }, { "name": "b" }, { "name": "a" }] });
+    let config =
+        json!({ "disks": [{ "name": "c", "mode": "ro" }, { "name": "b" }, { "name": "a" }] });
     let change = object.plan(&config).await.unwrap();
     let known = change.planned.items("disks").iter().filter_map(|disk| disk.text("slot"));
     assert_eq!(known.collect::<Vec<_>>(), ["b"]);
@@ -107,6 +124,11 @@ async fn real_drift_is_seen() {
     object.apply(&config).await.unwrap();
     echo.hold(json!({ "name": "B", "zone": "z1", "revision": 2, "size": "a1" }));
     let change = object.plan(&config).await.unwrap();
-    let expected = [r#".name: "B" -> "a""#, ".revision: 2 -> (known after apply)", r#".size: "a1" -> null"#, r#".tags: null -> ["x"]"#];
+    let expected = [
+        r#".name: "B" -> "a""#,
+        ".revision: 2 -> (known after apply)",
+        r#".size: "a1" -> null"#,
+        r#".tags: null -> ["x"]"#,
+    ];
     assert_eq!(change.differences(), expected);
 }

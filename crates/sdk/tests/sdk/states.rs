@@ -13,7 +13,8 @@ fn disk() -> Echo {
         string_map("labels"),
         blocks("rule", [int("port")]),
     ];
-    let schema = Schema::new(fields).moved_from("old").import("p/{project}/d/{name}").import("{name}");
+    let schema =
+        Schema::new(fields).moved_from("old").import("p/{project}/d/{name}").import("{name}");
     let schema = schema.upgrade(0, |old| {
         old["name"] = old["title"].take();
         Ok(())
@@ -24,10 +25,14 @@ fn disk() -> Echo {
 #[tokio::test]
 async fn a_state_takes_only_the_upgrades_since_its_version() {
     let harness = harness(disk()).await;
-    let (mut object, stored) = (harness.object("t"), json!({ "title": "a", "name": "b", "gone": 1 }));
+    let (mut object, stored) =
+        (harness.object("t"), json!({ "title": "a", "name": "b", "gone": 1 }));
     for (version, name) in [(0, "a"), (1, "b"), (2, "b")] {
         object.load(version, &stored).await.unwrap();
-        assert_eq!((object.state().text("name"), object.state().json("rule")), (Some(name), json!([])));
+        assert_eq!(
+            (object.state().text("name"), object.state().json("rule")),
+            (Some(name), json!([]))
+        );
     }
     assert!(object.load(3, &stored).await.unwrap_err().to_string().contains("newer provider"));
 }
