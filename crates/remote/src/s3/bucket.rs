@@ -47,12 +47,26 @@ impl Bucket {
         written(self.send(request).await?).map(drop)
     }
 
+    /// What is stored now, if the server cannot be trusted with a condition. Servers other than
+    /// AWS may ignore one, refuse it, or never find it true.
+    pub async fn preview(&self, key: &str) -> Result<Option<Expected>, Fault> {
+        if !self.aws.has_custom_endpoint(Service::S3) {
+            return Ok(None);
+        }
+        Ok(Some(match self.read(Method::HEAD, key).await? {
+            None => Expected::Nothing,
+            Some(head) => version(&head, "etag").map_or(Expected::Anything, Expected::Version),
+        }))
+    }
+
+    /// `preview` is given if the caller has only just taken one.
     pub async fn replace(
         &self,
         key: &str,
         bytes: Bytes,
         tags: &str,
         expected: &Expected,
+        preview: Option<Expected>,
     ) -> Result<Option<Version>, Fault> {
         let plain = self.upload(key, bytes, tags)?;
         let conditional = match expected {
@@ -60,16 +74,19 @@ impl Bucket {
             Expected::Nothing => plain.clone().header("if-none-match", "*"),
             Expected::Version(Version(tag)) => plain.clone().header("if-match", tag),
         };
-        if !self.aws.has_custom_endpoint(Service::S3) {
-            return written(self.send(conditional).await?);
+        let preview = if preview.is_some() { preview } else { self.preview(key).await? };
+        match preview {
+            None => return written(self.send(conditional).await?),
+            Some(present) if present != *expected => return Err(Fault::Conflict),
+            Some(_) => {}
         }
-        // Other servers may ignore a condition, refuse it, or never find it true.
-        self.expect(key, expected).await?;
         let response = self.send(conditional).await?;
         if !matches!(response.status.as_u16(), 400 | 412 | 501) {
             return written(response);
         }
-        self.expect(key, expected).await?;
+        if self.preview(key).await?.as_ref() != Some(expected) {
+            return Err(Fault::Conflict);
+        }
         written(self.send(plain).await?)
     }
 
@@ -92,14 +109,6 @@ impl Bucket {
             Ok((page.contents.into_iter().map(|entry| entry.key).collect(), next))
         })
         .await
-    }
-
-    async fn expect(&self, key: &str, expected: &Expected) -> Result<(), Fault> {
-        let present = match self.read(Method::HEAD, key).await? {
-            None => Expected::Nothing,
-            Some(head) => version(&head, "etag").map_or(Expected::Anything, Expected::Version),
-        };
-        if present == *expected { Ok(()) } else { Err(Fault::Conflict) }
     }
 
     async fn read(&self, method: Method, key: &str) -> Result<Option<Response>, Fault> {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::future::try_join_all;
 use md5::{Digest, Md5};
 use terrane_backend::LockInfo;
 use terrane_backend::workspace::DEFAULT;
@@ -43,7 +44,7 @@ impl Service for Arc<S3> {
         };
         let path = format!("{}/{key}", self.bucket.name);
         let lock_key = format!("{key}.tflock");
-        Ok(Box::new(Object { s3: self.clone(), key, lock_key, path, held: None }))
+        Ok(Box::new(Object { s3: self.clone(), key, lock_key, path, held: None, preview: None }))
     }
 
     async fn workspaces(&self) -> Result<Vec<String>, Fault> {
@@ -70,6 +71,8 @@ struct Object {
     path: String,
     /// The ID of our lock.
     held: Option<String>,
+    /// Taken while the lock is checked, for a write that is the very next step.
+    preview: Option<Expected>,
 }
 
 #[derive(Clone, Copy)]
@@ -149,6 +152,7 @@ impl Slot for Object {
     }
 
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
+        self.preview = None;
         let state = self.s3.bucket.get(&self.key);
         let Some(table) = &self.s3.table else { return state.await };
         let (state, expected) = tokio::try_join!(state, table.digest(&self.path))?;
@@ -167,7 +171,8 @@ impl Slot for Object {
 
     async fn put(&mut self, bytes: Bytes, expected: &Expected) -> Result<Option<Version>, Fault> {
         let S3 { bucket, table, state_tags, .. } = &*self.s3;
-        let write = bucket.replace(&self.key, bytes.clone(), state_tags, expected);
+        let write =
+            bucket.replace(&self.key, bytes.clone(), state_tags, expected, self.preview.take());
         let Some(table) = table else { return write.await };
         // A run that dies between the two writes must leave no digest, which every tool accepts,
         // rather than a wrong one, which stops them all.
@@ -203,12 +208,11 @@ impl Slot for Object {
     }
 
     async fn holds_lock(&mut self) -> Result<bool, Fault> {
-        for lock in Vec::from_iter(self.kinds()) {
-            if self.holder(lock).await?.map(|(holder, _)| holder.id) != self.held {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        let holders = try_join_all(Vec::from_iter(self.kinds().map(|lock| self.holder(lock))));
+        let (holders, preview) = tokio::try_join!(holders, self.s3.bucket.preview(&self.key))?;
+        let holds = holders.into_iter().all(|it| it.map(|(holder, _)| holder.id) == self.held);
+        self.preview = preview.filter(|_| holds);
+        Ok(holds)
     }
 
     async fn unlock(&mut self) -> Result<(), Fault> {
