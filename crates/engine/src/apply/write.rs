@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join;
 use terrane_addr::DeposedKey;
 use terrane_config::When;
 use terrane_diag::{Diagnostics, Reported};
@@ -87,6 +88,7 @@ impl Applier<'_> {
         &self,
         instance: &Instance<'_>,
         change: &Change,
+        config: Value,
         diags: &mut Diagnostics,
     ) -> Result<Proposal, Reported> {
         let stored = self.plan.prior_state.object(&change.addr, None);
@@ -97,7 +99,7 @@ impl Applier<'_> {
             identity: change.before_identity.clone(),
         };
         let stage = if change.action.creates() { Stage::Absent } else { Stage::Present(&prior) };
-        let proposal = instance.propose(stage, diags).await?;
+        let proposal = instance.propose_for(config, stage, diags).await?;
         require_known(instance, &proposal.config, diags)?;
         let site = instance.site().hiding(&change.after).hiding(&proposal.planned.value);
         let mut differences: Vec<_> =
@@ -120,6 +122,19 @@ impl Applier<'_> {
         Err(site.error("Provider produced inconsistent final plan", detail, diags))
     }
 
+    /// A new object is made unless planning fails, so its intent can go to the disk meanwhile.
+    async fn intend_new(
+        &self,
+        change: &Change,
+        replan: impl Future<Output = Result<Proposal, Reported>>,
+    ) -> Result<Proposal, Reported> {
+        let (intended, proposal) = join(self.intend(change, None, Operation::Create), replan).await;
+        if proposal.is_err() {
+            self.recorder.append(vec![put(change, None, None)]);
+        }
+        intended.and(proposal)
+    }
+
     async fn change<'c>(
         &'c self,
         instance: &'c Instance<'_>,
@@ -128,7 +143,10 @@ impl Applier<'_> {
     ) -> Result<Landing<'c>, Reported> {
         let change = &self.plan.changes[position];
         let creates = change.action.creates();
-        let proposal = self.replan(instance, change, diags).await?;
+        let config = instance.valid_config(diags).await?;
+        let replan = self.replan(instance, change, config, diags);
+        let is_new = change.action == Action::Create;
+        let proposal = if is_new { self.intend_new(change, replan).await? } else { replan.await? };
         let previous = self.plan.prior_state.object(&change.addr, None).filter(|_| !creates);
         if proposal.action == Action::NoOp {
             let object = self.configured(instance, &proposal.planned, previous, diags)?;
@@ -150,7 +168,7 @@ impl Applier<'_> {
         };
         // Where only sensitivity changes, the provider has nothing to do.
         let only_marks = !creates && prior.same(&proposal.planned.value);
-        if !only_marks {
+        if !only_marks && !is_new {
             self.intend(change, None, operation).await?;
         }
         let progress = Some(self.run.announce(&change.addr, None, activity, Some(&prior)));

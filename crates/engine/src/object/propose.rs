@@ -42,9 +42,22 @@ impl Instance<'_> {
         stage: Stage<'_>,
         diags: &mut Diagnostics,
     ) -> Result<Proposal, Reported> {
+        let config = self.valid_config(diags).await?;
+        self.propose_for(config, stage, diags).await
+    }
+
+    pub async fn valid_config(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
         let config = self.config(diags)?;
+        self.validate(&*self.provider().await?, &config, diags).await.map(|()| config)
+    }
+
+    pub async fn propose_for(
+        &self,
+        config: Value,
+        stage: Stage<'_>,
+        diags: &mut Diagnostics,
+    ) -> Result<Proposal, Reported> {
         let provider = &*self.provider().await?;
-        self.validate(provider, &config, diags).await?;
         let replace = Action::replace(self.run.creates_first(self.vertex));
         let (prior, forced) = match stage {
             Stage::Absent => return self.propose_new(provider, config, Vec::new(), diags).await,

@@ -130,6 +130,7 @@ fn a_final_plan_that_differs_is_not_applied_even_if_legacy() {
     });
     assert_eq!(project.apply(&plan), [INCONSISTENT_PLAN]);
     assert_eq!(project.calls(), NO_ERRORS);
+    assert!(project.bench.world.lock().journal.intents.is_empty(), "it is left in doubt");
 }
 
 #[test]
