@@ -71,7 +71,12 @@ fn opened<A>(call: &Call<A>, answer: &Json) -> Result<Opened> {
         Style::Strict => call.object.clone(),
         Style::Legacy => settle::with_blocks(&schema.table, &call.object.unknown_as_null()),
     };
-    let value = settle::applied(schema, &call.outcome(answer, &planned)?, &planned);
+    let found = call.outcome(answer, &planned)?;
+    let value = match schema.style {
+        // What was read as empty is not null.
+        Style::Legacy if !answer.is_null() => settle::refreshed(schema, &found, &planned),
+        _ => settle::applied(schema, &found, &planned),
+    };
     Ok(Opened { value, lease: lease(call) })
 }
 

@@ -5,10 +5,13 @@ mod error;
 mod field_path;
 mod objects;
 mod ownership;
+mod read_ahead;
+
+use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
 use terrane_kube::Cluster;
-use terrane_net::{Request, Response, Url, join};
+use terrane_net::{Method, Request, Response, Url, join};
 
 pub use discovery::Kind;
 pub use error::{ApiError, ApiResult, Cause, found};
@@ -24,6 +27,7 @@ pub struct Api {
     /// same run as its objects.
     cluster: ApiResult<Cluster>,
     kinds: discovery::Kinds,
+    read_ahead: read_ahead::ReadAhead,
 }
 
 /// `api/v1` or `apis/GROUP/VERSION`.
@@ -34,7 +38,7 @@ pub fn root(api_version: &str) -> impl Iterator<Item = &str> {
 
 impl Api {
     pub fn new(cluster: ApiResult<Cluster>) -> Self {
-        Self { cluster, kinds: discovery::Kinds::default() }
+        Self { cluster, kinds: Default::default(), read_ahead: Default::default() }
     }
 
     /// With no namespace, the kind is cluster-scoped or a listing spans all namespaces.
@@ -66,7 +70,12 @@ impl Api {
 
     /// Fails unless the status is 2xx. Throttled and interrupted requests are tried again.
     pub async fn send(&self, request: Request) -> ApiResult<Response> {
-        let request = request.header("accept", "application/json").limit(ANSWER_LIMIT);
+        self.send_limited(request, ANSWER_LIMIT).await
+    }
+
+    async fn send_limited(&self, request: Request, bytes: u64) -> ApiResult<Response> {
+        self.read_ahead.has_written.fetch_or(request.method != Method::GET, Ordering::Relaxed);
+        let request = request.header("accept", "application/json").limit(bytes);
         let response = self.cluster()?.send(request).await?;
         if response.status.is_success() {
             Ok(response)

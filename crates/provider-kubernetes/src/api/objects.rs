@@ -70,7 +70,7 @@ fn strict(request: Request) -> Request {
 }
 
 impl Objects<'_> {
-    fn url(&self, rest: &[&str]) -> ApiResult<Url> {
+    pub(super) fn url(&self, rest: &[&str]) -> ApiResult<Url> {
         if rest.contains(&"") {
             return Err(super::ApiError::new("The object's name is empty."));
         }

@@ -90,7 +90,8 @@ impl RawResource<Client> for Manifest {
 }
 
 async fn fetch(client: &Client, kind: &Kind, address: Address<'_>) -> Result<Option<Value>> {
-    let Some(stored) = kind.objects(&client.api, address.namespace).get(address.name).await? else {
+    let Some(stored) = kind.objects(&client.api, address.namespace).refresh(address.name).await?
+    else {
         return Ok(None);
     };
     let shapes = client.catalog.shapes(&client.api, kind).await?;

@@ -53,7 +53,8 @@ fn target(namespace: Option<Field>) -> Table {
     Table::new([
         block("metadata", Table::new(namespace).with([name]))
             .required()
-            .local()
+            .not_sent()
+            .on_receive(|_, before| Ok(before.json("metadata.0")))
             .doc("Which object."),
         boolean("force").local().doc("Takes fields that another manager owns."),
         string("field_manager")

@@ -59,6 +59,38 @@ async fn only_the_servers_own_404_says_that_an_object_is_gone() {
     }
 }
 
+#[tokio::test]
+async fn many_refreshes_share_a_listing_until_something_is_written() {
+    for (plural, may_list, requests) in
+        [("pods", true, 18), ("pods", false, 101), ("secrets", true, 100)]
+    {
+        let item = |name: &str| json!({ "metadata": { "name": name } });
+        let server =
+            Server::start(move |request| match request.path().rsplit('/').next().unwrap() {
+                "pods" if may_list => {
+                    let items: Vec<_> = (0..99).map(|number| item(&number.to_string())).collect();
+                    Reply::json(200, &json!({ "kind": "PodList", "metadata": {}, "items": items }))
+                }
+                "pods" => status(403, "Forbidden", "no"),
+                "99" => status(404, "NotFound", "no"),
+                name => Reply::json(200, &item(name)),
+            });
+        let api = api(&server);
+        let objects = api.objects("v1", plural, Some("n"));
+        for name in (0..100).map(|number| number.to_string()) {
+            let found = objects.refresh(&name).await.unwrap();
+            assert_eq!(
+                found.map(|it| it["metadata"]["name"] == name),
+                (name != "99").then_some(true)
+            );
+        }
+        assert_eq!(server.received().len(), requests);
+        objects.replace("0", &json!({})).await.unwrap();
+        objects.refresh("0").await.unwrap();
+        assert_eq!(server.received().len(), requests + 2);
+    }
+}
+
 #[test]
 fn field_paths() {
     for (text, steps) in [
