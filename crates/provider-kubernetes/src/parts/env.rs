@@ -6,38 +6,9 @@ use terrane_sdk::prelude::*;
 
 use super::{Part, at, existing, slot, target_of_any_kind, template};
 use crate::Client;
-use crate::typed::quantity::Quantity;
+use crate::typed::variable;
 
 pub struct Env;
-
-fn variable() -> Table {
-    const API: Convention = Convention { naming: Naming::Camel, omit_zero: true };
-    let key = API.table([
-        string("name").doc("The object's name."),
-        string("key").doc("The key to read."),
-        boolean("optional").default(false).send_zero().doc("Lets the object or key be absent."),
-    ]);
-    let field = API.table([
-        string("api_version").default("v1").doc("The version that the path is written for."),
-        string("field_path").doc("Such as `metadata.name`."),
-    ]);
-    let amount = API.table([
-        string("resource").required().doc("Such as `limits.cpu`."),
-        string("container_name").doc("Whose it is, if not this container's."),
-        string("divisor").default("1").same(same::by(Quantity::parse)).doc("The unit to count in."),
-    ]);
-    let source = API.table([
-        block("config_map_key_ref", key.clone()).doc("A key of a config map."),
-        block("secret_key_ref", key).doc("A key of a secret."),
-        block("field_ref", field).doc("A field of the pod."),
-        block("resource_field_ref", amount).doc("A limit or request."),
-    ]);
-    API.table([
-        string("name").required().doc("The variable's name."),
-        string("value").doc("Its value."),
-        block("value_from", source).doc("Where its value comes from."),
-    ])
-}
 
 /// The path of the list of containers, and the name to look for in it.
 fn container(resource: &Value) -> (Vec<&'static str>, &str) {
@@ -74,7 +45,7 @@ impl Part for Env {
             .with([
                 string("container").local().doc("The name of a container."),
                 string("init_container").local().doc("The name of an init container."),
-                blocks("env", variable()).required().doc("A variable."),
+                blocks("env", variable(false)).required().doc("A variable."),
             ])
             .check(check::exactly_one_of(["container", "init_container"]));
         Schema::legacy(table)

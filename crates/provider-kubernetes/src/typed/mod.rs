@@ -15,6 +15,8 @@ mod waits;
 
 use terrane_sdk::Builder;
 
+pub use tables::container::variable;
+
 use crate::Client;
 
 pub fn register(provider: Builder<Client>) -> Builder<Client> {

@@ -99,7 +99,12 @@ impl Resource for Kind {
     }
 
     async fn read(&self, cx: &Call<Client>) -> Result<Option<Json>> {
-        let found = self.fetch(cx, self.collection.parse(cx.id()?)?).await?;
+        let address = self.collection.parse(cx.id()?)?;
+        let found =
+            match self.collection.objects(cx, address.namespace).refresh(address.name).await? {
+                None => self.fetch(cx, address).await?,
+                found => found,
+            };
         Ok(found.map(|object| self.visible(cx, object)))
     }
 

@@ -5,3 +5,10 @@ mod connecting;
 mod functions;
 mod manifest;
 mod session;
+
+#[test]
+fn the_reference_is_that_of_this_code() {
+    let page = include_str!("../../../../docs/providers/kubernetes-reference.md");
+    let is_current = terrane_provider_kubernetes::provider().reference() == page;
+    assert!(is_current, "write it again with terraform-provider-kubernetes -reference");
+}

@@ -64,19 +64,23 @@ fn probe() -> Table {
     ])
 }
 
-fn environment(is_fixed: bool) -> [Field; 2] {
+pub fn variable(is_fixed: bool) -> Table {
     let key = |name| one(name, fixed(is_fixed, [string("key"), string("name"), flag("optional")]));
-    let whole = |name| one(name, fixed(is_fixed, [string("name").required(), flag("optional")]));
     let sources = [
         key("config_map_key_ref"),
         key("secret_key_ref"),
         field_ref(is_fixed),
         resource_field_ref(is_fixed),
     ];
-    let variable = table(fixed(is_fixed, [string("name").required(), string("value")]));
+    table(fixed(is_fixed, [string("name").required(), string("value")]))
+        .with([one("value_from", sources)])
+}
+
+fn environment(is_fixed: bool) -> [Field; 2] {
+    let whole = |name| one(name, fixed(is_fixed, [string("name").required(), flag("optional")]));
     let prefix = string("prefix").replaces_when(is_fixed);
     [
-        blocks("env", variable.with([one("value_from", sources)])),
+        blocks("env", variable(is_fixed)),
         many("env_from", [whole("config_map_ref"), whole("secret_ref"), prefix]),
     ]
 }

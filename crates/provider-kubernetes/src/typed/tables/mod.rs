@@ -4,7 +4,7 @@ pub mod access;
 mod affinity;
 pub mod cluster;
 pub mod config;
-mod container;
+pub mod container;
 pub mod metadata;
 pub mod network;
 pub mod pod;
