@@ -1,6 +1,6 @@
 //! Sends what `terrane-render` writes to the right stream, for people or as JSON events.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io;
 use std::time::Instant;
 
@@ -40,6 +40,7 @@ pub struct View {
     error_color: bool,
     warnings: Warnings,
     concise: bool,
+    is_applying: Cell<bool>,
     unwanted: &'static [Topic],
 }
 
@@ -69,6 +70,7 @@ impl View {
             error_color: color && terminal::takes_color(io::stderr()),
             warnings: Warnings::Full,
             concise: false,
+            is_applying: Cell::new(false),
             unwanted: &[],
         }
     }
@@ -262,8 +264,10 @@ impl Observer for View {
     fn observe(&self, event: Event<'_>) {
         log_event(&event);
         self.watch.observe(&event);
+        // A line for each refresh would bury a summary.
+        let is_summing_up = self.style.detail == Detail::Headings && !self.is_applying.get();
         // A failing provisioner's output is the only account of what went wrong.
-        if self.concise && !matches!(event.stage, Stage::Output(_)) {
+        if (self.concise || is_summing_up) && !matches!(event.stage, Stage::Output(_)) {
             return;
         }
         match &mut *self.form.borrow_mut() {
@@ -274,6 +278,11 @@ impl Observer for View {
     }
 
     fn pass(&self, milestone: Milestone<'_>) {
+        match milestone {
+            Milestone::Refreshing { .. } => self.is_applying.set(false),
+            Milestone::Applying(_) => self.is_applying.set(true),
+            _ => {}
+        }
         self.watch.pass(milestone);
     }
 

@@ -2,8 +2,10 @@
 // The graph: a box for each block that changes, to the right of what it waits for.
 
 const MOST_BOXES = 200;
-const BOX = { width: 224, height: 50 };
-const GAP = { x: 56, y: 12 };
+const BOX = { width: 208, height: 50 };
+const GAP = { x: 44, y: 12 };
+const CANVAS_PADDING = 21;
+const SMALLEST_ZOOM = 0.8;
 const SWEEPS = 4;
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -32,6 +34,10 @@ function drawGraph(shown) {
   }
   if (shown.length && !boxes.length) parts.push(element("p", "faint", "None of these is a step of the apply."));
   byId("drawing").replaceChildren(...parts);
+  const sheet = document.querySelector(".sheet");
+  if (!sheet) return;
+  const room = sheet.parentNode.clientWidth - 2 * CANVAS_PADDING;
+  sheet.style.zoom = Math.max(SMALLEST_ZOOM, Math.min(1, room / sheet.offsetWidth));
 }
 
 /** Links each box to the nearest ones that it waits for, leaving out links that others imply. */

@@ -6,7 +6,7 @@ const ROW_HEIGHT = 41;
 const LINE_HEIGHT = 20;
 const FIRST_LINES = 400;
 const MOST_NEIGHBOURS = 8;
-const TOKENS = /"(?:[^"\\]|\\.)*"|\((?:known after apply|sensitive value|write-only attribute)\)|->/g;
+const TOKENS = /"(?:[^"\\]|\\.)*"|\((?:known after apply|sensitive value|write-only attribute)\)|->|(?<=\S) +(?= = )/g;
 const LINE_CLASSES = { "+": "added", "-": "removed", "~": "changed", "#": "hidden", " ": "" };
 
 let listed = [];
@@ -59,7 +59,8 @@ function build(batch) {
 function rowElement(row) {
   const within = row.module && `${row.module}.`;
   const name = element("span", "name");
-  name.append(element("span", "faint", ...marked(within)), ...marked(row.name.slice(within.length)));
+  name.append(element("span", "faint", ...marked(within)), element("wbr"));
+  name.append(...marked(row.name.slice(within.length)));
   const gist = element("span", "gist", ...marked(row.gist));
   row.summary = element("summary", "", symbol(row.group.kind), name, gist);
   rowOf.set(row.summary, row);
@@ -126,7 +127,7 @@ function lineElement(line, mark, forces) {
   const end = forces ? line.lastIndexOf("#") : line.length;
   let at = indent.length + sign.length;
   for (const { 0: token, index } of line.slice(0, end).matchAll(TOKENS)) {
-    const kind = { '"': "string", "(": "placeholder", "-": "faint" }[token[0]];
+    const kind = { '"': "string", "(": "placeholder", "-": "faint", " ": "padding" }[token[0]];
     made.append(...marked(line.slice(at, index)), element("span", kind, ...marked(token)));
     at = index + token.length;
   }

@@ -1,10 +1,11 @@
 
 // The controls, the keys and the page's address.
 
-const MOST_UNFOLDED = 8;
+const MOST_UNFOLDED = 3;
 const MOST_PRINTED = 2000;
 
 const isGraph = () => location.hash === "#graph";
+let isUnfolded = rows.length <= MOST_UNFOLDED;
 
 function draw() {
   const found = rows.filter(matches);
@@ -15,6 +16,7 @@ function draw() {
   }
   byId("status").classList.toggle("idle", shown.length === rows.length);
   byId("count").textContent = shown.length ? `Showing ${number(shown.length)} of ${number(rows.length)}.` : "Nothing matches.";
+  byId("fold").textContent = isUnfolded ? "Fold all" : "Unfold all";
   byId("list").hidden = byId("fold").disabled = isGraph();
   byId("drawing").hidden = !isGraph();
   byId("to-list").ariaCurrent = !isGraph();
@@ -39,11 +41,8 @@ function follow() {
   focusRow(row, "start");
 }
 
-let isUnfolded = false;
-
 function foldAll() {
   isUnfolded = !isUnfolded;
-  byId("fold").textContent = isUnfolded ? "Fold all" : "Unfold all";
   rows.forEach((row) => (row.open = isUnfolded));
   draw();
 }
@@ -104,9 +103,7 @@ addEventListener("keydown", (event) => {
   action();
 });
 
-const grave = rows.filter((row) => ["Destroy", "Replace"].includes(row.group.kind));
-const unfolded = [rows, grave].find((some) => some.length <= MOST_UNFOLDED) ?? [];
-unfolded.forEach((row) => (row.open = true));
+rows.forEach((row) => (row.open = isUnfolded));
 byId("workspace").textContent = `workspace ${workspace}`;
 byId("scriptless").remove();
 byId("app").hidden = !rows.length;

@@ -95,7 +95,7 @@ impl Timings {
         let took = now.saturating_duration_since(began);
         let opening = (!self.is_applying).then(|| Leg {
             work: Work::Validate,
-            subject: "the configuration".into(),
+            subject: "the configuration, and start its providers".into(),
             took: took.saturating_sub(path.iter().map(|leg| leg.took).sum()),
         });
         let with_wait = |leg: Leg| {
@@ -159,7 +159,7 @@ impl Phase {
             rest = rest.saturating_sub(leg.took);
             let (took, verb) = (span(leg.took), work_words(leg.work)[0]);
             out.foreign(format_args!("{took:>8}  {verb:<9}  {}", leg.subject));
-            if *waited > notable.max(leg.took / 10) {
+            if *waited > notable.max(leg.took / 4) {
                 out.inked(&[Ink::Yellow], format_args!(" ({} before it started)", span(*waited)));
             }
             out.push("\n");

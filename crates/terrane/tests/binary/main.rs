@@ -6,6 +6,8 @@ mod installing;
 mod login;
 mod processes;
 mod remote;
+mod reviews;
+mod terminals;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -25,6 +27,8 @@ fn main() -> Result<ExitCode> {
         ("login", login::SCENARIOS),
         ("processes", processes::SCENARIOS),
         ("remote", remote::SCENARIOS),
+        ("reviews", reviews::SCENARIOS),
+        ("terminals", terminals::SCENARIOS),
     ];
     let scenarios = groups.into_iter().flat_map(|(group, scenarios)| {
         let named = scenarios.iter().map(move |(name, run)| (format!("{group}/{name}"), run));

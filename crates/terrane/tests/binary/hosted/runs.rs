@@ -259,7 +259,9 @@ fn json_events_pass_through(rig: &Rig) -> Result<()> {
 
 fn local_options_are_refused(rig: &Rig) -> Result<()> {
     prepare(rig, "backend \"remote\"")?;
-    for flag in ["-var size=2", "-out=saved", "-exclude=terraform_data.item", "-parallelism=1"] {
+    for flag in
+        ["-var size=2", "-out=saved", "-exclude=terraform_data.item", "-parallelism=1", "-timings"]
+    {
         rig.expect(&format!("$TF plan {flag}"), 1, &["not supported in a remote run"])?;
     }
     rig.expect("$TF apply -json", 1, &["auto-approve required"])?;
