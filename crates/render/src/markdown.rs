@@ -9,7 +9,9 @@ use std::fmt::Write as _;
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
 use terrane_plan::Plan;
+use terrane_plan::explanation::Explanations;
 
+use crate::explain::Story;
 use crate::review::{Entry, Kind, Review, losses};
 use crate::text::counted;
 use crate::{Detail, Style};
@@ -28,10 +30,13 @@ const LONGEST_OPEN_LIST: usize = 20;
 pub fn plan(
     plan: &Plan,
     schemas: &Schemas,
+    explanations: &Explanations,
     limit: usize,
     style: Style,
 ) -> Result<String, Diagnostic> {
     let review = Review::of(plan, schemas, style)?;
+    let story = Story::new(plan, explanations, Style { show_sensitive: false, ..style });
+    let has_diffs = style.detail != Detail::Headings;
     let mut out = format!("### {}\n", review.headline);
     if let Some(losses) = losses(plan) {
         let _ = write!(out, "\n> [!CAUTION]\n> **{losses}.**\n");
@@ -47,12 +52,11 @@ pub fn plan(
         if !tier.iter_mut().all(|section| section.take_names(&mut room)) {
             break;
         }
-        if style.detail != Detail::Headings {
-            tier.iter_mut().for_each(|section| section.take_diffs(&mut room));
+        if has_diffs {
+            tier.iter_mut().for_each(|section| section.take_diffs(&story, &mut room));
         }
     }
 
-    let has_diffs = style.detail != Detail::Headings;
     if sections.iter().any(|section| section.omission(has_diffs).is_some()) {
         let _ = write!(
             out,
@@ -88,8 +92,9 @@ impl<'r> Section<'r> {
     }
 
     /// One that is too long does not keep out those after it.
-    fn take_diffs(&mut self, room: &mut usize) {
-        self.diffs.extend(self.entries.iter().filter_map(|entry| spend(room, diff_lines(entry))));
+    fn take_diffs(&mut self, story: &Story, room: &mut usize) {
+        self.diffs
+            .extend(self.entries.iter().filter_map(|entry| spend(room, diff_lines(entry, story))));
         self.lost_diffs -= self.diffs.len();
     }
 
@@ -142,8 +147,13 @@ fn name_line(entry: &Entry) -> String {
 }
 
 /// Highlighters look only at the first column, and know a changed line by `!`.
-fn diff_lines(entry: &Entry) -> String {
+fn diff_lines(entry: &Entry, story: &Story) -> String {
     let mut out = format!("# {}\n", entry.name);
+    for (depth, text, place) in entry.why(|topic| story.roots(topic)) {
+        let lead = if depth == 0 { "why:" } else { "      " };
+        let place = if place.is_empty() { place } else { format!(" ({place})") };
+        let _ = writeln!(out, "#   {lead} {text}{place}");
+    }
     for (mark, line) in entry.diff.lines() {
         let line = line.strip_prefix("  ").unwrap_or(line);
         let _ = match (mark, line.split_once(mark)) {

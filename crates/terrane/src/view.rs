@@ -190,7 +190,10 @@ impl View {
         {
             self.recap.replace(human::recap(plan, height, self.style));
         }
-        terminal::print(text);
+        match *self.form.borrow() {
+            Form::Data => terminal::print_document(text),
+            _ => terminal::print(text),
+        }
         Ok(())
     }
 

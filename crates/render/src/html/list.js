@@ -35,7 +35,7 @@ function drawList(shown) {
     return element("section", group.kind, heading, box);
   });
   byId("list").replaceChildren(...sections);
-  if (shown.length) build(shown[0].batch);
+  shown.slice(0, BATCH).forEach((row) => build(row.batch));
 }
 
 function batchOf(members) {
@@ -83,9 +83,9 @@ function body(row) {
 }
 
 function why(row) {
-  if (!row.why?.length) return null;
+  if (!row.why.length) return null;
   const steps = row.why.map(([depth, text, place]) => {
-    const step = element("li", depth ? "caused" : "", text, " ", element("span", "place", place ?? ""));
+    const step = element("li", depth ? "caused" : "", text, " ", element("span", "place", place));
     step.style.setProperty("--depth", depth);
     return step;
   });

@@ -11,10 +11,17 @@ use sha2::{Digest, Sha256};
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
 use terrane_plan::Plan;
+use terrane_plan::explanation::Explanations;
 
 use self::order::Order;
 use crate::Style;
+use crate::explain::Story;
 use crate::review::{Entry, Kind, Listing, Review, losses};
+
+/// The more changes there are, the sooner each one's explanation is cut off.
+const STEPS_IN_ALL: usize = 100_000;
+const FEWEST_STEPS: usize = 12;
+const MOST_STEPS: usize = 60;
 
 const STYLE: &str = include_str!("page.css");
 const CONTROLS: &str = include_str!("controls.html");
@@ -46,16 +53,18 @@ struct Row<'a> {
     r#type: &'a str,
     gist: &'a str,
     diff: &'a Listing,
+    why: Vec<(usize, String, String)>,
 }
 
 impl<'a> Row<'a> {
-    fn of(entry: &'a Entry) -> Self {
+    fn of(entry: &'a Entry, story: &Story, most_steps: usize) -> Self {
         Self {
             name: &entry.name,
             module: entry.addr.map(|addr| addr.module.to_string()).unwrap_or_default(),
             r#type: entry.addr.map_or("", |addr| &addr.resource.type_name),
             gist: &entry.gist,
             diff: &entry.diff,
+            why: entry.why(|topic| story.lines(topic, most_steps)),
         }
     }
 }
@@ -63,14 +72,17 @@ impl<'a> Row<'a> {
 pub fn plan(
     plan: &Plan,
     schemas: &Schemas,
+    explanations: &Explanations,
     workspace: &str,
     style: Style,
 ) -> Result<String, Diagnostic> {
     let Review { headline, caveats, entries } = Review::of(plan, schemas, style)?;
+    let story = Story::new(plan, explanations, Style { show_sensitive: false, ..style });
+    let most_steps = (STEPS_IN_ALL / entries.len().max(1)).clamp(FEWEST_STEPS, MOST_STEPS);
     let groups = entries.chunk_by(|a, b| a.kind == b.kind).map(|entries| Group {
         kind: entries[0].kind,
         title: entries[0].kind.title(),
-        rows: entries.iter().map(Row::of).collect(),
+        rows: entries.iter().map(|entry| Row::of(entry, &story, most_steps)).collect(),
     });
     let data = Data { workspace, groups: groups.collect(), order: Order::of(plan, &entries) };
     // Only `<` can end a script element or start a comment in one.

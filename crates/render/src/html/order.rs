@@ -1,8 +1,9 @@
 //! The order of a plan's changes, block by block, for the page to draw.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
+use terrane_plan::explanation::Topic;
 use terrane_plan::{Graph, Operation, Plan, Vertex};
 
 use crate::review::{Entry, Kind, Subject};
@@ -25,25 +26,25 @@ impl Order {
         let mut graph = Graph::default();
         operations.vertices().for_each(|_| _ = graph.add(None));
         // Deletes run against the order of writes, so one block may need a vertex for each.
-        let mut blocks = HashMap::new();
-        let mut placed = HashMap::new();
-        for entry in entries.iter().filter(|entry| entry.subject != Subject::Other) {
+        let mut blocks = BTreeMap::new();
+        let mut placed = BTreeMap::new();
+        for entry in entries.iter().filter(|entry| entry.kind != Kind::Drift) {
             let Some(block) = entry.addr.map(|addr| addr.config()) else { continue };
             let removes = matches!(entry.kind, Kind::Destroy | Kind::Forget);
             let vertex = *blocks
                 .entry((block, removes))
                 .or_insert_with_key(|(block, _)| graph.add(Some(block.to_string())));
-            placed.insert(entry.subject, vertex);
+            placed.insert(&entry.subject, vertex);
         }
         let merged = |vertex: Vertex| {
             let subject = match operations[vertex] {
-                Operation::Write { change, .. } => Subject::Change(change),
+                Operation::Write { change, .. } => Subject::Topic(Topic::Change(change)),
                 Operation::Invoke { invocation, .. } => Subject::Invocation(invocation),
                 // A replacement is drawn where its new object is made.
                 Operation::Delete { change } if !plan.changes[change].action.is_replace() => {
-                    Subject::Change(change)
+                    Subject::Topic(Topic::Change(change))
                 }
-                _ => Subject::Other,
+                _ => return vertex,
             };
             placed.get(&subject).copied().unwrap_or(vertex)
         };

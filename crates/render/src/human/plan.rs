@@ -130,7 +130,7 @@ fn drift(
     style: Style,
 ) -> Result<bool, Diagnostic> {
     let mut objects = Text::new(style.color);
-    for (change, limit) in relevant_drift(plan) {
+    for (_, change, limit) in relevant_drift(plan) {
         change::write(&mut objects, change, Cause::Drift(limit), schemas, echoes, style)?;
     }
     let objects = objects.finish();
@@ -157,17 +157,21 @@ fn gap(style: Style) -> &'static str {
     if style.detail == Detail::Headings { "\n" } else { "" }
 }
 
-/// The drift that may matter to a plan, each with the paths that it matters at.
-pub(crate) fn relevant_drift(plan: &Plan) -> impl Iterator<Item = (&Change, Option<Paths<'_>>)> {
+/// The drift that may matter to a plan, each with its position and the paths that it matters at.
+pub(crate) fn relevant_drift(
+    plan: &Plan,
+) -> impl Iterator<Item = (usize, &Change, Option<Paths<'_>>)> {
     let mut relevant: HashMap<&ResourceInstance, Vec<&Path>> = HashMap::new();
     for attribute in &plan.relevant_attributes {
         relevant.entry(&attribute.resource).or_default().push(&attribute.path);
     }
-    plan.drift.iter().filter(|change| change.is_effective()).filter_map(move |change| {
-        match plan.mode {
-            PlanMode::RefreshOnly => Some((change, None)),
-            _ => Some((change, Some(Paths::new(relevant.get(&change.addr)?.iter().copied())))),
-        }
+    let drift = plan.drift.iter().enumerate().filter(|(_, change)| change.is_effective());
+    drift.filter_map(move |(at, change)| {
+        let limit = match plan.mode {
+            PlanMode::RefreshOnly => None,
+            _ => Some(Paths::new(relevant.get(&change.addr)?.iter().copied())),
+        };
+        Some((at, change, limit))
     })
 }
 

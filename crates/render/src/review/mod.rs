@@ -5,11 +5,13 @@ mod listing;
 use terrane_addr::ResourceInstance;
 use terrane_config::Schemas;
 use terrane_diag::Diagnostic;
+use terrane_plan::explanation::Topic;
 use terrane_plan::{Action, Change, Importing, Invocation, Plan, PlanMode, Reason, Timing};
 use terrane_value::Step;
 
 pub(crate) use self::listing::Listing;
 use crate::diff::{Paths, attribute_name};
+use crate::explain::Line;
 use crate::human::change::{self, Cause, Sides};
 use crate::human::echo::Echoes;
 use crate::human::{actions, plan as whole};
@@ -70,12 +72,12 @@ impl Kind {
     }
 }
 
-/// What an entry is about. Changes and invocations are positions in the plan's lists.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// What an entry is about.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Subject {
-    Change(usize),
+    Topic(Topic),
+    /// A position in [`Plan::invocations`].
     Invocation(usize),
-    Other,
 }
 
 pub(crate) struct Entry<'p> {
@@ -87,6 +89,23 @@ pub(crate) struct Entry<'p> {
     pub gist: String,
     /// Empty in a summary.
     pub diff: Listing,
+}
+
+impl Entry<'_> {
+    /// The steps of an explanation: the depth, text and place of each, on one line.
+    pub fn why<'s>(&self, tell: impl Fn(&Topic) -> Vec<Line<'s>>) -> Vec<(usize, String, String)> {
+        let Subject::Topic(topic) = &self.subject else { return Vec::new() };
+        let step = |Line { depth, text, place }| {
+            (depth, one_line(text), place.map(one_line).unwrap_or_default())
+        };
+        tell(topic).into_iter().map(step).collect()
+    }
+}
+
+fn one_line(text: impl std::fmt::Display) -> String {
+    let mut out = Text::new(false);
+    out.foreign(text.to_string().replace('\n', "\\n"));
+    out.finish()
 }
 
 pub(crate) struct Review<'p> {
@@ -104,16 +123,15 @@ impl<'p> Review<'p> {
         let reviewer = Reviewer { schemas, echoes: Echoes::of_plan(plan), style };
         let mut entries = Vec::new();
         for (at, change) in plan.changes.iter().enumerate().filter(|(_, it)| it.is_effective()) {
-            let entry = reviewer.object(change, Cause::Plan)?;
-            entries.extend(entry.map(|entry| Entry { subject: Subject::Change(at), ..entry }));
+            entries.extend(reviewer.object(Topic::Change(at), change, Cause::Plan)?);
         }
         for (at, invocation) in plan.invocations.iter().enumerate() {
             entries.push(reviewer.invocation(at, invocation)?);
         }
         entries.extend(reviewer.outputs(plan));
         if plan.has_changes() {
-            for (change, limit) in whole::relevant_drift(plan) {
-                entries.extend(reviewer.drift(change, limit)?);
+            for (at, change, limit) in whole::relevant_drift(plan) {
+                entries.extend(reviewer.drift(at, change, limit)?);
             }
         }
         entries.sort_by_key(|entry| entry.kind);
@@ -137,6 +155,7 @@ impl Reviewer<'_> {
 
     fn object<'p>(
         &self,
+        topic: Topic,
         change: &'p Change,
         cause: Cause,
     ) -> Result<Option<Entry<'p>>, Diagnostic> {
@@ -148,7 +167,7 @@ impl Reviewer<'_> {
         let changed = changed.filter(|it| !it.is_empty()).map(|names| format!("changes {names}"));
         Ok(Some(Entry {
             kind: Kind::of(change),
-            subject: Subject::Other,
+            subject: Subject::Topic(topic),
             addr: Some(&change.addr),
             name: ObjectName(&change.addr, change.deposed).to_string(),
             gist: joined([changed, Some(gist(change))]),
@@ -158,10 +177,11 @@ impl Reviewer<'_> {
 
     fn drift<'p>(
         &self,
+        at: usize,
         change: &'p Change,
         limit: Option<Paths>,
     ) -> Result<Option<Entry<'p>>, Diagnostic> {
-        let entry = self.object(change, Cause::Drift(limit))?;
+        let entry = self.object(Topic::Drift(at), change, Cause::Drift(limit))?;
         Ok(entry.map(|entry| match entry.kind {
             Kind::Destroy => Entry { kind: Kind::Drift, gist: "has been deleted".into(), ..entry },
             _ => Entry { kind: Kind::Drift, ..entry },
@@ -198,7 +218,7 @@ impl Reviewer<'_> {
             };
             Entry {
                 kind: Kind::Output,
-                subject: Subject::Other,
+                subject: Subject::Topic(Topic::Output(name.clone())),
                 addr: None,
                 name: format!("output.{}", attribute_name(name)),
                 gist: gist.into(),

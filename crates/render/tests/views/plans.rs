@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 use terrane_config::{Config, Loader, Snapshot};
 use terrane_diag::{Diagnostics, Sources};
 use terrane_plan::Plan;
-use terrane_render::{Style, human, json};
+use terrane_render::{Style, html, human, json};
 use terrane_syntax::Dialect;
 
 use crate::recording;
@@ -48,6 +48,27 @@ fn plans_read_as_recorded() {
         }
         assert_eq!(actual.len(), expected.len(), "{}", path.display());
     }
+}
+
+#[test]
+fn the_page_marks_the_lines_that_force_a_replacement() {
+    let recorded: Json = serde_json::from_str(include_str!("recorded/lifecycle.json")).unwrap();
+    let schemas = recording::schemas(&recorded["provider_schemas"]);
+    let plan = recording::plan(&recorded, &schemas);
+    let page = html::plan(&plan, &schemas, &Default::default(), "", Style::default()).unwrap();
+    let data = page.split_once(r#"id="data">"#).unwrap().1.split_once("</script>").unwrap().0;
+    let data: Json = serde_json::from_str(data).unwrap();
+    let rows =
+        data["groups"].as_array().unwrap().iter().flat_map(|it| it["rows"].as_array().unwrap());
+    let mut marked = 0;
+    for diff in rows.map(|row| &row["diff"]) {
+        let lines = diff["text"].as_str().unwrap().lines().enumerate();
+        let forcing = lines.filter(|(_, line)| line.ends_with("# forces replacement"));
+        let forcing: Vec<Json> = forcing.map(|(number, _)| number.into()).collect();
+        assert_eq!(diff["forcing"].as_array().unwrap_or(&Vec::new()), &forcing, "{diff}");
+        marked += forcing.len();
+    }
+    assert!(marked > 0);
 }
 
 fn load(files: &[(&str, &str)]) -> Config {

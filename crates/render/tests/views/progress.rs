@@ -2,8 +2,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value as Json, json};
 use terrane_addr::ResourceInstance;
-use terrane_plan::{Activity, Event, Stage, Totals};
-use terrane_render::human::{self, Progress};
+use terrane_plan::{Activity, Event, Milestone, Stage, Totals};
+use terrane_render::human::{self, Board, Progress};
 use terrane_render::json::Stream;
 use terrane_render::{Completed, Style};
 use terrane_syntax::Dialect;
@@ -113,4 +113,29 @@ fn summaries_are_as_recorded() {
     let summary = message(&Stream::new(Dialect::Terraform).completed(Completed::Apply, totals));
     let changes = json!({"add": 7, "change": 5, "import": 3, "remove": 9, "action_invocation": 0, "operation": "apply"});
     assert_eq!(summary["changes"], changes);
+}
+
+#[test]
+fn the_board_counts_refreshes_and_lists_the_longest_first() {
+    let began = Instant::now();
+    let at = |seconds| began + Duration::from_secs(seconds);
+    let mut board = Board::new(began);
+    board.pass(Milestone::Refreshing { objects: 6 });
+    for (name, stage, second) in [
+        ("z", Stage::Started, 0),
+        ("done", Stage::Started, 1),
+        ("broken", Stage::Started, 1),
+        ("a", Stage::Started, 60),
+        ("done", Stage::Finished(Duration::ZERO), 61),
+        ("broken", Stage::Failed(Duration::ZERO), 61),
+    ] {
+        let addr = format!("thing.{name}").parse().unwrap();
+        board.observe(&event(&addr, Activity::Refresh, stage, None), at(second));
+    }
+    let expected = "
+Refreshing  ━━━━━━━━────────────────  1 of 6 done, 1 failed  1m5s
+    1m5s  refreshing  thing.z
+      5s  refreshing  thing.a
+";
+    assert_eq!(board.text(at(65), 24, Style::default()), expected);
 }

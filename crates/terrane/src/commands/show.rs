@@ -6,8 +6,9 @@ use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_encryption::Sealed;
 use terrane_install::Requirements;
+use terrane_plan::explanation::{Explanations, Topic};
 use terrane_plan::file::is_plan;
-use terrane_render::{html, human, json, markdown};
+use terrane_render::{Detail, html, human, json, markdown};
 use terrane_state::State;
 
 use crate::args::{Args, Flag, help};
@@ -72,12 +73,17 @@ async fn show_plan(
     let providers = Providers::start(context, Need::Schemas, diags)?;
     let setup = Setup::new(context, providers, config, &saved.plan.prior_state, diags).await?;
     let (plan, args, view) = (&saved.plan, context.args, &context.view);
+    let explain = |is_wanted: &dyn Fn(&Topic) -> bool| match view.style.detail {
+        Detail::Headings => Explanations::default(),
+        _ => setup.engine().explain(plan, plan.topics().filter(is_wanted)),
+    };
     let text = if args.is_on(Flag::Json) {
         json::plan(plan, &setup.config, &setup.schemas)
     } else if args.is_on(Flag::Markdown) {
-        markdown::plan(plan, &setup.schemas, markdown_limit, view.style)
+        let destroys = |topic: &Topic| matches!(*topic, Topic::Change(at) if plan.changes[at].action.deletes());
+        markdown::plan(plan, &setup.schemas, &explain(&destroys), markdown_limit, view.style)
     } else if args.is_on(Flag::Html) {
-        html::plan(plan, &setup.schemas, &saved.origin.workspace, view.style)
+        html::plan(plan, &setup.schemas, &explain(&|_| true), &saved.origin.workspace, view.style)
     } else {
         return view.plan(plan, &setup.schemas).map(|()| view.recap()).or_report(diags);
     };

@@ -54,6 +54,7 @@ fn markdown_keeps_users_text_in_code_blocks() -> Result<()> {
     let titles = ["Destroy (1)", "Replace (1)", "Update (2)", "Create (1)", "Outputs (2)"];
     let places = titles.map(|title| prose.find(title));
     assert!(places[0].is_some() && places.is_sorted(), "{prose}");
+    assert!(code.contains("# terraform_data.database\n#   why: var.step"), "{code}");
     // A line of the string that only looks removed must not be coloured so.
     for line in ["\n          - kept\n", "\n-         step: 1\n", "\n+         step: 2\n"] {
         assert!(code.contains(line), "{line}\n{code}");
@@ -72,9 +73,7 @@ fn markdown_cuts_destructive_changes_last() -> Result<()> {
     };
     assert!(show("", 60_000)?.contains("*Left out: the details of "));
     let small = show("-markdown-limit=4000", 4_000)?;
-    for kept in
-        ["- resource \"terraform_data\" \"retired\"", "# forces replacement", "Create (601)"]
-    {
+    for kept in ["- resource \"terraform_data\" \"retired\"", "-> \"version 2\"", "Create (601)"] {
         assert!(small.contains(kept), "{kept}\n{small}");
     }
     let listed = small.matches("\n+ terraform_data.added[").count();
@@ -100,7 +99,9 @@ fn the_page_holds_the_plan_as_data() -> Result<()> {
         let mut names = order["names"].as_array().into_iter().flatten();
         names.position(|it| it == &format!("terraform_data.{name}")).ok_or("no vertex")
     };
-    assert_eq!(order["waits"][vertex("added")?], serde_json::json!([vertex("app")?]));
+    for (later, earlier) in [("app", vec![vertex("database")?]), ("retired", Vec::new())] {
+        assert_eq!(order["waits"][vertex(later)?], Json::from(earlier), "{later}");
+    }
     Ok(())
 }
 

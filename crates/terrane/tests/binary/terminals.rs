@@ -61,7 +61,7 @@ impl Terminal {
         Ok(Self {
             keyboard,
             output,
-            emulator: vt100::Parser::new(rows, columns, 0),
+            emulator: vt100::Parser::new(rows.try_into()?, columns.try_into()?, 0),
             transcript: Vec::new(),
             _device: device,
             _running: sandbox.start(&script, &[])?,
@@ -142,10 +142,10 @@ fn progress_counts_failures_and_fits_a_small_screen() -> Result<()> {
 
 fn a_refresh_shows_how_far_it_is() -> Result<()> {
     // The provider of `terraform_data` answers at once, so a pipe holds planning up instead.
+    // Validation, which comes before the count, does not know the time.
     let sandbox = project(r#"resource "terraform_data" "item" { count = 4 }"#)?;
     sandbox.run("$TF apply -auto-approve && mkfifo pipe")?;
-    sandbox.write("pipe.tf", r#"locals { held = file("${terraform.workspace}/../pipe") }"#)?;
-    sandbox.run("mkdir default")?;
+    sandbox.write("pipe.tf", r#"locals { held = file(plantimestamp() == "" ? "" : "pipe") }"#)?;
     let mut terminal = Terminal::start(&sandbox, (24, 80), "$TF refresh")?;
     terminal.wait_for(&["Refreshing  ─", "0 of 4 done"])?;
     let _writer = sandbox.start("while true; do : >pipe; done", &[])?;

@@ -41,7 +41,7 @@ onPage("text stays text and secrets stay out", SMALL, {}, async (page) => {
   assert.ok(text.includes("</script></details><img src=x onerror=alert(1)> <!--"));
   assert.ok(text.includes("(sensitive value)") && !(await page.content()).includes("hunter2"));
   assert.equal(await page.locator("img").count(), 0);
-  assert.match(await page.locator(".forces").textContent(), /triggers_replace/);
+  assert.match(await page.locator(".Replace .line.changed").last().textContent(), /triggers_replace/);
   assert.equal(await page.locator(".line.removed", { hasText: "kept" }).count(), 0);
   assert.match(await page.locator(".Replace .why").textContent(), /var\.step.*main\.tf:\d+|main\.tf:\d+.*var\.step/);
 });
