@@ -22,7 +22,7 @@ function drawGraph(shown) {
   const [linked, alone] = [boxes.filter(isLinked), boxes.filter((box) => !isLinked(box))];
   const parts = [];
   if (blocks.size > boxes.length) {
-    const cut = `These are the gravest ${boxes.length} of ${number(blocks.size)} blocks. Filter to see others.`;
+    const cut = `Only the first ${boxes.length} of ${number(blocks.size)} blocks are drawn. Filter to see others.`;
     parts.push(element("p", "notice", cut));
   }
   if (linked.length) {
@@ -36,8 +36,11 @@ function drawGraph(shown) {
   byId("drawing").replaceChildren(...parts);
   const sheet = document.querySelector(".sheet");
   if (!sheet) return;
-  const room = sheet.parentNode.clientWidth - 2 * CANVAS_PADDING;
+  const canvas = sheet.parentNode;
+  const room = canvas.clientWidth - 2 * CANVAS_PADDING;
   sheet.style.zoom = Math.max(SMALLEST_ZOOM, Math.min(1, room / sheet.offsetWidth));
+  const start = sheet.querySelector(".box").getBoundingClientRect().top;
+  canvas.scrollTop = start - canvas.getBoundingClientRect().top - canvas.clientHeight / 2;
 }
 
 /** Links each box to the nearest ones that it waits for, leaving out links that others imply. */

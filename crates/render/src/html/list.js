@@ -5,6 +5,7 @@ const BATCH = 40;
 const ROW_HEIGHT = 41;
 const LINE_HEIGHT = 20;
 const FIRST_LINES = 400;
+const MOST_COLOURED = 2000;
 const MOST_NEIGHBOURS = 8;
 const TOKENS = /"(?:[^"\\]|\\.)*"|\((?:known after apply|sensitive value|write-only attribute)\)|->|(?<=\S) +(?= = )/g;
 const LINE_CLASSES = { "+": "added", "-": "removed", "~": "changed", "#": "hidden", " ": "" };
@@ -126,7 +127,7 @@ function lineElement(line, mark, forces) {
   made.append(indent, element("b", "", sign));
   const end = forces ? line.lastIndexOf("#") : line.length;
   let at = indent.length + sign.length;
-  for (const { 0: token, index } of line.slice(0, end).matchAll(TOKENS)) {
+  for (const { 0: token, index } of line.slice(0, Math.min(end, MOST_COLOURED)).matchAll(TOKENS)) {
     const kind = { '"': "string", "(": "placeholder", "-": "faint", " ": "padding" }[token[0]];
     made.append(...marked(line.slice(at, index)), element("span", kind, ...marked(token)));
     at = index + token.length;
