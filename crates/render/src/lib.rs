@@ -1,4 +1,4 @@
-//! Human and JSON views of plans, states, progress and diagnostics.
+//! Human, JSON, Markdown and HTML views of plans, states, progress and diagnostics.
 //!
 //! Data goes in and text comes out; nothing here touches a terminal or calls a provider. Text is
 //! empty or ends in a line end, unless its function says otherwise.
