@@ -21,9 +21,9 @@ def official(version: str) -> Path:
 class Terraform:
     """Needs no `init`, so one folder can pass from provider to provider."""
 
-    def __init__(self, plugin: Path, home: Path):
+    def __init__(self, plugin: Path, home: Path, version: str = OFFICIAL_VERSIONS[0]):
         home.mkdir()
-        (home / "terraform-provider-kubernetes").symlink_to(plugin.resolve())
+        (home / f"terraform-provider-kubernetes_v{version}").symlink_to(plugin.resolve())
         settings = home / "cli.tfrc"
         settings.write_text(f'provider_installation {{\n  dev_overrides {{ "hashicorp/kubernetes" = "{home}" }}\n}}\n')
         self.environment = {**os.environ, "TF_CLI_CONFIG_FILE": str(settings), "TF_INPUT": "0",

@@ -16,11 +16,12 @@ use tokio_util::sync::CancellationToken;
 use crate::context::{Configured, Locks, guarded, locked};
 use crate::provider::{Entry, Types};
 use crate::schema::Style;
-use crate::{Api, Builder, Context, Environment, Error, Result, Schema, Setup};
+use crate::{Api, Builder, Context, Environment, Error, Identities, Result, Schema, Setup};
 
 pub(crate) struct Instance<A: Api> {
     types: Arc<Builder<A>>,
     environment: Environment,
+    identities: Identities,
     api: Mutex<Arc<Configured<A>>>,
     can_defer: AtomicBool,
     stop: CancellationToken,
@@ -37,16 +38,22 @@ fn unmarked(object: &Remote) -> Remote {
 }
 
 impl<A: Api> Instance<A> {
-    pub fn new(types: Arc<Builder<A>>, environment: Environment) -> Self {
+    pub fn new(types: Arc<Builder<A>>, environment: Environment, identities: Identities) -> Self {
         let api = Mutex::new(Arc::new(Configured::NotYet));
         Self {
             types,
             environment,
+            identities,
             api,
             can_defer: AtomicBool::new(false),
             stop: CancellationToken::new(),
             locks: Locks::default(),
         }
+    }
+
+    fn identified(&self, mut object: Remote, had_identity: bool) -> Remote {
+        object.identity.take_if(|_| self.identities != Identities::Always && !had_identity);
+        object
     }
 
     fn context(&self, type_name: &str, schema: Arc<Schema>) -> Arc<Context<A>> {
@@ -149,6 +156,10 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
         self.run(self.resources(), ("read the identity of", name), |_, cx| async move {
             let identity = cx.schema.identity.as_ref();
             let ty = identity.ok_or_else(|| Error::new("This type has no identity."))?.table.ty();
+            // Terraform asks even for an object that was stored before its type had identities.
+            if json.is_empty() {
+                return Ok(Value::null(ty.clone()));
+            }
             Ok(terrane_value::json::decode(&drop_unknown_attributes(json, ty), ty)?)
         })
         .await
@@ -156,7 +167,7 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
 
     async fn read(&self, name: &str, current: &Remote, _meta: Option<&Value>) -> Reply<Remote> {
         self.run(self.resources(), ("read", name), |it, cx| async move {
-            it.read(&cx, &unmarked(current)).await
+            Ok(self.identified(it.read(&cx, &unmarked(current)).await?, current.identity.is_some()))
         })
         .await
     }
@@ -188,6 +199,7 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
                 cx.fail(verb, error);
                 Remote { value: prior.clone(), ..request.planned.clone() }
             });
+            let object = self.identified(object, request.planned.identity.is_some());
             Ok(Applied { object, legacy: cx.schema.style == Style::Legacy })
         })
         .await
@@ -195,7 +207,9 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
 
     async fn import(&self, name: &str, target: ImportTarget<'_>) -> Reply<Vec<Imported>> {
         self.run(self.resources(), ("import", name), |it, cx| async move {
-            Ok(vec![Imported { type_name: name.into(), object: it.import(&cx, target).await? }])
+            let is_by_identity = matches!(target, ImportTarget::Identity(_));
+            let object = self.identified(it.import(&cx, target).await?, is_by_identity);
+            Ok(vec![Imported { type_name: name.into(), object }])
         })
         .await
     }
@@ -210,7 +224,8 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
             }
             let value = it.upgrade(&cx, request.source_version, request.source).await?;
             let identity = cx.schema.identity_of(&value)?;
-            Ok(Remote { value, private: request.source_private.to_vec(), identity })
+            let object = Remote { value, private: request.source_private.to_vec(), identity };
+            Ok(self.identified(object, request.source_identity.is_some()))
         })
         .await
     }

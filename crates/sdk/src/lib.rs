@@ -33,7 +33,7 @@ pub use data::{DataSource, Ephemeral};
 pub use deadline::{Deadline, Progress};
 pub use error::{Error, Found, Result};
 pub use function::Function;
-pub use provider::{Api, Builder, Environment, Provider, Setup};
+pub use provider::{Api, Builder, Environment, Identities, Provider, Setup};
 pub use reference::reference_of;
 pub use resource::{Plan, RawResource, Resource};
 pub use rest::{Endpoint, Rest};

@@ -161,7 +161,13 @@ impl<A: Api> Builder<A> {
     pub fn build(mut self) -> Provider {
         let older_versions = std::mem::take(&mut self.older_versions);
         let (source, version) = (self.source, self.version);
-        Provider { source, version, older_versions, types: Arc::new(self) }
+        Provider {
+            source,
+            version,
+            older_versions,
+            identities: Identities::Always,
+            types: Arc::new(self),
+        }
     }
 }
 
@@ -171,7 +177,11 @@ pub(crate) trait Types: Send + Sync {
     fn names(&self, kind: ResourceKind) -> Vec<Str>;
     fn schema(&self, kind: ResourceKind, name: &str) -> Option<Arc<Schema>>;
     fn functions(&self) -> &Named<LazyLock<Function>>;
-    fn start(self: Arc<Self>, environment: Environment) -> Arc<dyn terrane_provider::Provider>;
+    fn start(
+        self: Arc<Self>,
+        environment: Environment,
+        identities: Identities,
+    ) -> Arc<dyn terrane_provider::Provider>;
 }
 
 impl<A: Api> Types for Builder<A> {
@@ -201,8 +211,12 @@ impl<A: Api> Types for Builder<A> {
         &self.functions
     }
 
-    fn start(self: Arc<Self>, environment: Environment) -> Arc<dyn terrane_provider::Provider> {
-        Arc::new(Instance::new(self, environment))
+    fn start(
+        self: Arc<Self>,
+        environment: Environment,
+        identities: Identities,
+    ) -> Arc<dyn terrane_provider::Provider> {
+        Arc::new(Instance::new(self, environment, identities))
     }
 }
 
@@ -210,6 +224,16 @@ const PUBLIC_HOSTS: [&str; 2] = ["registry.terraform.io", "registry.opentofu.org
 
 pub(crate) const KINDS: [ResourceKind; 3] =
     [ResourceKind::Managed, ResourceKind::Data, ResourceKind::Ephemeral];
+
+/// Which objects get an identity. Terraform refuses a state that has any, or that comes from a
+/// plugin which declares any, to an [older version](Builder::also_replaces) that knows none.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Identities {
+    Always,
+    /// Those that have one already, or are imported by it.
+    WhereStored,
+    Never,
+}
 
 /// A provider, ready to be run in process or served as a plugin.
 #[derive(Clone)]
@@ -219,6 +243,7 @@ pub struct Provider {
     /// Its version, or that of the official provider whose schema it has.
     pub version: &'static str,
     older_versions: Vec<&'static str>,
+    identities: Identities,
     pub(crate) types: Arc<dyn Types>,
 }
 
@@ -254,6 +279,11 @@ impl Provider {
         [&self.older_versions[..], &[self.version]].concat()
     }
 
+    /// Makes states that the older versions can open, if there are any such versions.
+    pub fn for_older_versions(self, identities: Identities) -> Self {
+        if self.older_versions.is_empty() { self } else { Self { identities, ..self } }
+    }
+
     /// Each type's schema is built when it is first asked for.
     pub fn schema(&self) -> ProviderSchema {
         let capabilities =
@@ -265,8 +295,12 @@ impl Provider {
         for kind in KINDS {
             for name in self.types.names(kind) {
                 let (types, key) = (self.types.clone(), name.clone());
-                schema
-                    .add_resource(kind, name, move || Some(types.schema(kind, &key)?.for_engine()));
+                let has_identities = self.identities != Identities::Never;
+                schema.add_resource(kind, name, move || {
+                    let mut schema = types.schema(kind, &key)?.for_engine();
+                    schema.identity.take_if(|_| !has_identities);
+                    Some(schema)
+                });
             }
         }
         for name in self.types.functions().keys() {
@@ -284,6 +318,6 @@ impl Provider {
     }
 
     pub fn start_in(&self, environment: Environment) -> Arc<dyn terrane_provider::Provider> {
-        self.types.clone().start(environment)
+        self.types.clone().start(environment, self.identities)
     }
 }

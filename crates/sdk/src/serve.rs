@@ -6,11 +6,20 @@ use std::sync::Arc;
 
 use terrane_plugin::Server;
 
-use crate::Provider;
+use crate::{Identities, Provider};
 
 /// Serves the provider to the terrane, Terraform or OpenTofu that started this program. Run by
-/// hand, it takes `-debug` or `-reference`.
+/// hand, it takes `-debug` or `-reference`. Under a file name that ends in an older version, such as
+/// `_v2.33.0`, it has [no identities](Identities).
 pub fn serve(provider: Provider) -> ExitCode {
+    let program = std::env::args_os().next().unwrap_or_default();
+    let is_named = |version: &&str| program.to_string_lossy().ends_with(&format!("_v{version}"));
+    let provider = match provider.versions().into_iter().find(is_named) {
+        Some(version) if version != provider.version => {
+            provider.for_older_versions(Identities::Never)
+        }
+        _ => provider,
+    };
     let (schema, served) = (Arc::new(provider.schema()), provider.clone());
     let server = Server { schema, start: Box::new(move || served.start()) };
     let flag = std::env::args_os().nth(1).map(|word| word.to_string_lossy().into_owned());

@@ -2,7 +2,8 @@
 
 use terrane_addr::{Constraints, ProviderAddr};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
-use terrane_sdk::Provider;
+use terrane_install::Locked;
+use terrane_sdk::{Identities, Provider};
 
 use crate::context::Context;
 use crate::environment;
@@ -56,6 +57,14 @@ pub fn chosen(context: &Context, diags: &mut Diagnostics) -> Result<Vec<Native>,
     chosen.sort_by_key(|it| it.name);
     chosen.dedup_by_key(|it| it.name);
     Ok(chosen)
+}
+
+/// The state may go back to an older official version, unless the lock file has moved past those.
+pub fn beside(provider: Provider, locked: Option<&Locked>) -> Provider {
+    match locked.zip(provider.version.parse().ok()) {
+        Some((locked, ours)) if locked.version >= ours => provider,
+        _ => provider.for_older_versions(Identities::WhereStored),
+    }
 }
 
 /// Choosing a native provider is as deliberate as a constraint, so a mismatch only warns. An

@@ -84,7 +84,11 @@ impl<'a> Providers<'a> {
         let (mut project, lock_file) = (project(context, diags)?, context.lock_file(diags)?);
         let mut providers = Self {
             other_states: OtherStates::new(context),
-            natives: natives(context, &mut project, diags)?,
+            natives: (natives(context, &mut project, diags)?.into_iter())
+                .map(|(addr, provider)| {
+                    (addr.clone(), native::beside(provider, lock_file.providers.get(&addr)))
+                })
+                .collect(),
             project,
             lock_file,
             limits,

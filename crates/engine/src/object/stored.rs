@@ -37,6 +37,8 @@ fn encode(
     let attributes = Attributes::Json(json::encode(&remote.value, schema.block.ty())?.into());
     let identity =
         remote.identity.as_ref().filter(|value| !value.is_null()).zip(schema.identity.as_ref());
+    // A version with no identity would only keep older providers from opening the state.
+    let identity_schema_version = identity.map_or(0, |(_, schema)| schema.version);
     let identity =
         identity.map(|(value, schema)| json::encode(&value.unknown_as_null(), schema.block.ty()));
     let kept = previous.cloned().unwrap_or_default();
@@ -46,7 +48,7 @@ fn encode(
         private: remote.private.clone(),
         sensitive_paths: remote.value.marked_paths(Marks::SENSITIVE),
         identity: identity.transpose()?.map(Into::into),
-        identity_schema_version: schema.identity.as_ref().map_or(0, |identity| identity.version),
+        identity_schema_version,
         ..kept
     })
 }

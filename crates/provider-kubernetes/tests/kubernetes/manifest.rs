@@ -297,6 +297,9 @@ async fn a_state_from_before_the_blocks_existed_loads() {
     let upgraded =
         Session::unconfigured(&[]).provider.upgrade_state(TYPE, 0, Stored::Json(old)).await;
     assert_eq!(quiet(upgraded).json("wait"), json!([]));
+    assert!(
+        quiet(Session::unconfigured(&[]).provider.upgrade_identity(TYPE, 0, "").await).is_null()
+    );
 }
 
 #[tokio::test]
