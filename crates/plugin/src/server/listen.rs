@@ -77,25 +77,18 @@ pub(super) async fn run(server: Server, audience: Audience) -> Result<(), AnyErr
 
 impl Shared {
     async fn admit(self: Arc<Self>, stream: UnixStream) {
-        let outcome = match &self.acceptor {
-            Some(acceptor) => match acceptor.accept(stream).await {
-                Ok(stream) => self.converse(stream).await,
-                Err(error) => Err(error.into()),
-            },
-            None => self.converse(stream).await,
-        };
-        if let Err(error) = outcome {
-            eprintln!("[DEBUG] a connection was refused: {error}");
+        let Some(acceptor) = &self.acceptor else { return self.converse(stream).await };
+        match acceptor.accept(stream).await {
+            Ok(stream) => self.converse(stream).await,
+            Err(error) => eprintln!("[WARN] a connection was refused: {error}"),
         }
     }
 
-    async fn converse(
-        self: &Arc<Self>,
-        stream: impl AsyncRead + AsyncWrite + Unpin,
-    ) -> Result<(), AnyError> {
-        let mut connection = grpc::accept(stream).await?;
+    async fn converse(self: &Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin) {
+        // Hosts connect and hang up, to see whether a plugin is there.
+        let Ok(mut connection) = grpc::accept(stream).await else { return };
         let service = self.hosted.clone().unwrap_or_else(|| Service::new(&self.server));
-        let (mut silent, mut is_closing) = (Vec::new(), None);
+        let mut silent = Vec::new();
         while let Some(Ok((request, mut respond))) = connection.accept().await {
             match request.uri().path() {
                 path if SILENT.contains(&path) => silent.push((request, respond)),
@@ -103,7 +96,7 @@ impl Shared {
                     grpc::answer(&mut respond, grpc::frame(&()));
                     silent.clear();
                     // The connection ends once the calls in flight have been answered.
-                    is_closing.get_or_insert_with(|| connection.graceful_shutdown());
+                    connection.graceful_shutdown();
                     service.provider.stop().await;
                 }
                 _ => {
@@ -121,7 +114,6 @@ impl Shared {
         if self.hosted.is_some() {
             self.finished.cancel();
         }
-        Ok(())
     }
 }
 

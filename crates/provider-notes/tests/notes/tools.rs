@@ -1,12 +1,14 @@
 //! The program, as a person and as whole tools run it.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use tempfile::TempDir;
-use terrane_testkit::http::Server;
+use terrane_plugin::{Package, Plugin, Program};
+use terrane_testkit::http::{Reply, Server};
 
 use crate::{PROGRAM, api};
 
@@ -40,7 +42,6 @@ fn a_person_is_told_what_the_program_is() {
 
 #[test]
 fn the_plugin_ends_and_tidies_up_when_its_host_is_gone() {
-    use std::io::{Read, Write};
     let mut command = Command::new(PROGRAM);
     command.envs([("TF_PLUGIN_MAGIC_COOKIE", COOKIE), ("PLUGIN_PROTOCOL_VERSIONS", "5,6")]);
     let (mut plugin, handshake) = Running::start(&mut command);
@@ -51,6 +52,29 @@ fn the_plugin_ends_and_tidies_up_when_its_host_is_gone() {
     drop(host);
     assert!(plugin.0.wait().unwrap().success());
     assert!(!Path::new(socket).parent().unwrap().exists());
+}
+
+#[tokio::test]
+async fn only_the_host_whose_certificate_it_was_given_is_served() {
+    let (folder, other) = (TempDir::new().unwrap(), Server::start_tls(|_| Reply::status(200)));
+    let script = folder.path().join("plugin");
+    let text =
+        format!("#!/bin/sh\nPLUGIN_CLIENT_CERT='{}' exec '{PROGRAM}'\n", other.certificate());
+    // A file that this process wrote could still be open in a child that another test is starting.
+    let mut write = Command::new("sh");
+    assert!(
+        write
+            .args(["-c", "printf %s \"$1\" >\"$2\"", "sh", &text])
+            .arg(&script)
+            .status()
+            .unwrap()
+            .success()
+    );
+    fs::set_permissions(&script, fs::Permissions::from_mode(0o700)).unwrap();
+    let package =
+        Package { name: "notes".into(), program: Program::Executable(script), content_hash: None };
+    let error = Plugin::new(package, None).schema().await.unwrap_err();
+    assert!(!error.detail.contains("before its handshake"), "{}", error.detail);
 }
 
 struct Project<'a> {
@@ -108,7 +132,10 @@ fn the_example_runs_under_each_tool() {
         project.run("plan -detailed-exitcode", 0, "No changes");
         project.run("apply -auto-approve -var=text=Tea", 0, "0 added, 1 changed, 0 destroyed");
         let state = fs::read_to_string(project.folder.path().join("terraform.tfstate")).unwrap();
-        assert!(state.contains("\"revision\": 2") && !state.contains("secret-"), "{state}");
+        assert!(
+            state.replace(' ', "").contains("\"revision\":2") && !state.contains("secret-"),
+            "{state}"
+        );
 
         let note = server.received().into_iter().find(|it| it.method == "PATCH").unwrap().target;
         let id = note.trim_start_matches("/notes/");
