@@ -10,8 +10,7 @@ use crate::likeness::{alike, text_of};
 pub struct Aim {
     pub path: Vec<Step>,
     pub quest: Quest,
-    /// Only whether the path leads anywhere matters, not what is there.
-    pub presence: bool,
+    pub aspect: Aspect,
     pub exposure: Exposure,
 }
 
@@ -23,6 +22,16 @@ pub enum Quest {
     Unknown,
     /// What may have been edited, with the value that the part must have had, if that follows.
     Edit(Option<Value>),
+}
+
+/// What matters of the part.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Aspect {
+    Value,
+    /// Whether the path leads anywhere.
+    Presence,
+    /// How many elements it has.
+    Size,
 }
 
 /// How much the plan shows of the values on the way.
@@ -59,7 +68,7 @@ impl Sides {
 
 impl Aim {
     pub fn new(path: &Path, quest: Quest, exposure: Exposure) -> Aim {
-        Aim { path: path.0.clone(), quest, presence: false, exposure }
+        Aim { path: path.0.clone(), quest, aspect: Aspect::Value, exposure }
     }
 
     pub fn is_edit(&self) -> bool {
@@ -90,11 +99,34 @@ impl Aim {
     /// All of an operand, from which the part is made in some way that cannot be followed.
     pub fn whole(&self) -> Aim {
         let exposure = self.exposure.max(Exposure::Veiled);
-        Aim { path: Vec::new(), presence: false, exposure, ..self.formerly(None) }
+        Aim { path: Vec::new(), aspect: Aspect::Value, exposure, ..self.formerly(None) }
     }
 
     pub fn presence_of(&self, step: Step) -> Aim {
-        Aim { path: vec![step], presence: true, ..self.whole() }
+        Aim { path: vec![step], aspect: Aspect::Presence, ..self.whole() }
+    }
+
+    pub fn size(&self) -> Aim {
+        Aim { aspect: Aspect::Size, ..self.whole() }
+    }
+
+    pub fn seeks_presence(&self) -> bool {
+        self.aspect == Aspect::Presence
+    }
+
+    /// Whether an expression may have taken over the part from another, which was used before it.
+    /// A text that is mostly as it was has kept its source.
+    pub fn may_be_handed_over(&self, sides: &Sides) -> bool {
+        let value = self.view(sides).and_then(|value| locate(value, &self.path));
+        match (value.as_ref().and_then(Value::as_str), self.was().and_then(Value::as_str)) {
+            (Some(new), Some(old)) => {
+                let is_same = |(new, old): &(u8, u8)| new == old;
+                let start = new.bytes().zip(old.bytes()).take_while(is_same).count();
+                let end = new.bytes().rev().zip(old.bytes().rev()).take_while(is_same).count();
+                2 * (start + end) < new.len().max(old.len())
+            }
+            _ => true,
+        }
     }
 
     /// The side that decides which way a value went. An edit is sought apart from other objects.
@@ -107,7 +139,7 @@ impl Aim {
     pub fn concerns(&self, sides: &Sides) -> bool {
         let part = sides.at(&self.path);
         match &self.quest {
-            Quest::Upstream if self.presence => part.then.is_some() != part.now.is_some(),
+            Quest::Upstream if self.seeks_presence() => part.then.is_some() != part.now.is_some(),
             Quest::Upstream => part.differ(),
             Quest::Unknown => part.now.is_some_and(|now| !now.is_wholly_known()),
             Quest::Edit(None) => true,
@@ -151,9 +183,14 @@ impl Aim {
             return steps.chain(lost).map(part).collect();
         }
         // What has left a sequence leaves no trace of where it was, so only arrivals are followed.
-        let old: FxHashSet<_> = was.children().iter().map(Value::unmarked_deep).collect();
-        let arrived = value.steps().filter(|(_, element)| !old.contains(&element.unmarked_deep()));
-        arrived.map(|(step, _)| self.along([step]).formerly(None)).collect()
+        let (arrived, lost) = (strangers(value, was), strangers(was, value));
+        let replaced = match (&arrived[..], &lost[..]) {
+            ([_], [(_, only)]) => Some(Value::clone(only)),
+            _ => None,
+        };
+        let lacks_some = lost.len() > arrived.len();
+        let arrived = arrived.into_iter().filter(|_| !lacks_some);
+        arrived.map(|(step, _)| self.along([step]).formerly(replaced.clone())).collect()
     }
 
     /// What may be told of a value on the way.
@@ -170,6 +207,16 @@ impl Aim {
             _ => None,
         }
     }
+}
+
+/// The elements of one sequence that another lacks.
+fn strangers<'v>(one: &'v Value, other: &Value) -> Vec<(Step, &'v Value)> {
+    let plain = |element: &Value| match text_of(element) {
+        Some(text) => Value::string(text.as_ref()),
+        None => element.unmarked_deep(),
+    };
+    let known: FxHashSet<_> = other.children().iter().map(plain).collect();
+    one.steps().filter(|(_, element)| !known.contains(&plain(element))).collect()
 }
 
 pub fn nothing() -> Value {

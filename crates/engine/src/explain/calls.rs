@@ -7,7 +7,7 @@ use terrane_plan::explanation::Fact;
 use terrane_syntax::{Call, Expr, ExprKind};
 use terrane_value::{Data, Step, Value};
 
-use super::aim::{Aim, Exposure, Sides, spelt_for, step_for};
+use super::aim::{Aim, Aspect, Exposure, Sides, spelt_for, step_for};
 use super::site::Site;
 use super::{Explainer, Links};
 use crate::likeness::{document, is_blank, text_of};
@@ -77,6 +77,11 @@ impl Explainer<'_> {
                 }
                 rest.iter().for_each(|argument| self.trace(site, argument, &aim.whole(), links));
             }
+            ("merge" | "concat" | "keys" | "values", all)
+                if aim.aspect == Aspect::Size && aim.path.is_empty() && !call.expands_last =>
+            {
+                all.iter().for_each(|argument| self.trace(site, argument, aim, links));
+            }
             ("merge" | "concat" | "flatten" | "values" | "zipmap", _)
             | ("compact" | "distinct" | "reverse" | "slice" | "sort", _) => {
                 return match aim.path.is_empty() {
@@ -85,6 +90,8 @@ impl Explainer<'_> {
                 };
             }
             _ if call.expands_last => return false,
+            // Equal elements count as one, so their values matter too.
+            ("toset", [_]) if aim.aspect == Aspect::Size => return false,
             ("tolist" | "toset" | "tomap" | "tostring" | "tonumber" | "tobool", [inner]) => {
                 self.trace(site, inner, aim, links);
             }
@@ -93,7 +100,7 @@ impl Explainer<'_> {
                 self.trace(site, inner, &Aim { exposure, ..aim.clone() }, links);
             }
             ("try" | "coalesce" | "coalescelist", options) => {
-                return self.first_of(site, name, options, aim, links);
+                return self.first_of(site, (name, sides), options, aim, links);
             }
             ("lookup", [map, key, default @ ..]) => {
                 let inner = self.indexed(site, key, aim, links);
@@ -116,10 +123,13 @@ impl Explainer<'_> {
                 self.trace(site, list, &aim.behind(&[Step::Index(0)]), links);
                 return !links.is_empty();
             }
-            ("length", [collection]) if !aim.is_edit() => {
+            ("length", [collection]) if aim.is_edit() => {
+                self.trace(site, collection, &aim.size(), links)
+            }
+            ("length", [collection]) => {
                 let sides = self.sides(site, collection);
                 for part in aim.whole().parts(&sides) {
-                    let part = Aim { presence: true, ..part };
+                    let part = Aim { aspect: Aspect::Presence, ..part };
                     if part.concerns(&sides) {
                         self.trace(site, collection, &part, links);
                     }
@@ -142,7 +152,7 @@ impl Explainer<'_> {
     fn first_of(
         &mut self,
         site: &Site,
-        function: &str,
+        (function, result): (&str, &Sides),
         options: &[Expr],
         aim: &Aim,
         links: &mut Links,
@@ -154,8 +164,11 @@ impl Explainer<'_> {
                 "coalesce" => value.is_null() || value.as_str().is_some_and(|text| text.is_empty()),
                 _ => is_blank(value),
             };
-            self.trace(site, option, aim, links);
-            if aim.view(&sides).is_some_and(|value| !is_void(value)) {
+            let is_taken = aim.view(&sides).is_some_and(|value| !is_void(value));
+            if is_taken || !aim.is_edit() || aim.may_be_handed_over(result) {
+                self.trace(site, option, aim, links);
+            }
+            if is_taken {
                 return !links.is_empty() || aim.is_edit();
             }
         }
@@ -181,6 +194,15 @@ impl Explainer<'_> {
                 let is_in_set = path.iter().any(|step| matches!(step, Step::Element(_)));
                 let inner = if is_in_set { aim.whole() } else { inner };
                 self.trace(site, &call.arguments[*operand], &inner, links);
+                let had_value = aim.was().is_none_or(|was| !was.is_null()) && !aim.seeks_presence();
+                if name_of(call) == "merge" && had_value && aim.may_be_handed_over(sides) {
+                    // A later map may have had the key, and so have hidden this one's.
+                    let later =
+                        call.arguments[*operand + 1..].iter().filter(|map| !map.is_literal());
+                    later.for_each(|map| {
+                        self.trace(site, map, &aim.presence_of(aim.path[0].clone()), links)
+                    });
+                }
                 !links.is_empty() || aim.is_edit()
             }
             // Any of the maps may have had the key.

@@ -5,7 +5,7 @@ use terrane_plan::explanation::Fact;
 use terrane_syntax::{Accessor, Expr, ExprKind, For, ObjectItem};
 use terrane_value::Step;
 
-use super::aim::{Aim, Sides, spelt_for, step_for};
+use super::aim::{Aim, Aspect, Sides, spelt_for, step_for};
 use super::site::{Role, Site};
 use super::{Explainer, Links};
 use crate::blueprint::path_of;
@@ -56,6 +56,7 @@ impl Explainer<'_> {
         aim: &Aim,
         links: &mut Links,
     ) -> bool {
+        let is_counted = aim.aspect == Aspect::Size && aim.path.is_empty();
         match expr.kind() {
             ExprKind::Parentheses(inner) | ExprKind::Interpolation(inner) => {
                 self.trace(site, inner, aim, links);
@@ -70,11 +71,21 @@ impl Explainer<'_> {
             ExprKind::Template(parts) => self.template(site, (expr, parts), aim, links),
             ExprKind::Call(call) => return self.call(site, (expr, sides), call, aim, links),
             ExprKind::Access { source, accessors } => {
-                if aim.path.is_empty() && accessors.iter().any(is_splat) {
+                if aim.path.is_empty() && !is_counted && accessors.iter().any(is_splat) {
                     return self.by_parts(site, (expr, sides), aim, links);
                 }
                 let inner = self.through(site, accessors, aim.clone(), links);
                 self.trace(site, source, &inner, links);
+            }
+            ExprKind::Tuple(_) if is_counted => self.written(site, expr.span(), aim, links),
+            ExprKind::For(each) if is_counted => {
+                let takes_all =
+                    each.condition.is_none() && (each.key.is_none() || keeps_keys(each));
+                let source = if takes_all { aim.clone() } else { aim.whole() };
+                self.trace(site, &each.head.collection, &source, links);
+                let inside = self.iteration(site, each, None);
+                let deciding = each.key.iter().chain(&each.condition);
+                deciding.for_each(|part| self.trace_choice(&inside, part, aim, links));
             }
             ExprKind::Tuple(_) | ExprKind::Object { .. } | ExprKind::For(_) => {
                 return match aim.path.is_empty() {
@@ -189,10 +200,11 @@ impl Explainer<'_> {
             Accessor::Step(step) => aim.behind(&path_of(std::slice::from_ref(step)).0),
             Accessor::Index { key, .. } => self.indexed(site, key, &aim, links),
             Accessor::Splat { each, .. } => match aim.path.split_first() {
-                Some((_, [])) if aim.presence => aim,
+                Some((_, [])) if aim.seeks_presence() => aim,
                 Some((first, rest)) => self
                     .through(site, each, aim.along(rest), links)
                     .behind(std::slice::from_ref(first)),
+                None if aim.aspect == Aspect::Size => aim,
                 None => aim.whole(),
             },
         })
@@ -217,7 +229,7 @@ impl Explainer<'_> {
             return false;
         };
         let (step, inner) = (spelt_for(value, &aim.path[0]), aim.along(&aim.path[1..]));
-        let only_presence = aim.presence && inner.path.is_empty();
+        let only_presence = aim.seeks_presence() && inner.path.is_empty();
         let layout = self.layout(site, expr, aim);
         let origin = layout.get(&step);
         match (expr.kind(), origin) {
@@ -226,7 +238,7 @@ impl Explainer<'_> {
                 if !only_presence {
                     self.trace(&inside, &each.value, &inner, links);
                 }
-                if only_presence || aim.was().is_some_and(|was| was.is_null()) {
+                if aim.seeks_presence() || aim.was().is_some_and(|was| was.is_null()) {
                     self.admission(&inside, each, source.first(), aim, links);
                 }
                 return !links.is_empty() || aim.is_edit();

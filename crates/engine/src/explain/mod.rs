@@ -12,6 +12,8 @@ mod calls;
 mod evidence;
 mod expressions;
 mod objects;
+mod outputs;
+mod record;
 mod references;
 mod site;
 mod text;
@@ -28,9 +30,9 @@ use terrane_plan::{Plan, Vertex};
 use terrane_state::State;
 use terrane_value::{Path, Str};
 
-use self::aim::Aim;
-use self::attributes::Record;
+use self::aim::{Aim, Exposure};
 use self::evidence::Evidence;
+use self::record::Record;
 use self::site::Memos;
 use crate::plan::Watched;
 use crate::{Engine, Inputs, Project};
@@ -98,7 +100,7 @@ struct Explainer<'e> {
 enum Question {
     /// A position among the plan's changes.
     Object(usize),
-    Attribute(ResourceInstance, Path),
+    Attribute(ResourceInstance, Path, Exposure),
     /// A variable, local or output.
     Item(ModuleInstance, Vertex, Aim),
     /// Whether a resource or a module call has an instance.
@@ -193,7 +195,7 @@ impl Explainer<'_> {
     fn answer(&mut self, question: Question) -> Cause {
         match question {
             Question::Object(position) => self.object(position),
-            Question::Attribute(addr, path) => self.attribute(&addr, path),
+            Question::Attribute(addr, path, exposure) => self.attribute(&addr, path, exposure),
             Question::Item(module, vertex, aim) => self.item(&module, vertex, &aim),
             Question::Repetition(module, vertex, key) => self.repetition(&module, vertex, key),
             Question::Trigger(watched, span) => self.trigger(&watched, span),

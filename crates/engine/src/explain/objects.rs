@@ -1,14 +1,15 @@
-//! Why an object has the action that it has, and why an output changes.
+//! Why an object has the action that it has.
 
+use rustc_hash::FxHashSet;
 use terrane_addr::{AbsResource, InstanceKey, ModuleInstance, ModulePath, ResourceInstance};
-use terrane_config::{ModuleId, Repetition};
+use terrane_config::Repetition;
 use terrane_diag::{Diagnostics, Span};
 use terrane_plan::explanation::{Cause, Explanation, Fact, Topic};
 use terrane_plan::{Action, Change, Item, PlanMode, Reason, Vertex};
-use terrane_value::{Path, Str, Value};
+use terrane_value::{Path, Value};
 
 use super::aim::{Aim, Exposure, Quest, step_of};
-use super::attributes::{changed_paths, versions, with_echoes_marked};
+use super::record::{changed_paths, versions, with_echoes_marked};
 use super::references::is_set;
 use super::{Explainer, Linked, Links, Question, cause};
 use crate::blueprint::Kind;
@@ -46,13 +47,9 @@ impl<'e> Explainer<'e> {
         else {
             return;
         };
-        let forcing = record.forcing();
-        for path in record.arguments().iter().filter(|path| !forcing.contains(path)) {
-            if links.has_more {
-                break;
-            }
-            self.link(Question::Attribute(change.addr.clone(), path.clone()), links);
-        }
+        let forcing: FxHashSet<_> = record.forcing().into_iter().collect();
+        let others = record.arguments().iter().filter(|path| !forcing.contains(path));
+        self.attributes(&record, others.cloned(), Exposure::Open, links);
     }
 
     /// How the object came to its address, if a `moved` or an `import` block brought it.
@@ -111,16 +108,12 @@ impl<'e> Explainer<'e> {
                     _ => {}
                 }
                 let Some(record) = self.record(addr) else { return found.all_of(links) };
-                let paths = match action.is_replace() {
-                    true => record.forcing(),
-                    false if record.arguments().is_empty() && action == Action::Update => {
-                        changed_paths(&change.before, &change.after, &Path::default())
-                    }
-                    false => record.arguments().to_vec(),
+                let paths = match action {
+                    Action::Update => record.updates(),
+                    Action::Read => record.arguments().to_vec(),
+                    _ => record.forcing(),
                 };
-                for path in paths {
-                    self.link(Question::Attribute(addr.clone(), path), &mut links);
-                }
+                self.attributes(&record, paths, Exposure::Open, &mut links);
             }
         }
         found.all_of(links)
@@ -282,10 +275,11 @@ impl<'e> Explainer<'e> {
 
     pub(super) fn trigger(&mut self, watched: &Watched, span: Span) -> Cause {
         let mut links = Links::default();
+        let aim = Aim::new(&watched.path, Quest::Upstream, Exposure::Open);
         for (position, change) in self.firing(watched).collect::<Vec<_>>() {
             match watched.path.is_empty() {
                 true => self.link(Question::Object(position), &mut links),
-                false => self.differences(&change.addr, &watched.path.0, false, &mut links),
+                false => self.differences(&change.addr, &aim, &mut links),
             }
         }
         cause("", Fact::Triggered, self.place(span)).all_of(links)
@@ -329,47 +323,6 @@ impl<'e> Explainer<'e> {
             }
         }
         Cause { fact: Fact::Refreshed, ..self.planned(change, change.action) }.all_of(links)
-    }
-
-    fn output(&mut self, name: &Str) -> Cause {
-        let evidence = self.evidence;
-        let (change, address) = (&evidence.plan.outputs[name], format!("output.{name}"));
-        let (before, after) = (change.before.clone(), change.after.clone());
-        let vertex = evidence.blueprint.find(ModuleId::ROOT, &Item::Output(name.clone()));
-        let declared = evidence.blueprint.project.config.root().outputs.get(name);
-        let place = declared.and_then(|output| self.place(output.expr.span()));
-        let mut links = Links::default();
-        let site = self.site(&ModuleInstance::root(), &address);
-        let (Some(vertex), Some(output), Some(site), false) =
-            (vertex, declared, site, change.action == Action::Delete)
-        else {
-            let is_destroy = evidence.plan.mode == PlanMode::Destroy;
-            let fact = if is_destroy { Fact::Destroying } else { Fact::Undeclared };
-            self.root(&address, fact, None, &mut links);
-            return cause(address, Fact::Planned(Action::Forget), place).all_of(links);
-        };
-        let exposure = if after.marks().is_empty() { Exposure::Open } else { Exposure::Hidden };
-        let aim = |quest| Aim::new(&Path::default(), quest, exposure);
-        if change.action == Action::NoOp {
-            return cause(address, Fact::Planned(Action::NoOp), place);
-        } else if before.same(&after) {
-            return cause(address, Fact::Sensitivity, place);
-        } else if change.action == Action::Create {
-            self.trace(&site, &output.expr, &aim(Quest::Unknown), &mut links);
-            if links.is_empty() {
-                self.root(&address, Fact::New, Some(output.span), &mut links);
-            }
-            return cause(address, Fact::Holds(Some(after)), place).all_of(links);
-        }
-        let fact = Fact::Changes { before: before.clone(), after, forces_replacement: false };
-        let sides = self.cell(&site, vertex);
-        let found = cause(address, fact, place);
-        self.derive(found, (&sides, before), &aim(Quest::Upstream), |this, aim, links| {
-            this.trace(&site, &output.expr, aim, links);
-            if links.is_empty() {
-                this.written(&site, output.expr.span(), aim, links);
-            }
-        })
     }
 
     /// The changes that fire a trigger, with their positions.

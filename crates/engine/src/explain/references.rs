@@ -10,7 +10,7 @@ use terrane_plan::{Action, Item, Vertex};
 use terrane_syntax::{Expr, Traversal};
 use terrane_value::{Data, Step, Str, Value};
 
-use super::aim::{Aim, Exposure, Quest, Sides, locate, step_of, tellable};
+use super::aim::{Aim, Aspect, Exposure, Quest, Sides, locate, step_of, tellable};
 use super::site::{Bound, Role, Site};
 use super::{Explainer, Linked, Links, Question, cause};
 use crate::blueprint::{Kind, path_of};
@@ -66,6 +66,7 @@ impl<'e> Explainer<'e> {
             // Whoever gave the name has traced the collection as a whole.
             (None, _) => return,
             (Some(Step::Element(_)), _) => aim.whole(),
+            (Some(Step::Index(_)), Role::Key) => return,
             (Some(step), Role::Key) => aim.presence_of(step.clone()),
             (Some(step), _) => aim.behind(std::slice::from_ref(step)),
         };
@@ -99,7 +100,8 @@ impl<'e> Explainer<'e> {
         };
         let whole = self.cell(&site, vertex).now.unwrap_or_else(Value::dynamic);
         let (path, part) = (tellable(&whole, &aim.path), locate(&whole, &aim.path));
-        let shown = part.clone().filter(|_| !aim.presence).and_then(|part| aim.shown(part));
+        let shown =
+            part.clone().filter(|_| aim.aspect == Aspect::Value).and_then(|part| aim.shown(part));
         let source = match node.kind {
             Kind::Local(local) => Some((site, &local.expr, local.span)),
             Kind::Output(output) => Some((site, &output.expr, output.expr.span())),
@@ -189,6 +191,18 @@ impl<'e> Explainer<'e> {
         let blueprint = self.evidence.blueprint;
         let vertex = blueprint.find(site.now.module, &Item::Call(call.clone()))?;
         let result = blueprint.find(site.now.module, &Item::CallResult(call.clone()))?;
+        if aim.is_edit() && aim.path.is_empty() {
+            let repetition = blueprint.graph[vertex].repetition().and_then(Repetition::expr);
+            let outside = Site {
+                each: None,
+                bound: None,
+                ..site.owned_by(blueprint.graph[vertex].address(&site.now.addr))
+            };
+            repetition.into_iter().for_each(|expr| self.trace(&outside, expr, &aim.whole(), links));
+            if aim.aspect == Aspect::Size {
+                return Some(());
+            }
+        }
         for (key, aim) in self.instances(vertex, &self.cell(site, result), aim) {
             if links.has_more {
                 break;
@@ -196,7 +210,7 @@ impl<'e> Explainer<'e> {
             let inside = self.site(&site.now.addr.child(call.clone(), key.clone()), "");
             let exists = |inside: &Site| inside.then.is_some();
             let Some(inside) =
-                inside.filter(|it| exists(it) && !(aim.presence && aim.path.is_empty()))
+                inside.filter(|it| exists(it) && !(aim.seeks_presence() && aim.path.is_empty()))
             else {
                 self.link(Question::Repetition(site.now.addr.clone(), vertex, key), links);
                 continue;
@@ -239,7 +253,7 @@ impl<'e> Explainer<'e> {
             Some((at, action)) if !action.leaves_object() || is_whole && action != Action::NoOp => {
                 self.link(Question::Object(at), links);
             }
-            _ => self.differences(addr, &aim.path, aim.quest == Quest::Unknown, links),
+            _ => self.differences(addr, aim, links),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Where the chains behind each cause end.
 
-use terrane_plan::explanation::{CauseId, Explanations, Fact};
+use terrane_plan::explanation::{Cause, CauseId, Explanations, Fact};
 
 /// With no bound, a chain that gains a root at each step would take quadratic room.
 const MAX_ROOTS: usize = 12;
@@ -23,9 +23,20 @@ impl Roots {
         self.found.iter().filter(|(_, is_certain)| !is_certain).map(|(id, _)| *id)
     }
 
-    fn add(&mut self, id: CauseId, is_certain: bool) {
-        match self.found.iter().position(|(known, _)| *known == id) {
-            Some(position) => self.found[position].1 |= is_certain,
+    /// One variable is several causes if its value may be told on one way to it and not on another.
+    fn add(&mut self, all: &Explanations, id: CauseId, is_certain: bool) {
+        let variable = |id| {
+            let Cause { subject, path, fact, .. } = &all[id];
+            matches!(fact, Fact::Variable(..)).then_some((subject, path))
+        };
+        let is_same = |known: CauseId| {
+            known == id || variable(id).is_some_and(|it| variable(known) == Some(it))
+        };
+        match self.found.iter().position(|(known, _)| is_same(*known)) {
+            Some(position) if is_certain && !self.found[position].1 => {
+                self.found[position] = (id, true)
+            }
+            Some(_) => {}
             None if self.found.len() == MAX_ROOTS => self.has_more = true,
             None => self.found.push((id, is_certain)),
         }
@@ -47,12 +58,15 @@ pub(super) fn of_all(explanations: &Explanations) -> Vec<Roots> {
         }
         let mut roots = Roots { found: Vec::new(), has_more: cause.has_more };
         if cause.because.is_empty() {
-            roots.add(id, true);
+            roots.add(explanations, id, true);
         }
         let is_doubtful = cause.one_of || cause.fact == Fact::Besides;
         for behind in cause.because.iter().map(|next| &all[next.0]) {
             roots.has_more |= behind.has_more;
-            behind.found.iter().for_each(|&(root, sure)| roots.add(root, sure && !is_doubtful));
+            behind
+                .found
+                .iter()
+                .for_each(|&(root, sure)| roots.add(explanations, root, sure && !is_doubtful));
         }
         all[id.0] = roots;
     }

@@ -68,10 +68,10 @@ impl Story<'_> {
             Fact::Workspace => "the name of the workspace".to_owned(),
             Fact::Besides => "that does not account for the old value, so perhaps also".to_owned(),
             Fact::Drifted { before, after } => {
-                format!("{name} was changed outside Terrane{}", self.transition(before, after))
+                format!("{name} has drifted{}", self.transition(before, after))
             }
             Fact::Refreshed => format!("{name} will be brought up to date in the state"),
-            Fact::Vanished => format!("{name} was deleted outside Terrane"),
+            Fact::Vanished => format!("{name} was found to be gone, though the state has it"),
             Fact::Answer { is_first: true } => format!("{name} is read for the first time"),
             Fact::Answer { .. } => format!("{name} gives another answer than the stored one"),
             Fact::Waits => format!("{name} waits for changes to what it depends on"),

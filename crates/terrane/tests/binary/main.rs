@@ -1,6 +1,7 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
 mod crusoe;
+mod explaining;
 mod hosted;
 mod installing;
 mod login;
@@ -23,6 +24,7 @@ fn main() -> Result<ExitCode> {
         Trial::test(name, move || Ok(run_case(&path)?))
     });
     let groups = [
+        ("explaining", explaining::SCENARIOS),
         ("installing", installing::SCENARIOS),
         ("login", login::SCENARIOS),
         ("processes", processes::SCENARIOS),
