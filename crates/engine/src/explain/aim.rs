@@ -12,6 +12,8 @@ pub struct Aim {
     pub quest: Quest,
     pub aspect: Aspect,
     pub exposure: Exposure,
+    /// The path has an index that stays put when elements come or go before it.
+    pub is_pinned: bool,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -68,7 +70,7 @@ impl Sides {
 
 impl Aim {
     pub fn new(path: &Path, quest: Quest, exposure: Exposure) -> Aim {
-        Aim { path: path.0.clone(), quest, aspect: Aspect::Value, exposure }
+        Aim { path: path.0.clone(), quest, aspect: Aspect::Value, exposure, is_pinned: false }
     }
 
     pub fn is_edit(&self) -> bool {
@@ -91,6 +93,17 @@ impl Aim {
         self.along([steps, &self.path].concat())
     }
 
+    /// Like [`Self::behind`], for steps that the configuration spells out.
+    pub fn selected_by(&self, steps: &[Step]) -> Aim {
+        let is_pinned = self.is_pinned || steps.iter().any(|step| matches!(step, Step::Index(_)));
+        Aim { is_pinned, ..self.behind(steps) }
+    }
+
+    /// Whether the part may be new, so that whatever lets it in matters as much as its value.
+    pub fn may_be_new(&self) -> bool {
+        self.seeks_presence() || self.was().is_none_or(Value::is_null)
+    }
+
     pub fn formerly(&self, was: Option<Value>) -> Aim {
         let quest = if self.is_edit() { Quest::Edit(was) } else { self.quest.clone() };
         Aim { path: self.path.clone(), quest, ..*self }
@@ -99,7 +112,13 @@ impl Aim {
     /// All of an operand, from which the part is made in some way that cannot be followed.
     pub fn whole(&self) -> Aim {
         let exposure = self.exposure.max(Exposure::Veiled);
-        Aim { path: Vec::new(), aspect: Aspect::Value, exposure, ..self.formerly(None) }
+        Aim {
+            path: Vec::new(),
+            aspect: Aspect::Value,
+            exposure,
+            is_pinned: false,
+            ..self.formerly(None)
+        }
     }
 
     pub fn presence_of(&self, step: Step) -> Aim {

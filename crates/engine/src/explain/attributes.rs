@@ -99,7 +99,7 @@ impl Explainer<'_> {
         };
         match (found.because.is_empty(), has_drifted) {
             (true, true) => found.all_of(links),
-            (true, false) => self.left_to_provider(found, &record),
+            (true, false) => self.unexplained(found, &record),
             (false, true) => self.after_drift(found, links),
             (false, false) => found,
         }
@@ -222,9 +222,20 @@ impl Explainer<'_> {
         !links.is_empty()
     }
 
-    fn left_to_provider(&mut self, found: Cause, record: &Record) -> Cause {
+    /// With nothing else to blame: the text, or the provider if the text agrees with the object.
+    fn unexplained(&mut self, found: Cause, record: &Record) -> Cause {
         let mut links = Links::default();
-        links.add(self.chosen(&found, record));
+        let configured =
+            record.config.at(&found.path.0).now.filter(|_| !record.is_left_open(&found.path));
+        match configured.is_some_and(|it| !alike(&it, &part(&record.before, &found.path))) {
+            true => links.add(self.ask(Question::Root(
+                found.subject.clone(),
+                found.path.clone(),
+                Fact::Written,
+                found.place.clone(),
+            ))),
+            false => links.add(self.chosen(&found, record)),
+        }
         found.all_of(links)
     }
 

@@ -9,6 +9,7 @@ use super::aim::{Aim, Aspect, Sides, spelt_for, step_for};
 use super::site::{Role, Site};
 use super::{Explainer, Links};
 use crate::blueprint::path_of;
+use crate::likeness::is_zero;
 
 impl Explainer<'_> {
     pub(super) fn trace(&mut self, site: &Site, expr: &Expr, aim: &Aim, links: &mut Links) {
@@ -20,8 +21,12 @@ impl Explainer<'_> {
             return links.extend(known);
         }
         let (sides, mut found) = (self.sides(site, expr), Links::default());
-        if aim.concerns(&sides) && !self.follow(site, (expr, &sides), aim, &mut found) {
-            self.operands(site, expr, aim, &mut found);
+        if aim.concerns(&sides) {
+            let is_followed = self.follow(site, (expr, &sides), aim, &mut found);
+            // An edit may be to any text, but another object's doing must have come through an operand.
+            if !is_followed || found.is_empty() && !aim.is_edit() {
+                self.operands(site, expr, aim, &mut found);
+            }
         }
         links.extend(&found);
         self.memos.links.extend(key.map(|key| (key, found)));
@@ -66,7 +71,7 @@ impl Explainer<'_> {
             }
             ExprKind::Traversal(traversal) => self.reference(site, traversal, aim, links),
             ExprKind::Conditional { condition, then, otherwise } => {
-                return self.conditional(site, condition, [then, otherwise], aim, links);
+                return self.conditional(site, (condition, sides), [then, otherwise], aim, links);
             }
             ExprKind::Template(parts) => self.template(site, (expr, parts), aim, links),
             ExprKind::Call(call) => return self.call(site, (expr, sides), call, aim, links),
@@ -167,7 +172,7 @@ impl Explainer<'_> {
     fn conditional(
         &mut self,
         site: &Site,
-        condition: &Expr,
+        (condition, result): (&Expr, &Sides),
         [then, otherwise]: [&Expr; 2],
         aim: &Aim,
         links: &mut Links,
@@ -178,11 +183,11 @@ impl Explainer<'_> {
             Some(false) => (otherwise, then),
             None => return false,
         };
-        // If the other arm does not give the old value, turning to this one is not what changed.
-        let may_have_turned = match aim.was() {
-            Some(was) => aim.gives(&self.sides(site, other), was),
-            None => true,
-        };
+        // The old value came from the other arm only if that gives it, or has changed as well.
+        let spare = self.sides(site, other);
+        let is_emptied = aim.view(&spare.at(&aim.path)).is_none_or(is_zero);
+        let may_have_turned = aim.was().is_none_or(|was| aim.gives(&spare, was))
+            || !other.is_literal() && (is_emptied || aim.may_be_handed_over(result));
         let mut choosing = Links::default();
         if may_have_turned {
             self.trace_choice(site, condition, aim, &mut choosing);
@@ -197,7 +202,7 @@ impl Explainer<'_> {
     /// Turns an aim at what accessors give into one at what they are applied to.
     fn through(&mut self, site: &Site, accessors: &[Accessor], aim: Aim, links: &mut Links) -> Aim {
         accessors.iter().rev().fold(aim, |aim, accessor| match accessor {
-            Accessor::Step(step) => aim.behind(&path_of(std::slice::from_ref(step)).0),
+            Accessor::Step(step) => aim.selected_by(&path_of(std::slice::from_ref(step)).0),
             Accessor::Index { key, .. } => self.indexed(site, key, &aim, links),
             Accessor::Splat { each, .. } => match aim.path.split_first() {
                 Some((_, [])) if aim.seeks_presence() => aim,
@@ -213,7 +218,7 @@ impl Explainer<'_> {
     pub(super) fn indexed(&mut self, site: &Site, key: &Expr, aim: &Aim, links: &mut Links) -> Aim {
         self.trace_choice(site, key, aim, links);
         let step = aim.view(&self.sides(site, key)).and_then(step_for);
-        step.map_or_else(|| aim.whole(), |step| aim.behind(&[step]))
+        step.map_or_else(|| aim.whole(), |step| aim.selected_by(&[step]))
     }
 
     /// Follows the first step of the aim into a collection that is written out or made by `for`.
@@ -238,10 +243,17 @@ impl Explainer<'_> {
                 if !only_presence {
                     self.trace(&inside, &each.value, &inner, links);
                 }
-                if aim.seeks_presence() || aim.was().is_some_and(|was| was.is_null()) {
+                if aim.may_be_new() {
                     self.admission(&inside, each, source.first(), aim, links);
                 }
-                return !links.is_empty() || aim.is_edit();
+                if aim.is_pinned
+                    && each.key.is_none()
+                    && let Some(condition) = &each.condition
+                {
+                    let any = self.iteration(site, each, None);
+                    self.trace_choice(&any, condition, aim, links);
+                    self.trace(site, &each.head.collection, &aim.whole(), links);
+                }
             }
             (ExprKind::For(each), None) if keeps_keys(each) => {
                 let inside = self.iteration(site, each, Some(&step));
@@ -254,10 +266,22 @@ impl Explainer<'_> {
             }
             (ExprKind::Object { items, .. }, Some((at, _))) => {
                 let ObjectItem { key, value } = &items[*at];
-                match only_presence {
-                    true if key.is_literal() => self.written(site, key.span(), aim, links),
-                    true => self.trace(site, key, &aim.whole(), links),
-                    false => self.trace(site, value, &inner, links),
+                if !only_presence {
+                    self.trace(site, value, &inner, links);
+                } else if key.is_literal() {
+                    self.written(site, key.span(), aim, links);
+                }
+                if aim.may_be_new() {
+                    self.trace_choice(site, key, aim, links);
+                }
+            }
+            (ExprKind::Object { items, .. }, None) => {
+                self.written(site, expr.span(), aim, links);
+                for &at in &layout.computed_keys {
+                    if links.has_more {
+                        break;
+                    }
+                    self.trace_choice(site, &items[at].key, aim, links);
                 }
             }
             _ => self.written(site, expr.span(), aim, links),
@@ -282,7 +306,10 @@ impl Explainer<'_> {
         };
         let is_there =
             aim.view(&collection).zip(step).is_some_and(|(all, at)| all.child(at).is_some());
-        self.trace(&bound.outside, &each.head.collection, &source, links);
+        // Where the value is followed, its element is named already.
+        if aim.seeks_presence() || aim.was().is_some() || !aim.is_edit() {
+            self.trace(&bound.outside, &each.head.collection, &source, links);
+        }
         if is_there {
             let deciding = each.key.iter().filter(|_| !keeps_keys(each)).chain(&each.condition);
             deciding.for_each(|part| self.trace_choice(inside, part, aim, links));

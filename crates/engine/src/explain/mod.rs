@@ -11,6 +11,7 @@ mod blocks;
 mod calls;
 mod evidence;
 mod expressions;
+mod layout;
 mod objects;
 mod outputs;
 mod record;

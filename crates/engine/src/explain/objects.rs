@@ -43,6 +43,11 @@ impl<'e> Explainer<'e> {
         {
             self.provenance(change, links);
         }
+        if change.action == Action::Create
+            && let Some(twin) = self.evidence.twin(&change.addr)
+        {
+            self.root(&change.addr, Fact::Twin(twin.clone()), None, links);
+        }
         let Some(record) = change.action.creates().then(|| self.record(&change.addr)).flatten()
         else {
             return;
@@ -126,8 +131,6 @@ impl<'e> Explainer<'e> {
             self.root(addr, Fact::Vanished, None, &mut links);
         } else if evidence.occupied.is_empty() {
             self.root("", Fact::EmptyState, None, &mut links);
-        } else if let Some(twin) = evidence.twin(addr) {
-            self.root(addr, Fact::Twin(twin.clone()), None, &mut links);
         } else if let Some((vertex, node)) = evidence.blueprint.find_resource(&addr.config()) {
             // The block is new, or it or an empty module around it has gained an instance.
             if !evidence.stored_blocks.contains(&addr.config()) {

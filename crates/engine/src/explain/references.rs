@@ -23,7 +23,7 @@ impl<'e> Explainer<'e> {
         aim: &Aim,
         links: &mut Links,
     ) {
-        let beyond = |consumed| aim.behind(&path_of(&traversal.steps[consumed..]).0);
+        let beyond = |consumed| aim.selected_by(&path_of(&traversal.steps[consumed..]).0);
         if let Some(bound) = site.find(&traversal.root) {
             return self.bound(bound, beyond(0), links);
         }

@@ -12,7 +12,7 @@ use terrane_syntax::{Expr, Free, Traversal};
 use terrane_value::{Step, Str, Value};
 
 use super::aim::{Aim, Sides};
-use super::calls::Layout;
+use super::layout::Layout;
 use super::{Explainer, Links};
 use crate::blueprint::Kind;
 use crate::eval::{Each, Expansion, Frame, ModuleScope};

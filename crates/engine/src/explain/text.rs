@@ -77,7 +77,26 @@ impl Explainer<'_> {
     /// Follows the pieces that the old text lacks. Returns whether there is an old text.
     fn pieces(&mut self, site: &Site, pieces: &[Piece], aim: &Aim, links: &mut Links) -> bool {
         let Some(old) = aim.was().and_then(text_of) else { return false };
-        let (suspects, old) = trim(pieces, &old);
+        // A value may hold the very text that follows it, so the ends can be matched in two ways.
+        for (suspects, old) in
+            [trim_end(trim_start((pieces, &old))), trim_start(trim_end((pieces, &old)))]
+        {
+            self.suspects(site, suspects, old, aim, links);
+        }
+        if let Some(first) = pieces.first().filter(|_| links.is_empty()) {
+            self.written(site, first.span, aim, links);
+        }
+        true
+    }
+
+    fn suspects(
+        &mut self,
+        site: &Site,
+        suspects: &[Piece],
+        old: &str,
+        aim: &Aim,
+        links: &mut Links,
+    ) {
         if let [only] = suspects {
             match only.source {
                 Some(source) => {
@@ -85,10 +104,7 @@ impl Explainer<'_> {
                 }
                 None => self.written(site, only.span, aim, links),
             }
-            if links.is_empty() {
-                self.written(site, only.span, aim, links);
-            }
-            return true;
+            return;
         }
         for piece in suspects {
             match piece.source {
@@ -97,24 +113,26 @@ impl Explainer<'_> {
                 None => self.written(site, piece.span, aim, links),
             }
         }
-        if let Some(first) = pieces.first().filter(|_| links.is_empty()) {
-            self.written(site, first.span, aim, links);
-        }
-        true
     }
 }
 
-/// Takes off both ends the pieces that the old text has there too, and returns what is left of each.
-/// A computed piece goes only with written text beyond it, which shows where it ended.
-fn trim<'p, 'x, 'o>(mut pieces: &'p [Piece<'x>], mut old: &'o str) -> (&'p [Piece<'x>], &'o str) {
-    let is_written = |piece: &Piece| piece.source.is_none();
-    while let Some(end) = pieces.iter().position(is_written)
+/// Pieces, and the old text that stood in their place.
+type Remainder<'r, 'x> = (&'r [Piece<'x>], &'r str);
+
+/// Takes off the pieces that the old text starts with too. A computed piece goes only with written
+/// text beyond it, which shows where it ended.
+fn trim_start<'r, 'x>((mut pieces, mut old): Remainder<'r, 'x>) -> Remainder<'r, 'x> {
+    while let Some(end) = pieces.iter().position(|piece| piece.source.is_none())
         && let Some(rest) =
             pieces[..=end].iter().try_fold(old, |old, it| old.strip_prefix(&it.text))
     {
         (pieces, old) = (&pieces[end + 1..], rest);
     }
-    while let Some(start) = pieces.iter().rposition(is_written)
+    (pieces, old)
+}
+
+fn trim_end<'r, 'x>((mut pieces, mut old): Remainder<'r, 'x>) -> Remainder<'r, 'x> {
+    while let Some(start) = pieces.iter().rposition(|piece| piece.source.is_none())
         && let Some(rest) =
             pieces[start..].iter().rev().try_fold(old, |old, it| old.strip_suffix(&it.text))
     {

@@ -100,7 +100,7 @@ commands! {
         [&[Plan, State, Input], VARIABLES, DIAGNOSTICS]
         refuses "target";
     Explain ["explain"] ["ADDRESS", "[PLAN]"] "Say why a plan changes an object, a module or output.NAME",
-        [&[Json, State, Input, Parallelism], PLANNING, TARGETING, VARIABLES, LOCKING,
+        [&[Json, State, Input, Parallelism, Concise], PLANNING, TARGETING, VARIABLES, LOCKING,
          &[ShowSensitive, Deprecation], DIAGNOSTICS];
     Fmt ["fmt"] ["[PATH...]"] "Rewrite files in the standard style; \"-\" is standard input",
         [&[Check, Diff, List, Write, Recursive]];

@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::path::Path;
 
-use terrane_addr::Target;
+use terrane_addr::Pattern;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_engine::Engine;
 use terrane_plan::explanation::Topic;
@@ -21,7 +21,7 @@ use crate::{addresses, io_error, terminal};
 
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let operands = &context.args.operands;
-    let target = addresses::target(&operands[0]).or_report(diags)?;
+    let target = addresses::pattern(&operands[0]).or_report(diags)?;
     match operands.get(1) {
         Some(path) => of_saved_plan(context, &target, Path::new(path), diags).await,
         None => of_new_plan(context, &target, diags).await,
@@ -30,7 +30,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
 
 async fn of_new_plan(
     context: &Context<'_>,
-    target: &Target,
+    target: &Pattern,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let mut options = plan::options(context, diags)?;
@@ -46,7 +46,7 @@ async fn of_new_plan(
 
 async fn of_saved_plan(
     context: &mut Context<'_>,
-    target: &Target,
+    target: &Pattern,
     path: &Path,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
@@ -64,7 +64,7 @@ fn tell(
     context: &Context,
     engine: &Engine,
     plan: &Plan,
-    target: &Target,
+    target: &Pattern,
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let topics = topics(plan, target).or_report(diags)?;
@@ -81,7 +81,7 @@ fn tell(
 }
 
 /// What the plan does at an address. It is an error if the plan knows of nothing there.
-fn topics(plan: &Plan, target: &Target) -> Result<Vec<Topic>, Diagnostic> {
+fn topics(plan: &Plan, target: &Pattern) -> Result<Vec<Topic>, Diagnostic> {
     let text = target.to_string();
     let output = text.strip_prefix("output.");
     let is_named = |change: &Change| {

@@ -15,7 +15,8 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
 
 /// Each with whether the old value leaves no doubt about which variable it is.
 const EXPRESSIONS: &[(&str, bool)] = &[
-    (r#""${var.a}-${var.b}""#, true),
+    (r#""${var.a}-${var.b}""#, false),
+    (r#""${var.a}.${var.b}""#, true),
     (r#""x-${var.a}:${var.n}/${var.list[0]}""#, false),
     (r#""${var.a}${var.b}""#, false),
     (r#"format("%s=%d", var.a, var.n)"#, true),
@@ -50,13 +51,28 @@ const EXPRESSIONS: &[(&str, bool)] = &[
     (r#"sort(concat(var.list, [var.b]))"#, false),
     (r#"slice(var.list, var.n - 1, var.n)"#, false),
     (r#"values(var.map)"#, true),
+    (r#"var.maybe != "" ? var.maybe : "none""#, true),
+    (r#"length(var.list) > 2 ? var.list[2] : var.b"#, false),
+    (r#"merge({ k = "name-off" }, var.on ? { k = "name-on" } : {})"#, true),
+    (r#"merge({ k = "name-on" }, var.on ? {} : { k = "name-off" })"#, true),
+    (r#"lookup(var.on ? {} : var.map, "x", var.a)"#, false),
+    (r#"concat(var.list, [var.a, var.b])[3]"#, false),
+    (r#"element(flatten([var.list, [var.a, var.b]]), 3)"#, false),
+    (r#"element(var.list, 5)"#, true),
+    (r#"[for x in var.list : upper(x) if x != "p" || var.on][0]"#, false),
+    (r#"sort([var.a, var.b, "b"])[0]"#, false),
+    (r#"compact([var.on ? var.a : "", var.b])"#, false),
+    (r#"concat(var.on ? [] : [var.a], [var.b])"#, false),
+    (r#"concat(var.on ? [] : ["x"], ["y"])"#, true),
+    (r#"[for x in toset(var.list) : "${x}${var.n}"]"#, false),
+    (r#"flatten([for t in var.things : var.on ? [] : [t.name]])"#, false),
     (r#"one([for x in [var.a, var.b] : x if x == var.a])"#, false),
     (r#""%{for x in var.list}${x}%{if var.on}${var.a}%{endif} %{endfor}""#, false),
 ];
 
 fn original() -> Json {
     json!({
-        "a": "ash", "b": "birch", "n": 1, "on": true, "list": ["p", "q", "r"],
+        "a": "ash-grey", "maybe": "some", "b": "birch", "n": 1, "on": true, "list": ["p", "q", "r"],
         "map": { "x": "ex", "y": "why" },
         "things": [{ "name": "s", "size": 1 }, { "name": "t", "size": 2 }],
     })
@@ -65,7 +81,9 @@ fn original() -> Json {
 fn edits() -> Vec<(&'static str, Json)> {
     vec![
         ("a", json!("alder")),
-        ("a", json!("as")),
+        ("a", json!("ash")),
+        ("a", json!("zelkova")),
+        ("maybe", json!("")),
         ("b", json!("beech")),
         ("n", json!(2)),
         ("on", json!(false)),
