@@ -70,6 +70,8 @@ pub struct Plan {
     pub changes: Vec<Change>,
     /// The stored address of each object that has moved, by its new one. `changes` may hide these.
     pub moves: BTreeMap<ResourceInstance, ResourceInstance>,
+    /// Objects that do not change were taken from the state, unread.
+    pub trusts_state: bool,
     /// What refreshing found: updates, deletes, and no-ops for objects that only moved.
     pub drift: Vec<Change>,
     /// Sorted by trigger, and then by address.

@@ -3,6 +3,7 @@
 use terrane_addr::{ConfigResource, Pattern};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_plan::{Plan, Stakes};
+use terrane_state::State;
 
 use crate::addresses::pattern;
 use crate::args::Flag;
@@ -26,6 +27,18 @@ pub fn check(
         diags.extend(guard.breaches(&stakes(), allowed));
     }
     diags.check()
+}
+
+pub fn count_protected(
+    context: &Context,
+    state: &State,
+    diags: &mut Diagnostics,
+) -> Result<usize, Reported> {
+    let protect = &context.project_file(diags)?.guard.protect;
+    if protect.is_empty() {
+        return Ok(0);
+    }
+    Ok(state.objects().filter(|(addr, ..)| protect.iter().any(|(it, _)| it.contains(addr))).count())
 }
 
 /// A misspelt name would leave the user relying on a setting that does nothing.

@@ -350,6 +350,7 @@ impl<'p> Planner<'p> {
             checks: self.check_results(),
             changes,
             moves: self.origins.iter().map(|(to, from)| (to.clone(), from.addr.clone())).collect(),
+            trusts_state: options.skip_refresh || options.minimal_refresh,
             drift,
             outputs,
             ..Plan::default()

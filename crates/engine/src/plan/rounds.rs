@@ -20,6 +20,8 @@ use crate::blueprint::Kind;
 #[derive(Clone, Debug, Default)]
 pub struct Rounds {
     applied: FxHashMap<ResourceInstance, Change>,
+    /// What the last round put off.
+    left: Vec<(Wait, String)>,
     count: usize,
 }
 
@@ -28,18 +30,22 @@ impl Rounds {
         self.count
     }
 
-    /// Whether applying the plan could give a further round more to go on.
+    /// Whether applying the plan could give a further round more to go on. One that puts off the
+    /// same as the last has only changes that come back every time.
     pub fn are_advanced_by(&self, plan: &Plan) -> bool {
-        plan.changes.iter().any(|change| {
-            let is_new = !change.action.leaves_object() || !self.applied.contains_key(&change.addr);
-            change.is_effective() && is_new
-        })
+        plan.put_off.items != self.left
+            && plan.changes.iter().any(|change| {
+                let is_new =
+                    !change.action.leaves_object() || !self.applied.contains_key(&change.addr);
+                change.is_effective() && is_new
+            })
     }
 
     pub fn add(&mut self, plan: &Plan) {
         for change in plan.changes.iter().filter(|change| change.action.leaves_object()) {
             self.applied.entry(change.addr.clone()).or_insert_with(|| change.clone());
         }
+        self.left.clone_from(&plan.put_off.items);
         self.count += 1;
     }
 }

@@ -32,6 +32,7 @@ pub struct WirePlan {
     checks: String,
     changes: Vec<WireChange>,
     moves: BTreeMap<ResourceInstance, ResourceInstance>,
+    trusts_state: bool,
     drift: Vec<WireChange>,
     invocations: Vec<(ResourceInstance, ProviderConfig, WireValue, Option<Trigger>)>,
     outputs: Vec<WireOutput>,
@@ -64,6 +65,7 @@ impl WirePlan {
             checks: state_text(only_checks)?,
             changes: each(&plan.changes, |change| WireChange::new(change, &mut values))?,
             moves: plan.moves.clone(),
+            trusts_state: plan.trusts_state,
             drift: each(&plan.drift, |change| WireChange::new(change, &mut values))?,
             invocations: each(&plan.invocations, |it| {
                 let Invocation { addr, provider, config, trigger } = it.clone();
@@ -108,6 +110,7 @@ impl WirePlan {
             checks: state_from(self.checks)?.checks.unwrap_or_default(),
             changes: changes(self.changes)?,
             moves: self.moves,
+            trusts_state: self.trusts_state,
             drift: changes(self.drift)?,
             invocations: all(self.invocations, |(addr, provider, config, trigger)| {
                 Some(Invocation { addr, provider, config: values.value(config)?, trigger })

@@ -73,6 +73,11 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
 fn nothing_to_do(out: &mut Text, plan: &Plan, style: Style) {
     let (headline, detail) = match plan.mode {
         _ if plan.errored => (" Terrane encountered an error while generating this plan.", ""),
+        PlanMode::Normal if plan.trusts_state => (
+            " Your infrastructure matches the configuration.",
+            "Terrane compared the state with your configuration and found nothing to do. It did not \
+             read the real objects, which may have drifted.\n",
+        ),
         PlanMode::Normal => (
             " Your infrastructure matches the configuration.",
             "Terrane compared the real objects with your configuration and found nothing to do.\n",

@@ -5,6 +5,9 @@ use terrane_plan::{PutOff, Wait};
 use crate::Style;
 use crate::text::{Ink, Text};
 
+/// A large module has dozens, most of which turn out to have no instances.
+const DEPENDENTS_SHOWN: usize = 10;
+
 pub fn round(number: usize, style: Style) -> String {
     let mut out = Text::new(style.color);
     out.push("\n").inked(&[Ink::Bold], format_args!("Round {number}")).push("\n");
@@ -24,8 +27,12 @@ pub fn put_off(put_off: &PutOff, style: Style) -> String {
             Wait::Dependents => "until their dependents are planned, and then to be destroyed",
         };
         out.push("\n").inked(&[Ink::Bold], "Put off").push(" ").push(reason).push(":\n");
-        for (_, subject) in group {
+        let most = if group[0].0 == Wait::Dependency { DEPENDENTS_SHOWN } else { usize::MAX };
+        for (_, subject) in group.iter().take(most) {
             out.spaces(2).foreign(subject).push("\n");
+        }
+        if group.len() > most {
+            out.spaces(2).push(&format!("and {} more\n", group.len() - most));
         }
     }
     out.finish()

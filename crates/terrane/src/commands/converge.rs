@@ -16,6 +16,9 @@ use crate::{backend, guard};
 /// An API may take a moment to serve what the last round made. These are the waits for it, in seconds.
 const PAUSES: [u64; 3] = [1, 2, 4];
 
+const STALLED: &str = "The apply cannot converge";
+const MOST_ROUNDS: usize = 100;
+
 struct Convergence<'a> {
     context: &'a Context<'a>,
     setup: &'a Setup<'a>,
@@ -52,6 +55,10 @@ impl Convergence<'_> {
         let (mut totals, mut spent) = (Totals::default(), 0);
         loop {
             let number = self.rounds().count() + 1;
+            if number > MOST_ROUNDS {
+                let detail = format!("Something is still put off after {MOST_ROUNDS} rounds.");
+                return Err(diags.fail(Diagnostic::error(STALLED, detail)));
+            }
             context.view.round(number);
             let plan = self.plan(diags).await?;
             if number == 1 {
@@ -99,9 +106,9 @@ impl Convergence<'_> {
             let Some(pause) = pauses.next().filter(|_| may_pass) else {
                 context.view.put_off(put_off);
                 diags.extend(found.into_iter().chain(put_off.obstacles.iter().cloned()));
-                let detail = "There is nothing more to apply, and so another round could not plan \
-                              what is put off either.";
-                return Err(diags.fail(Diagnostic::error("The apply cannot converge", detail)));
+                let detail = "Applying more would not help with what is put off. The other \
+                              errors say what that waits for.";
+                return Err(diags.fail(Diagnostic::error(STALLED, detail)));
             };
             context.view.say(&format!("A provider is not ready. Planning again in {pause:?}."));
             context.interrupts.stop.run_until_cancelled(tokio::time::sleep(pause)).await;

@@ -18,7 +18,7 @@ use terrane_state::{Snapshot, State, file};
 use crate::args::{Command, Flag};
 use crate::backend::{Settings, Storage};
 use crate::context::{Context, OrReport};
-use crate::{addresses, backend, terminal};
+use crate::{addresses, backend, guard, project_file, terminal};
 pub use push::push;
 use relocate::Cargo;
 pub use replace_provider::replace_provider;
@@ -124,6 +124,7 @@ pub fn relocate(context: &Context, diags: &mut Diagnostics) -> Result<(), Report
         args.path(Flag::StateOut).filter(|out| !backend::is_same_file(out, location.as_ref()));
     let source = lock_for_edit(context, store, "state-mv", diags)?;
     let mut state = existing(source.read()).or_report(diags)?;
+    let protected = guard::count_protected(context, &state, diags)?;
     let cargo = Cargo::take(&mut state, &from, &to).or_report(diags)?;
     let moves = cargo.moves.clone();
 
@@ -138,6 +139,10 @@ pub fn relocate(context: &Context, diags: &mut Diagnostics) -> Result<(), Report
         writes.push((destination, received));
     } else {
         cargo.put(&mut state).or_report(diags)?;
+    }
+    if guard::count_protected(context, &state, diags)? < protected {
+        let detail = format!("No pattern of protect in {} matches {to} here.", project_file::NAME);
+        diags.push(Diagnostic::warning("Moved objects lose their protection", detail));
     }
     writes.push((source, state));
 

@@ -83,7 +83,11 @@ fn guards_hold_on_the_server(rig: &Rig) -> Result<()> {
     for option in ["-converge", "-minimal-refresh", "'-target=*.item'", "'-replace=*'"] {
         rig.expect(&format!("$TF apply {option}"), 1, &["not supported in a remote run"])?;
     }
-    Ok(())
+    let unknown = "resource \"terraform_data\" \"n\" { input = 1 }\n\
+                   resource \"terraform_data\" \"m\" { count = terraform_data.n.output }";
+    rig.sandbox.write("unknown.tf", unknown)?;
+    let here = "TF_FORCE_LOCAL_BACKEND=1 $TF apply -converge -auto-approve && $TF state list";
+    rig.expect(here, 0, &["Round 2", "terraform_data.m[0]\n"]).map(drop)
 }
 
 fn structured_logs_show_the_whole_plan(rig: &Rig) -> Result<()> {
