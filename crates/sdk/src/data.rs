@@ -66,16 +66,22 @@ fn opening<A>(cx: &Arc<Context<A>>, config: &Value) -> Result<Call<A>> {
 
 fn opened<A>(call: &Call<A>, answer: &Json) -> Result<Opened> {
     let schema = call.schema();
-    // The older SDK holds what was read against the configuration, where nothing is unknown.
-    let planned = match schema.style {
-        Style::Strict => call.object.clone(),
-        Style::Legacy => settle::with_blocks(&schema.table, &call.object.unknown_as_null()),
-    };
-    let found = call.outcome(answer, &planned)?;
     let value = match schema.style {
-        // What was read as empty is not null.
-        Style::Legacy if !answer.is_null() => settle::refreshed(schema, &found, &planned),
-        _ => settle::applied(schema, &found, &planned),
+        Style::Strict => {
+            settle::applied(schema, &call.outcome(answer, &call.object)?, &call.object)
+        }
+        Style::Legacy => {
+            let planned = settle::with_blocks(&schema.table, &call.object.unknown_as_null());
+            let found = call.outcome(answer, &planned)?;
+            // The older SDK leaves null what the provider never set.
+            settle::refreshed(schema, &found, &planned).map_children(|step, filled| {
+                found
+                    .child(&step)
+                    .filter(|it| it.is_null() && answer.is_null())
+                    .unwrap_or(filled)
+                    .clone()
+            })
+        }
     };
     Ok(Opened { value, lease: lease(call) })
 }

@@ -1,7 +1,7 @@
 //! Plans an object from its configuration and its prior state, as a pure function.
 
 use terrane_provider::Nesting;
-use terrane_value::{Data, Path, Step, Type, Value};
+use terrane_value::{Data, Path, Step, Str, Type, Value};
 
 use crate::schema::Style;
 use crate::table::Nested;
@@ -84,6 +84,17 @@ fn hides_a_replacement(nested: &Nested, config: &Value) -> bool {
         && has_one(&nested.table)
 }
 
+/// In a map that changes, the entries that mean the same as before stay as they were.
+fn keep_entries(field: &Field, prior: Option<&Value>, wanted: &Value) -> Value {
+    let (Some(same), Some(prior), Data::Map(_)) = (&field.same, prior, wanted.data()) else {
+        return wanted.clone();
+    };
+    let alone = |value: &Value| Value::map(value.ty(), [(Str::new(), value.clone())]);
+    wanted.map_children(|step, new| {
+        prior.child(&step).filter(|old| same(&alone(old), &alone(new))).unwrap_or(new).clone()
+    })
+}
+
 struct Planner {
     style: Style,
     /// The object is known to change, so what is volatile becomes unknown.
@@ -123,6 +134,7 @@ impl Planner {
         }
         let planned = match &field.nested {
             Some(nested) => self.nested(nested, prior, wanted),
+            None if is_legacy => keep_entries(field, prior, wanted),
             None => wanted.clone(),
         };
         let may_replace =

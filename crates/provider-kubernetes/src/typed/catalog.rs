@@ -111,6 +111,7 @@ fn workloads() -> Vec<Kind> {
         Kind {
             has_identity: false,
             wait: Some(waits::REPLICAS),
+            plan: quirks::plan_controller,
             propagation: Propagation::Foreground,
             ..workload(
                 "replication_controller_v1",

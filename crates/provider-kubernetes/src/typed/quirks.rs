@@ -44,6 +44,16 @@ pub fn drop_unused_limits(spec: &mut Json, strategy: &str) {
     }
 }
 
+/// The server gives a controller with no labels those of its pods, which is no change.
+pub fn plan_controller(plan: &mut Plan<Client>) -> Result<()> {
+    let labels = plan.prior.json("metadata.labels");
+    let is_copy = labels.is_object() && labels == plan.prior.json("spec.template.metadata.labels");
+    if is_copy && plan.planned.find("metadata.labels").is_some_and(Value::is_blank) {
+        plan.set("metadata.labels", plan.planned.json("spec.template.metadata.labels"))?;
+    }
+    Ok(())
+}
+
 /// The short form takes the place of the metrics that were stored.
 pub fn plan_autoscaler(plan: &mut Plan<Client>) -> Result<()> {
     let is_short = plan.config.find(&format!("spec.{CPU_TARGET}")).is_some_and(|it| !it.is_blank());

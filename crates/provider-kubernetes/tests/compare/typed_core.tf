@@ -326,3 +326,53 @@ data "kubernetes_endpoints_v1" "full" {
     namespace = local.namespace
   }
 }
+
+resource "kubernetes_default_service_account" "minimal" {
+  metadata { namespace = kubernetes_namespace.minimal.id }
+}
+
+resource "kubernetes_namespace" "minimal" {
+  metadata { name = "minimal-namespace" }
+}
+
+data "kubernetes_namespace" "absent" {
+  metadata { name = "absent" }
+}
+
+data "kubernetes_pod" "absent" {
+  metadata {
+    name      = "absent"
+    namespace = local.namespace
+  }
+}
+
+data "kubernetes_persistent_volume_claim" "absent" {
+  metadata {
+    name      = "absent"
+    namespace = local.namespace
+  }
+}
+
+data "kubernetes_storage_class" "absent" {
+  metadata { name = "absent" }
+}
+
+data "kubernetes_service_account" "default" {
+  metadata {
+    name      = "default"
+    namespace = kubernetes_default_service_account.minimal.metadata[0].namespace
+  }
+}
+
+resource "kubernetes_cluster_role_binding" "minimal" {
+  metadata { name = "minimal-cluster-binding" }
+  role_ref {
+    api_group = "rbac.authorization.k8s.io"
+    kind      = "ClusterRole"
+    name      = "r"
+  }
+  subject {
+    kind = "Group"
+    name = "g"
+  }
+}

@@ -223,3 +223,20 @@ resource "kubernetes_api_service_v1" "minimal" {
     version_priority       = 1
   }
 }
+
+resource "kubernetes_api_service" "full" {
+  metadata { name = "v1.remote.example.com" }
+  spec {
+    group                    = "remote.example.com"
+    version                  = "v1"
+    group_priority_minimum   = 100
+    version_priority         = 2
+    insecure_skip_tls_verify = var.step == 1
+    ca_bundle                = var.step == 1 ? null : "text"
+    service {
+      name      = "absent"
+      namespace = local.namespace
+      port      = 8443
+    }
+  }
+}

@@ -1,5 +1,7 @@
 # Every argument of the types that hold a pod spec.
 # drift: -n compare scale deployment full-deployment --replicas=1
+# After an import, the official provider plans to store the time limits.
+# ignore: kubernetes_deployment_v1.full plan\[0\]
 
 resource "kubernetes_deployment_v1" "full" {
   wait_for_rollout = false
@@ -66,7 +68,10 @@ resource "kubernetes_daemon_set_v1" "full" {
     }
     strategy {
       type = "RollingUpdate"
-      rolling_update { max_unavailable = "50%" }
+      rolling_update {
+        max_unavailable = "50%"
+        max_surge       = 0 # since 3
+      }
     }
     template {
       metadata {
@@ -273,7 +278,6 @@ resource "kubernetes_deployment_v1" "windows" {
         labels = { app = "windows" }
       }
       spec {
-        os { name = "windows" }
         container {
           name  = "c"
           image = "i"

@@ -1,4 +1,6 @@
 # The least that each type accepts, under its older name: the server's defaults must cause no change.
+# The server names the volume of a pod's token at random.
+# ignore: kubernetes_pod.minimal object\..*volume\w*\[0\]\.name
 
 resource "kubernetes_deployment" "minimal" {
   metadata {
@@ -82,6 +84,7 @@ resource "kubernetes_replication_controller" "minimal" {
   metadata {
     name      = "minimal-controller"
     namespace = local.namespace
+    labels    = { a = "b" }
   }
   spec {
     replicas = var.step

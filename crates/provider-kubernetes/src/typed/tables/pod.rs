@@ -80,7 +80,13 @@ pub fn spec(is_fixed: bool) -> Table {
         toleration(is_fixed),
         blocks("volume", volume(is_fixed)).api("volumes"),
     ];
-    table(fixed(is_fixed, settings).into_iter().chain(parts))
+    table(fixed(is_fixed, settings).into_iter().chain(parts)).after_send(|spec, out| {
+        // A Windows pod must not mention it, and the schema gives it a default.
+        if spec.text("os.name") == Some("windows") && !spec.flag("share_process_namespace") {
+            out.as_object_mut().and_then(|members| members.remove("shareProcessNamespace"));
+        }
+        Ok(())
+    })
 }
 
 pub fn pod() -> Table {

@@ -33,6 +33,14 @@ fn strategy(other: &'static str, surge: &str, unavailable: &str) -> Field {
     one("strategy", [kind, one("rolling_update", limits).optional_computed()]).optional_computed()
 }
 
+/// Only a rolling update has limits.
+fn check_strategy(strategy: Table) -> Table {
+    strategy.check(|strategy| match (strategy.text("type"), strategy.items("rolling_update")) {
+        (Some("RollingUpdate") | None, _) | (_, []) => Ok(()),
+        _ => Err(Error::new("This block needs the type \"RollingUpdate\".").at("rolling_update")),
+    })
+}
+
 pub fn deployment() -> Table {
     let pod = pod::spec(false).with([choice("restart_policy", ["Always"]).default("Always")]);
     let spec = table([
@@ -42,7 +50,7 @@ pub fn deployment() -> Table {
         replicas(),
         count("revision_history_limit").default(10),
         block("selector", selector(true)).replaces(),
-        strategy("Recreate", "25%", "25%"),
+        strategy("Recreate", "25%", "25%").map_table(check_strategy),
         template(block("spec", pod).required()),
     ]);
     workload(spec, wait_for_rollout())
@@ -85,7 +93,7 @@ pub fn stateful_set() -> Table {
         block("selector", selector(true)).required().replaces(),
         string("service_name").required().replaces(),
         template(block("spec", pod::spec(false))),
-        update_strategy(),
+        update_strategy().map_table(check_strategy),
         blocks("volume_claim_template", storage::claim_template())
             .replaces()
             .api("volumeClaimTemplates"),

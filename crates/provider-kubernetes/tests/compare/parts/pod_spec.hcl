@@ -134,8 +134,9 @@ affinity {
   }
 }
 init_container {
-  name  = "sidecar"
-  image = "busybox"
+  name           = "sidecar"
+  image          = "busybox"
+  restart_policy = "Always" # since 3
 }
 container {
   name                       = "main"
@@ -279,8 +280,9 @@ container {
     mount_propagation = "HostToContainer"
   }
   volume_mount {
-    name       = "map"
-    mount_path = "/b"
+    name          = "map"
+    mount_path    = "/b"
+    sub_path_expr = "$(PLAIN)" # since 3
   }
   volume_device {
     name        = "claim"
