@@ -230,6 +230,7 @@ fn storage() -> Vec<Kind> {
             source: Some(storage::found_claim),
             timeouts: READINESS,
             wait: Some(waits::CLAIM),
+            plan: quirks::plan_claim,
             ..aliased("persistent_volume_claim_v1", claims, storage::claim)
         },
         Kind {

@@ -2,6 +2,7 @@
 
 use terrane_sdk::prelude::*;
 
+use super::quantity::Quantity;
 use super::tables::config::{REVISIONS, has_write_only, secret_data};
 use super::tables::scaling::CPU_TARGET;
 use crate::Client;
@@ -50,6 +51,16 @@ pub fn plan_controller(plan: &mut Plan<Client>) -> Result<()> {
     let is_copy = labels.is_object() && labels == plan.prior.json("spec.template.metadata.labels");
     if is_copy && plan.planned.find("metadata.labels").is_some_and(Value::is_blank) {
         plan.set("metadata.labels", plan.planned.json("spec.template.metadata.labels"))?;
+    }
+    Ok(())
+}
+
+/// A size that is not known yet is no reason to throw a volume away.
+pub fn plan_claim(plan: &mut Plan<Client>) -> Result<()> {
+    const SIZE: &str = "spec.resources.requests.storage";
+    let size = |claim: &Value| claim.text(SIZE).and_then(Quantity::parse);
+    if size(&plan.planned).zip(size(&plan.prior)).is_some_and(|(new, old)| new < old) {
+        plan.replace(SIZE);
     }
     Ok(())
 }

@@ -1,4 +1,6 @@
 # The kinds of the core group that hold no pods.
+# For an absent object, the official provider has null and empty the other way round.
+# ignore: data\.\w+\.absent state\.(spec|allowed_topologies|mount_options)$
 # drift: -n compare patch configmap full-map -p '{"data":{"added":"yes"}}'
 
 resource "kubernetes_namespace_v1" "full" {

@@ -1,4 +1,6 @@
 # The least that each type accepts, under its older name: the server's defaults must cause no change.
+# 2.33.0 hides the tolerations that the server adds, even in the data source.
+# ignore: data.kubernetes_pod_v1.minimal state\.spec\[0\]\.toleration$
 # The server names the volume of a pod's token at random.
 # ignore: kubernetes_pod.minimal object\..*volume\w*\[0\]\.name
 

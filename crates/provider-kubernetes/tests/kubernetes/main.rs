@@ -5,6 +5,7 @@ mod connecting;
 mod functions;
 mod manifest;
 mod session;
+mod typed;
 
 #[test]
 fn the_reference_is_that_of_this_code() {

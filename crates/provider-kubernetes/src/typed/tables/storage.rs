@@ -4,7 +4,6 @@ use super::affinity::node_requirements;
 use super::metadata::{self, described, selector};
 use super::rows::*;
 use super::sources::{Owner, disk, sources};
-use crate::typed::quantity::Quantity;
 
 const RECLAIM_POLICIES: [&str; 3] = ["Recycle", "Delete", "Retain"];
 
@@ -33,15 +32,12 @@ pub fn claim_template() -> Table {
 }
 
 pub fn claim() -> Table {
-    let size = |requests: &Value| requests.text("storage").and_then(Quantity::parse);
     let switch = boolean("wait_until_bound").default(true).local();
-    claim_template().with([switch.doc("Waits until a new claim has a volume.")]).edit(
-        "spec.resources.requests",
-        move |it| {
-            it.replaces_if(move |old, new| size(new) < size(old))
-                .doc("A claim grows in place. A smaller size replaces it.")
-        },
-    )
+    claim_template()
+        .with([switch.doc("Waits until a new claim has a volume.")])
+        .edit("spec.resources.requests", |it| {
+            it.doc("A claim grows in place. A smaller size replaces it.")
+        })
 }
 
 pub fn found_claim() -> Table {

@@ -13,7 +13,8 @@ async fn slips_are_found_before_any_request() {
     let container = |more| workload(json!({ "container": more }));
     let volume = |volume| workload(json!({ "volume": [volume] }));
     let probe = json!([{ "tcp_socket": [{ "port": "1" }, { "port": "2" }] }]);
-    let recreate = json!({ "spec": { "strategy": [{ "type": "Recreate", "rolling_update": [{}] }] } });
+    let recreate =
+        json!({ "spec": { "strategy": [{ "type": "Recreate", "rolling_update": [{}] }] } });
     let cases = [
         ("config_map_v1", json!({ "metadata": [{ "name": "A" }] }), "a DNS name", "name"),
         ("config_map_v1", labels(json!({ "a/b/c": "" })), "has a key that", "labels"),
@@ -21,12 +22,32 @@ async fn slips_are_found_before_any_request() {
         ("secret_v1", named(json!({ "binary_data": { "a": "!" } })), "Base64", "binary_data"),
         ("secret_v1", named(json!({ "data_wo": { "a": "b" } })), "data_wo_revision", "data_wo"),
         ("deployment_v1", container(json!({ "args": [null] })), "cannot hold null", "args"),
-        ("deployment_v1", container(json!({ "resources": [{ "limits": { "cpu": "1K" } }] })), "a quantity", "limits"),
+        (
+            "deployment_v1",
+            container(json!({ "resources": [{ "limits": { "cpu": "1K" } }] })),
+            "a quantity",
+            "limits",
+        ),
         ("deployment_v1", container(json!({ "liveness_probe": probe })), "only once", "tcp_socket"),
-        ("deployment_v1", volume(json!({ "secret": [{ "default_mode": "644" }] })), "octal", "default_mode"),
-        ("deployment_v1", volume(json!({ "local": [{ "path": "/" }] })), "only a persistent volume", "local"),
+        (
+            "deployment_v1",
+            volume(json!({ "secret": [{ "default_mode": "644" }] })),
+            "octal",
+            "default_mode",
+        ),
+        (
+            "deployment_v1",
+            volume(json!({ "local": [{ "path": "/" }] })),
+            "only a persistent volume",
+            "local",
+        ),
         ("deployment_v1", with(workload(json!({})), recreate), "RollingUpdate", "rolling_update"),
-        ("pod_disruption_budget", named(json!({ "spec": [{ "selector": [{}] }] })), "all of them", "selector"),
+        (
+            "pod_disruption_budget",
+            named(json!({ "spec": [{ "selector": [{}] }] })),
+            "all of them",
+            "selector",
+        ),
     ];
     let cluster = Cluster::new().await;
     for (name, config, words, argument) in cases {
@@ -38,12 +59,19 @@ async fn slips_are_found_before_any_request() {
 
 #[tokio::test]
 async fn a_refusal_is_shown_at_its_argument() {
-    let causes = json!([{ "field": "spec.template.spec.containers[0].image", "message": "Required value" }]);
+    let causes =
+        json!([{ "field": "spec.template.spec.containers[0].image", "message": "Required value" }]);
     let invalid = json!({ "kind": "Status", "reason": "Invalid", "details": { "causes": causes } });
     let cases = [
-        (Reply::json(422, &invalid), "Required value (at .spec[0].template[0].spec[0].container[0].image)"),
+        (
+            Reply::json(422, &invalid),
+            "Required value (at .spec[0].template[0].spec[0].container[0].image)",
+        ),
         (status(409, "AlreadyExists", "taken"), "ID \"default/a\". (at .metadata[0].name)"),
-        (status(404, "NotFound", "namespaces \"default\" not found"), "(at .metadata[0].namespace)"),
+        (
+            status(404, "NotFound", "namespaces \"default\" not found"),
+            "(at .metadata[0].namespace)",
+        ),
     ];
     let cluster = Cluster::new().await;
     for (reply, ending) in cases {
@@ -58,7 +86,9 @@ async fn a_refusal_is_shown_at_its_argument() {
 async fn only_the_servers_404_removes_an_object() {
     let cluster = Cluster::new().await;
     let mut object = cluster.create("config_map_v1", &named(json!({}))).await;
-    for reply in [status(403, "Forbidden", "no"), status(410, "Gone", "no"), Reply::new(404, "proxy")] {
+    for reply in
+        [status(403, "Forbidden", "no"), status(410, "Gone", "no"), Reply::new(404, "proxy")]
+    {
         cluster.state().refusals.push(("GET", reply));
         assert!(object.refresh().await.is_err() && !object.state().is_null());
     }
@@ -79,7 +109,11 @@ async fn a_failed_wait_keeps_the_object_and_says_why() {
     let failed = json!([{ "type": "Failed", "status": "True", "reason": "BackoffLimitExceeded" }]);
     let cases = [
         ("deployment_v1", with(workload(json!({})), late), "time limit of 1s"),
-        ("job_v1", with(job(json!({})), json!({ "wait_for_completion": true })), "BackoffLimitExceeded"),
+        (
+            "job_v1",
+            with(job(json!({})), json!({ "wait_for_completion": true })),
+            "BackoffLimitExceeded",
+        ),
     ];
     for (name, config, words) in cases {
         let cluster = Cluster::adding(json!({ "status": { "conditions": failed } })).await;
@@ -97,7 +131,8 @@ async fn a_load_balancer_is_awaited() {
         "metadata": { "namespace": "default", "name": "a" },
         "status": { "loadBalancer": { "ingress": [{ "ip": "192.0.2.1" }] } },
     });
-    cluster.state().refusals = vec![("GET", Reply::json(200, &json!({}))), ("GET", Reply::json(200, &ready))];
+    cluster.state().refusals =
+        vec![("GET", Reply::json(200, &json!({}))), ("GET", Reply::json(200, &ready))];
     let mut service = cluster.object("service_v1");
     service.apply(&named(json!({ "spec": [{ "type": "LoadBalancer" }] }))).await.unwrap();
     assert_eq!(service.state().text("status.load_balancer.ingress.ip"), Some("192.0.2.1"));

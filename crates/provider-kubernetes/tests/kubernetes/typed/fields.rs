@@ -58,7 +58,8 @@ async fn in_a_pod_spec() {
 
 #[tokio::test]
 async fn limits_by_index_are_sent_only_for_an_indexed_job() {
-    let rule = json!([{ "action": "FailJob", "on_exit_codes": [{ "operator": "In", "values": [3] }] }]);
+    let rule =
+        json!([{ "action": "FailJob", "on_exit_codes": [{ "operator": "In", "values": [3] }] }]);
     let limits = json!({ "backoff_limit_per_index": 1, "max_failed_indexes": 2, "pod_failure_policy": [{ "rule": rule }] });
     for (mode, expected) in [("Indexed", json!([1, 2])), ("NonIndexed", json!([null, null]))] {
         let config = job(with(limits.clone(), json!({ "completion_mode": mode })));
@@ -81,7 +82,9 @@ async fn on_volumes_and_claims() {
     assert_eq!(spec["volumeClaimTemplates"][0]["spec"]["volumeMode"], "Block");
 
     let cluster = Cluster::new().await;
-    cluster.create("persistent_volume_claim_v1", &with(claim("1Gi"), json!({ "spec": block }))).await;
+    cluster
+        .create("persistent_volume_claim_v1", &with(claim("1Gi"), json!({ "spec": block })))
+        .await;
     assert_eq!(cluster.stored("/spec/volumeMode"), "Block");
     for name in ["kubernetes_persistent_volume_claim", "kubernetes_persistent_volume_claim_v1"] {
         let found = cluster.provider.read(name, named(json!({}))).await.unwrap();
@@ -101,9 +104,13 @@ async fn on_volumes_and_claims() {
 #[tokio::test]
 async fn a_certificate_is_approved_and_outlives_its_request() {
     let approved = json!([{ "type": "Approved", "status": "True" }]);
-    let cluster = Cluster::adding(json!({ "status": { "conditions": approved, "certificate": "UEVN" } })).await;
-    let spec = json!([{ "request": "CSR", "signer_name": "a.example/b", "expiration_seconds": 700 }]);
-    let mut object = cluster.create("certificate_signing_request_v1", &named(json!({ "spec": spec }))).await;
+    let cluster =
+        Cluster::adding(json!({ "status": { "conditions": approved, "certificate": "UEVN" } }))
+            .await;
+    let spec =
+        json!([{ "request": "CSR", "signer_name": "a.example/b", "expiration_seconds": 700 }]);
+    let mut object =
+        cluster.create("certificate_signing_request_v1", &named(json!({ "spec": spec }))).await;
     assert_eq!(object.state().text("certificate"), Some("PEM"));
     object.destroy().await.unwrap();
     let requests = cluster.server.received();
@@ -133,19 +140,24 @@ async fn numbers_and_names_keep_their_form() {
 #[tokio::test]
 async fn quantities_compare_by_value_and_defaults_are_no_change() {
     let limits = |cpu, memory| json!({ "limits": { "cpu": cpu, "memory": memory } });
-    let config = |memory| workload(json!({ "container": { "resources": [limits("0.5", memory)] } }));
+    let config =
+        |memory| workload(json!({ "container": { "resources": [limits("0.5", memory)] } }));
     let container = json!({ "resources": limits("500m", "1Gi"), "imagePullPolicy": "Always" });
     let pod = json!({ "containers": container, "securityContext": {}, "schedulerName": "default" });
     let spec = json!({ "replicas": 1, "strategy": { "type": "RollingUpdate" }, "template": { "spec": pod } });
     let cluster = Cluster::adding(json!({ "spec": spec })).await;
     let mut object = cluster.create("deployment_v1", &config("1024Mi")).await;
     let changes = object.plan(&config("1G")).await.unwrap().differences();
-    assert!(matches!(&changes[..], [only] if only.ends_with(r#"["memory"]: "1Gi" -> "1G""#)), "{changes:?}");
+    assert!(
+        matches!(&changes[..], [only] if only.ends_with(r#"["memory"]: "1Gi" -> "1G""#)),
+        "{changes:?}"
+    );
 }
 
 #[tokio::test]
 async fn write_only_data_is_sent_with_each_revision_and_never_stored() {
-    let config = |text, revision| named(json!({ "data_wo": { "k": text }, "data_wo_revision": revision }));
+    let config =
+        |text, revision| named(json!({ "data_wo": { "k": text }, "data_wo_revision": revision }));
     let cluster = Cluster::new().await;
     let mut secret = cluster.create("secret_v1", &named(json!({ "data": { "k": "old" } }))).await;
     for (config, expected) in [

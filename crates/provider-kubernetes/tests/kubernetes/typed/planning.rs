@@ -44,7 +44,8 @@ async fn the_labels_that_a_job_is_given_are_hidden() {
         "batch.kubernetes.io/controller-uid": "u", "batch.kubernetes.io/job-name": "a",
     });
     let metadata = json!({ "labels": labels });
-    let spec = json!({ "selector": { "matchLabels": labels }, "template": { "metadata": metadata } });
+    let spec =
+        json!({ "selector": { "matchLabels": labels }, "template": { "metadata": metadata } });
     for (name, config, spec) in [
         ("job_v1", job(json!({})), spec.clone()),
         ("cron_job_v1", cron_job(), json!({ "jobTemplate": { "spec": spec } })),
@@ -81,7 +82,8 @@ async fn a_templates_namespace_moves_nothing_and_replaces() {
         ("stateful_set_v1", stateful_set(json!({})), "template"),
         ("cron_job_v1", cron_job(), "job_template"),
     ] {
-        let config = |namespace| with(config.clone(), json!({ "spec": { key: template(namespace) } }));
+        let config =
+            |namespace| with(config.clone(), json!({ "spec": { key: template(namespace) } }));
         let cluster = Cluster::new().await;
         let mut object = cluster.create(name, &config("x")).await;
         assert!(cluster.server.received()[0].path().contains("/namespaces/default/"), "{name}");

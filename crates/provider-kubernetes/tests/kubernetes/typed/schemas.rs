@@ -10,10 +10,18 @@ fn flags<const N: usize>(flags: [bool; N]) -> String {
 }
 
 fn shape(block: &Block) -> String {
-    let attributes = block.attributes.iter().map(|(name, it)| {
-        let flags = flags([it.required, it.optional, it.computed, it.sensitive, it.write_only, it.deprecated]);
-        format!("{name} {} {flags};", encode_type(&it.ty).unwrap())
-    });
+    let attributes =
+        block.attributes.iter().filter(|(_, it)| it.nested.is_none()).map(|(name, it)| {
+            let flags = flags([
+                it.required,
+                it.optional,
+                it.computed,
+                it.sensitive,
+                it.write_only,
+                it.deprecated,
+            ]);
+            format!("{name} {} {flags};", encode_type(&it.ty).unwrap())
+        });
     let blocks = block.blocks.iter().map(|(name, it)| {
         let nesting = format!("{:?}", it.nesting).to_lowercase();
         format!("{name} {nesting} {} {} {};", it.min_items, it.max_items, shape(&it.block))

@@ -16,7 +16,11 @@ async fn a_state_from_before_templates_had_a_namespace_plans_nothing() {
         let cluster = Cluster::new().await;
         let mut object = cluster.create(name, &config).await;
         let mut old = object.state().json("");
-        old["spec"][0][template][0]["metadata"][0].as_object_mut().unwrap().remove("namespace").unwrap();
+        old["spec"][0][template][0]["metadata"][0]
+            .as_object_mut()
+            .unwrap()
+            .remove("namespace")
+            .unwrap();
         object.load(version, &old).await.unwrap();
         assert_settled(&mut object, &config).await;
     }
@@ -28,7 +32,10 @@ async fn states_of_version_0_load() {
     let resources = json!([{ "limits": [{ "cpu": "1", "memory": "" }], "requests": [] }]);
     let old = json!({ "metadata": { "self_link": "/a" }, "spec": { "replicas": 2 } });
     let mut object = cluster.object("deployment");
-    object.load(0, &with(workload(json!({ "container": { "resources": resources } })), old)).await.unwrap();
+    object
+        .load(0, &with(workload(json!({ "container": { "resources": resources } })), old))
+        .await
+        .unwrap();
     let resources = object.state().json("spec.template.spec.container.resources");
     assert_eq!(resources, json!([{ "limits": { "cpu": "1" }, "requests": {} }]));
     assert_eq!(object.state().text("spec.replicas"), Some("2"));
@@ -45,7 +52,8 @@ async fn an_object_is_imported_by_id_or_identity() {
     let identity = json!({ "api_version": "v1", "kind": "ConfigMap", "name": "a" });
     let (cluster, config) = (Cluster::new().await, named(json!({ "data": { "a": "b" } })));
     cluster.create("config_map_v1", &config).await;
-    let (mut by_id, mut by_identity) = (cluster.object("config_map"), cluster.object("config_map_v1"));
+    let (mut by_id, mut by_identity) =
+        (cluster.object("config_map"), cluster.object("config_map_v1"));
     by_id.import("default/a").await.unwrap();
     by_identity.import_identity(&identity).await.unwrap();
     for object in [&mut by_id, &mut by_identity] {
