@@ -16,7 +16,7 @@ use terrane_net::{Method, Request, Response, Url, join};
 pub use discovery::Kind;
 pub use error::{ApiError, ApiResult, Cause, found};
 pub use field_path::FieldPath;
-pub use objects::{Filter, Manager, Objects, Patch, Propagation};
+pub use objects::{Filter, Manager, Objects, Propagation};
 pub use ownership::Owned;
 
 /// A page of 500 large objects, or the description of a large API group.

@@ -19,14 +19,6 @@ pub struct Objects<'a> {
     pub(super) namespace: Option<&'a str>,
 }
 
-#[derive(Clone, Copy)]
-pub enum Patch<'a> {
-    /// A list of operations (RFC 6902).
-    Json(&'a Json),
-    /// A partial object, in which null removes (RFC 7386).
-    Merge(&'a Json),
-}
-
 /// Who owns the fields of a server-side apply.
 #[derive(Clone, Copy)]
 pub struct Manager<'a> {
@@ -52,7 +44,6 @@ pub struct Filter<'a> {
 pub enum Propagation {
     /// As the kind has it.
     Default,
-    Background,
     /// The owner stays until they are gone.
     Foreground,
 }
@@ -88,17 +79,11 @@ impl Objects<'_> {
         self.api.json(strict(Request::post(self.url(&[])?)).json(object)).await
     }
 
-    pub async fn replace(&self, name: &str, object: &Json) -> ApiResult<Json> {
-        self.api.json(Request::put(self.url(&[name])?).json(object)).await
-    }
-
-    pub async fn patch(&self, name: &str, patch: Patch<'_>) -> ApiResult<Json> {
-        let (body, format) = match patch {
-            Patch::Json(body) => (body, "application/json-patch+json"),
-            Patch::Merge(body) => (body, "application/merge-patch+json"),
-        };
+    /// `patch` is a partial object, in which null removes.
+    pub async fn patch(&self, name: &str, patch: &Json) -> ApiResult<Json> {
+        let format = "application/merge-patch+json";
         let request = strict(Request::new(Method::PATCH, self.url(&[name])?));
-        self.api.json(request.json(body).header("content-type", format)).await
+        self.api.json(request.json(patch).header("content-type", format)).await
     }
 
     /// Sends to a part of an object, such as `token` (by POST) or `approval` (by PUT).
@@ -126,7 +111,6 @@ impl Objects<'_> {
     pub async fn delete(&self, name: &str, propagation: Propagation) -> ApiResult<()> {
         let options = match propagation {
             Propagation::Default => json!({}),
-            Propagation::Background => json!({ "propagationPolicy": "Background" }),
             Propagation::Foreground => json!({ "propagationPolicy": "Foreground" }),
         };
         found(self.api.send(Request::delete(self.url(&[name])?).json(&options)).await).map(drop)

@@ -47,12 +47,18 @@ pub async fn write(cx: &Cx, prior: &Value, planned: &Value) -> Result<Remote> {
             .at("manifest")
     })?;
 
+    let mut result = planned.clone();
     if let Some(goal) = Goal::of(planned, &kind.name)? {
         match wait(&deadline, objects, address, &goal, &shapes.whole).await {
             Ok(ready) => stored = ready,
-            // The next plan then has the same update to make, and waits again.
-            Err(error) if !prior.is_null() => return Err(error),
-            Err(error) => cx.fail(operation.name(), error),
+            Err(error) => {
+                cx.fail(operation.name(), error);
+                // The manifest was applied, so undoing it must be a change. With no wait in the
+                // state, so is keeping it, and the next apply waits again.
+                let no_blocks = Value::list(super::wait::table().ty().clone(), Vec::new());
+                let no_fields = Value::null(Table::new([super::wait::fields()]).ty().clone());
+                result = result.with("wait", no_blocks)?.with("wait_for", no_fields)?;
+            }
         }
     }
     let stored = settable(shape, stored);
@@ -69,7 +75,7 @@ pub async fn write(cx: &Cx, prior: &Value, planned: &Value) -> Result<Remote> {
         );
         cx.warn("The server changed the manifest", detail);
     }
-    with_object(cx, &Remote::new(planned.clone()), object)
+    with_object(cx, &Remote::new(result), object)
 }
 
 async fn wait(

@@ -6,7 +6,6 @@ use terrane_sdk::prelude::*;
 use super::kind::{Address, Collection, Kind, Life};
 use super::{hidden, merge, waits};
 use crate::Client;
-use crate::api::Patch;
 
 /// A patch holds only if the object is as it was read, and controllers write all the time.
 const UPDATE_ATTEMPTS: usize = 10;
@@ -54,7 +53,7 @@ impl Kind {
             }
             let mut patch = merge::patch(&live, &wanted);
             patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
-            match objects.patch(address.name, Patch::Merge(&patch)).await {
+            match objects.patch(address.name, &patch).await {
                 Err(error)
                     if error.code == Some(StatusCode::CONFLICT) && attempts.next().is_some() => {}
                 outcome => return Ok(outcome?),

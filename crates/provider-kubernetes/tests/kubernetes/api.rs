@@ -85,7 +85,7 @@ async fn many_refreshes_share_a_listing_until_something_is_written() {
             );
         }
         assert_eq!(server.received().len(), requests);
-        objects.replace("0", &json!({})).await.unwrap();
+        objects.patch("0", &json!({})).await.unwrap();
         objects.refresh("0").await.unwrap();
         assert_eq!(server.received().len(), requests + 2);
     }

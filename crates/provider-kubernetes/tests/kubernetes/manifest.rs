@@ -236,7 +236,7 @@ async fn an_object_whose_wait_times_out_is_still_stored() {
     ] {
         let (rig, mut arguments) = (Rig::new().await, widget(json!({})));
         arguments["wait"] = json!([wait]);
-        arguments["timeouts"] = json!([{ "create": if words.is_empty() { "1m" } else { "2s" } }]);
+        arguments["timeouts"] = json!([{ "create": if words.is_empty() { "1m" } else { "3s" } }]);
         let reply = rig.session.apply(TYPE, None, &rig.config(&arguments)).await;
         assert!(
             said(&reply).ends_with(words) && reply.has_errors() != words.is_empty(),
@@ -244,6 +244,21 @@ async fn an_object_whose_wait_times_out_is_still_stored() {
         );
         assert_eq!(reply.value.unwrap().value.int("object.spec.size"), Some(3));
     }
+}
+
+#[tokio::test]
+async fn an_update_whose_wait_fails_can_be_undone_or_awaited_again() {
+    let (rig, before) = (Rig::new().await, widget(json!({})));
+    let made = rig.settle(None, &before).await;
+    let mut after = widget(json!({ "colour": "red" }));
+    after["wait"] = json!([{ "fields": { "spec.colour": "blue" } }]);
+    after["timeouts"] = json!([{ "update": "3s" }]);
+    let failed = rig.session.apply(TYPE, Some(&made), &rig.config(&after)).await;
+    assert!(failed.has_errors());
+    let stored = failed.value.unwrap();
+    let again = quiet(rig.session.plan(TYPE, Some(&stored), &rig.config(&after)).await);
+    assert_ne!(again.object.value, stored.value);
+    assert_eq!(rig.settle(Some(&stored), &before).await.value, made.value);
 }
 
 #[tokio::test]
