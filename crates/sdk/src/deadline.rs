@@ -117,10 +117,11 @@ impl Deadline {
                     format!("The time limit of {limit:#} ran out.")
                 }
             };
-            if !grace.is_zero() {
-                sleep(grace).await;
+            if grace.is_zero() {
+                return reason;
             }
-            reason
+            sleep(grace).await;
+            format!("{reason} The API had not answered, and may still carry out the request.")
         };
         tokio::select! {
             biased;

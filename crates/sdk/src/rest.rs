@@ -92,8 +92,10 @@ impl Endpoint<'_> {
         Self { request: self.request.map(|request| request.query(name, value)), ..self }
     }
 
+    /// An empty answer is an error, so that it cannot pass for an object that has not changed.
     pub async fn get(self) -> Result<Json> {
-        self.send(Method::GET, None).await
+        let answer = Some(self.send(Method::GET, None).await?).filter(|json| !json.is_null());
+        answer.ok_or_else(|| Error::new("The API's answer is empty."))
     }
 
     pub async fn post(self, body: &Json) -> Result<Json> {

@@ -1,9 +1,10 @@
-//! The kinds of field. A dynamic value cannot be inside a collection.
+//! The kinds of field. It is a panic to put a dynamic value inside a collection, or a write-only
+//! one inside a set.
 
 use terrane_provider::Nesting;
 use terrane_value::{Str, Type};
 
-use super::field::Link;
+use super::link::Link;
 use super::{Field, Nested, Presence, Syntax, Table};
 
 /// A field of any type.
@@ -71,7 +72,19 @@ pub fn dynamic(name: &str) -> Field {
     attribute(name, Type::Dynamic)
 }
 
+fn has_write_only(table: &Table) -> bool {
+    table.fields().iter().any(|it| it.is_write_only || it.table().is_some_and(has_write_only))
+}
+
 fn nested(name: &str, table: Table, nesting: Nesting, syntax: Syntax, is_one: bool) -> Field {
+    assert!(
+        nesting.is_single() || !table.ty().has_dynamic(),
+        "{name}: a dynamic value cannot be inside a collection"
+    );
+    assert!(
+        nesting != Nesting::Set || !has_write_only(&table),
+        "{name}: a write-only value cannot be inside a set"
+    );
     let nested = Nested { table, nesting, syntax, is_one };
     let ty = nested.ty();
     Field { nested: Some(nested), ..attribute(name, ty) }

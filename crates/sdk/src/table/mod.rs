@@ -4,6 +4,7 @@ mod blocks;
 mod described;
 mod field;
 pub mod kinds;
+mod link;
 mod receive;
 mod send;
 mod validate;

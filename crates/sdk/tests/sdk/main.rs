@@ -4,6 +4,7 @@ mod failures;
 mod legacy;
 mod mapping;
 mod planning;
+mod rest;
 mod states;
 mod validation;
 
