@@ -129,7 +129,11 @@ impl Explainer<'_> {
         }
         let then = sides.at(&upstream.path).then.filter(Value::is_wholly_known);
         if links.is_empty() || then.is_some_and(|then| !fills(&then, &was)) {
-            trace(self, &Aim { quest: Quest::Edit(Some(was)), ..upstream.clone() }, &mut edits);
+            // Where only the type changes, the old value tells nothing apart.
+            let now = sides.at(&upstream.path).now.filter(|now| !now.is_null() && !was.is_null());
+            let is_retyped = now.is_some_and(|now| now.ty() != was.ty() && alike(&now, &was));
+            let quest = Quest::Edit((!is_retyped).then_some(was));
+            trace(self, &Aim { quest, ..upstream.clone() }, &mut edits);
         }
         if links.is_empty() {
             return found.one_of(edits);

@@ -64,7 +64,7 @@ impl Explainer<'_> {
                 return self.first_of(site, (name, sides), options, aim, links);
             }
             ("lookup", [map, key, default @ ..]) => {
-                let aim = &self.in_place_of(site, default, aim);
+                let aim = &self.in_place_of(site, default, (aim, sides));
                 let inner = self.indexed(site, key, aim, links);
                 self.trace(site, map, &inner, links);
                 let entries = self.sides(site, map);
@@ -130,7 +130,7 @@ impl Explainer<'_> {
             };
             let is_taken = aim.view(&sides).is_some_and(|value| !is_void(value));
             if is_taken {
-                let aim = self.in_place_of(site, &options[position + 1..], aim);
+                let aim = self.in_place_of(site, &options[position + 1..], (aim, result));
                 self.trace(site, option, &aim, links);
                 return true;
             }
@@ -139,10 +139,20 @@ impl Explainer<'_> {
         false
     }
 
-    /// If a fallback gives the old value, the source that now takes its place may have had none.
-    fn in_place_of(&mut self, site: &Site, fallbacks: &[Expr], aim: &Aim) -> Aim {
+    /// If a fallback may have given the old value, the source that now takes its place may have had none.
+    fn in_place_of(
+        &mut self,
+        site: &Site,
+        fallbacks: &[Expr],
+        (aim, result): (&Aim, &Sides),
+    ) -> Aim {
         let Some(was) = aim.was().filter(|was| !was.is_null()) else { return aim.clone() };
-        match fallbacks.iter().any(|fallback| aim.gives(&self.sides(site, fallback), was)) {
+        let may_have_changed = aim.may_be_handed_over(result);
+        let may_have_given = |fallback: &Expr| {
+            may_have_changed && !fallback.is_literal()
+                || aim.gives(&self.sides(site, fallback), was)
+        };
+        match fallbacks.iter().any(may_have_given) {
             true => aim.formerly(None),
             false => aim.clone(),
         }
@@ -186,7 +196,14 @@ impl Explainer<'_> {
         let (earlier, [source, later @ ..]) = call.arguments.split_at(*operand) else {
             return false;
         };
-        let aim = &self.in_place_of(site, if name == "merge" { earlier } else { &[] }, aim);
+        let aim = &match name {
+            "merge" => self.in_place_of(site, earlier, (aim, sides)),
+            // The list may have grown into a position that a later one had.
+            "concat" if aim.is_pinned && !later.is_empty() && aim.may_be_handed_over(sides) => {
+                aim.formerly(None)
+            }
+            _ => aim.clone(),
+        };
         let is_in_set = path.iter().any(|step| matches!(step, Step::Element(_)));
         let inner = if is_in_set { aim.whole() } else { aim.along(&aim.path[1..]).behind(path) };
         self.trace(site, source, &inner, links);
@@ -208,7 +225,9 @@ impl Explainer<'_> {
             "concat" if aim.is_pinned => {
                 earlier.iter().for_each(|list| self.trace(site, list, &aim.size(), links));
             }
-            "flatten" | "values" | "compact" | "distinct" | "reverse" | "sort" if aim.is_pinned => {
+            "flatten" | "values" | "compact" | "distinct" | "reverse" | "sort"
+                if aim.is_pinned || name == "sort" && !aim.may_be_new() =>
+            {
                 self.trace(site, source, &aim.whole(), links);
             }
             _ => {}

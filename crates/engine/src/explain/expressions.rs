@@ -306,10 +306,7 @@ impl Explainer<'_> {
         };
         let is_there =
             aim.view(&collection).zip(step).is_some_and(|(all, at)| all.child(at).is_some());
-        // Where the value is followed, its element is named already.
-        if aim.seeks_presence() || aim.was().is_some() || !aim.is_edit() {
-            self.trace(&bound.outside, &each.head.collection, &source, links);
-        }
+        self.trace(&bound.outside, &each.head.collection, &source, links);
         if is_there {
             let deciding = each.key.iter().filter(|_| !keeps_keys(each)).chain(&each.condition);
             deciding.for_each(|part| self.trace_choice(inside, part, aim, links));

@@ -152,9 +152,7 @@ pub fn changed_paths(before: &Value, after: &Value, under: &Path) -> Vec<Path> {
         let is_open = before.marks().is_empty() && after.marks().is_empty();
         let descends = match (before.data(), after.data()) {
             _ if before == after && after.is_wholly_known() => return,
-            _ if is_blank(before) && is_blank(after) && before.is_null() == after.is_null() => {
-                return;
-            }
+            _ if before.is_null() && after.is_null() => return,
             (Data::Object(_) | Data::Map(_), Data::Object(_) | Data::Map(_)) => is_open,
             (Data::List(old) | Data::Tuple(old), Data::List(new) | Data::Tuple(new)) => {
                 is_open && old.len() == new.len()

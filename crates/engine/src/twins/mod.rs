@@ -12,7 +12,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{InstanceKey, ProviderConfig, ResourceInstance};
 use terrane_plan::explanation::Twins;
-use terrane_plan::{Action, Change, Plan, PlanMode, Reason, Selection};
+use terrane_plan::{Action, Change, Plan, PlanMode, Reason};
 use terrane_value::{Str, Value};
 
 pub use self::blocks::MovedBlocks;
@@ -70,7 +70,7 @@ impl Engine<'_> {
 
     fn pools(&self, plan: &Plan) -> FxHashMap<Kind, Pool> {
         let mut pools = FxHashMap::<_, Pool>::default();
-        if plan.errored || plan.mode != PlanMode::Normal || plan.selection != Selection::All {
+        if !plan.is_complete() || plan.mode != PlanMode::Normal {
             return pools;
         }
         let having = |action| {

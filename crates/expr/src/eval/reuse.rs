@@ -19,7 +19,9 @@ const WORTHWHILE_WORK: usize = 32;
 
 /// The latest costly results of an expression, with the values of its references at the time.
 /// There are two because an explanation evaluates it before and after a plan by turns.
-struct Latest(Mutex<[Option<(Vec<Value>, Value)>; 2]>);
+struct Latest(Mutex<[Option<Entry>; 2]>);
+
+type Entry = (Vec<Value>, Value);
 
 /// Whether a function's result depends on anything but its arguments.
 fn sees_outside(name: &str) -> bool {
