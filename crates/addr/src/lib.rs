@@ -18,7 +18,7 @@ mod tests;
 pub use key::{DeposedKey, InstanceKey, Quoted};
 pub use module::{ModuleInstance, ModulePath, ModuleStep};
 pub use parse::AddrError;
-pub use pattern::{Glob, Pattern};
+pub use pattern::{Glob, Pattern, fits_wildcards};
 pub use provider::{ProviderAddr, ProviderConfig};
 pub use reference::{PathKind, Reference, Subject};
 pub use resource::{AbsResource, ConfigResource, Mode, Resource, ResourceInstance};

@@ -26,8 +26,8 @@ enum Part {
     /// Any run of characters and whole keys.
     Star,
     Key(InstanceKey),
-    /// The unquoted text between brackets, split at its stars.
-    Keys(Vec<String>),
+    /// The unquoted text between brackets, which has a star.
+    Keys(String),
 }
 
 /// The key of one step of an address.
@@ -147,9 +147,11 @@ impl<'p> Scan<'p> {
         self.read(true, |part| match (part, slot) {
             (Part::Key(_) | Part::Keys(_), Slot::Any) => true,
             (Part::Key(wanted), Slot::Known(key)) => wanted == key,
-            (Part::Keys(pieces), Slot::Known(InstanceKey::String(key))) => fits(pieces, key),
-            (Part::Keys(pieces), Slot::Known(InstanceKey::Int(index))) => {
-                fits(pieces, &index.to_string())
+            (Part::Keys(wanted), Slot::Known(InstanceKey::String(key))) => {
+                fits_wildcards(wanted, key)
+            }
+            (Part::Keys(wanted), Slot::Known(InstanceKey::Int(index))) => {
+                fits_wildcards(wanted, &index.to_string())
             }
             _ => false,
         });
@@ -176,12 +178,15 @@ impl<'p> Scan<'p> {
     }
 }
 
-/// Whether `text` is the pieces in order, with anything between them.
-fn fits(pieces: &[String], text: &str) -> bool {
-    let [first, middle @ .., last] = pieces else { return false };
-    let between = text.strip_prefix(first).and_then(|rest| rest.strip_suffix(last));
-    let pass = |rest, piece: &String| Some(str::split_once(rest, piece.as_str())?.1);
-    between.and_then(|between| middle.iter().try_fold(between, pass)).is_some()
+/// Whether `text` is `pattern` with anything in place of each `*`.
+pub fn fits_wildcards(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    let mut pieces = middle.split('*');
+    between
+        .and_then(|text| pieces.try_fold(text, |it, piece| Some(it.split_once(piece)?.1)))
+        .is_some()
 }
 
 impl From<Target> for Pattern {
@@ -239,7 +244,7 @@ fn bracket(text: &str) -> Result<(Part, usize), AddrError> {
     let end = end.ok_or_else(|| AddrError::new("A key's bracket or quote is never closed."))?;
     let inside = &text[1..end];
     let part = match inside.contains('*') && !inside.contains('"') {
-        true => Part::Keys(inside.split('*').map(str::to_owned).collect()),
+        true => Part::Keys(inside.to_owned()),
         false => Part::Key(text[..=end].parse()?),
     };
     Ok((part, end + 1))

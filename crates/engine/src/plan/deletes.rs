@@ -8,7 +8,8 @@ use terrane_provider::{PlanRequest, Remote};
 use terrane_value::Value;
 
 use super::Planner;
-use super::refresh::{Channel, Group, Prior};
+use super::group::{Group, Prior};
+use super::refresh::Channel;
 use crate::blueprint::ResourceNode;
 use crate::schedule::for_all;
 

@@ -5,7 +5,8 @@ use terrane_plan::Action;
 use terrane_provider::Remote;
 
 use super::Planner;
-use super::refresh::{Group, Prior, Reading};
+use super::group::{Group, Prior};
+use super::refresh::Reading;
 use crate::object::{Instance, Proposal, Stage};
 
 pub enum Trial {

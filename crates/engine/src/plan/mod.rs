@@ -3,6 +3,7 @@
 mod adopt;
 mod deletes;
 mod generate;
+mod group;
 mod imports;
 mod invocations;
 mod minimal;
@@ -28,19 +29,18 @@ use terrane_addr::{InstanceKey, Mode, ProviderConfig, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_expr::Phase;
 use terrane_plan::{
-    Action, Change, Graph, Invocation, Milestone, Operations, Plan, PlanMode, Selection, Vertex,
-    Work,
+    Action, Change, Graph, Invocation, Milestone, Operations, Plan, PlanMode, Vertex, Work,
 };
 use terrane_state::{CheckResult, State};
 
 pub use self::adopt::adopt;
 pub use self::generate::{Generated, generate};
+use self::group::Group;
 use self::imports::PendingImport;
 use self::moves::Origins;
 pub use self::moves::Statements;
 use self::pace::Pace;
 pub use self::query::{Bounds, Query, query};
-use self::refresh::Group;
 pub use self::rounds::Rounds;
 use self::rounds::Unfinished;
 use self::selection::Coverage;
@@ -422,30 +422,5 @@ impl<'p> Planner<'p> {
             keeps_old,
         };
         self.run.attempt(|diags| order::order(self.run.blueprint(), inputs, diags))
-    }
-
-    fn warn_of_unused_options(&self) {
-        if self.options.selection != Selection::All {
-            self.run.warn(Diagnostic::warning(
-                "Resource targeting is in effect",
-                "This plan covers only part of the configuration. Plan again without -target or \
-                 -exclude to see what it leaves out.",
-            ));
-        }
-        let changes = self.changes.borrow();
-        if !self.obstacles.borrow().is_empty() {
-            return;
-        }
-        for addr in self.options.replace.iter().filter(|addr| addr.resource.mode == Mode::Managed) {
-            if !changes.iter().any(|change| change.addr == *addr) {
-                let sibling =
-                    changes.iter().find(|change| change.addr.abs_resource() == addr.abs_resource());
-                let hint =
-                    sibling.map(|change| format!(" Name one instance, such as {}.", change.addr));
-                let detail =
-                    format!("{addr} is not an object of this plan.{}", hint.unwrap_or_default());
-                self.run.warn(Diagnostic::warning("Nothing matches -replace", detail));
-            }
-        }
     }
 }

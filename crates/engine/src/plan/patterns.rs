@@ -1,4 +1,4 @@
-//! Which blocks a pattern can select, and whether each that has a `*` matches anything.
+//! Which blocks a pattern can select, and whether the addresses in the options match anything.
 
 use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern};
 use terrane_config::Repetition;
@@ -48,6 +48,32 @@ impl Planner<'_> {
         let selecting = selecting.map(|it| unmatched(flag, it, "the configuration or the state"));
         let replacing = replacing.map(|it| unmatched("-replace", it, "the state"));
         self.run.report(selecting.chain(replacing).collect())
+    }
+
+    pub(super) fn warn_of_unused_options(&self) {
+        if self.options.selection != Selection::All {
+            self.run.warn(Diagnostic::warning(
+                "Resource targeting is in effect",
+                "This plan covers only part of the configuration. Plan again without -target or \
+                 -exclude to see what it leaves out.",
+            ));
+        }
+        // The object may be among those that are put off.
+        if !self.obstacles.borrow().is_empty() {
+            return;
+        }
+        let changes = self.changes.borrow();
+        for addr in self.options.replace.iter().filter(|addr| addr.resource.mode == Mode::Managed) {
+            if !changes.iter().any(|change| change.addr == *addr) {
+                let sibling =
+                    changes.iter().find(|change| change.addr.abs_resource() == addr.abs_resource());
+                let hint =
+                    sibling.map(|change| format!(" Name one instance, such as {}.", change.addr));
+                let detail =
+                    format!("{addr} is not an object of this plan.{}", hint.unwrap_or_default());
+                self.run.warn(Diagnostic::warning("Nothing matches -replace", detail));
+            }
+        }
     }
 
     fn may_have_instance(

@@ -9,7 +9,7 @@ use terrane_diag::{Diagnostic, Reported, Span};
 use terrane_plan::{Action, Change, Plan, PutOff, Vertex, Wait};
 use terrane_state::State;
 
-use super::refresh::{Group, Prior};
+use super::group::{Group, Prior};
 use super::{Planner, Task};
 use crate::blueprint::Kind;
 

@@ -5,9 +5,9 @@ use terrane_addr::{ConfigResource, InstanceKey, Mode, Pattern, ResourceInstance}
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::{Action, Change, PlanMode, Selection, Vertex};
 
+use super::group::Group;
 use super::moves::Origins;
 use super::patterns::may_select;
-use super::refresh::Group;
 use crate::PlanOptions;
 use crate::blueprint::{Blueprint, Kind};
 

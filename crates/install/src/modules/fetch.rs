@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use futures_util::future::LocalBoxFuture;
 use serde::{Deserialize, Serialize};
 use tempfile::NamedTempFile;
-use terrane_addr::{Constraints, Version};
+use terrane_addr::{Constraints, Version, fits_wildcards};
 use terrane_hosts::Memo;
 
 use super::lock::{ModuleLock, Pin, content_hash};
@@ -283,7 +283,7 @@ fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
     for part in pattern.split('/').filter(|part| !matches!(*part, "" | ".")) {
         let children = |inner: PathBuf| {
             let names = names_in(&root.join(&inner)).into_iter();
-            names.filter(|name| matches(part, name)).map(move |name| inner.join(name))
+            names.filter(|name| fits_wildcards(part, name)).map(move |name| inner.join(name))
         };
         found = found.into_iter().flat_map(children).filter(|it| root.join(it).is_dir()).collect();
     }
@@ -296,14 +296,4 @@ fn find_folder(root: &Path, pattern: &str) -> Result<PathBuf> {
         [_] => refuse!("the folder {pattern:?} is a link that leads out of the package"),
         _ => refuse!("{pattern:?} matches more than one folder of the package"),
     }
-}
-
-fn matches(pattern: &str, name: &str) -> bool {
-    let Some((start, rest)) = pattern.split_once('*') else { return pattern == name };
-    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let between = name.strip_prefix(start).and_then(|name| name.strip_suffix(end));
-    let mut pieces = middle.split('*');
-    between
-        .and_then(|text| pieces.try_fold(text, |it, piece| Some(it.split_once(piece)?.1)))
-        .is_some()
 }
