@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use terrane_addr::{DeposedKey, Mode, ProviderConfig, ResourceInstance};
-use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity};
+use terrane_diag::{Diagnostics, Reported, Severity};
 use terrane_plan::{Action, Activity, Change, PlanMode};
 use terrane_provider::{MoveRequest, Provider, Remote, ResourceSchema, Stored, contract};
 use terrane_state::{Attributes, Entry, Object};
