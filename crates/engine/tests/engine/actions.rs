@@ -1,7 +1,7 @@
 use serde_json::json;
 use terrane_engine::{Inputs, PlanOptions};
 use terrane_plan::{PlanMode, Selection, file};
-use terrane_render::{Style, human};
+use terrane_render::{Detail, Style, human, markdown};
 use terrane_state::State;
 
 use crate::fake::{Memory, events, run, schemas};
@@ -9,6 +9,8 @@ use crate::fake::{Memory, events, run, schemas};
 #[derive(Default)]
 struct Outcome {
     plan: String,
+    summary: String,
+    markdown: String,
     /// What the actions said, between the changes to objects.
     story: Vec<String>,
     events: String,
@@ -30,8 +32,13 @@ fn apply(config: &str, state: &State, options: PlanOptions) -> Outcome {
             Some((_, said)) => Some(said),
             None => line.strip_prefix("terraform_data.")?.split_once("...").map(|it| it.0),
         });
+        let (schemas, style) = (schemas(), Style::default());
         Some(Outcome {
-            plan: human::plan(&plan, &schemas(), Style::default()).unwrap(),
+            summary: human::plan(&plan, &schemas, Style { detail: Detail::Headings, ..style })
+                .unwrap(),
+            markdown: markdown::plan(&plan, &schemas, &Default::default(), usize::MAX, style)
+                .unwrap(),
+            plan: human::plan(&plan, &schemas, style).unwrap(),
             story: story.map(String::from).collect(),
             events: screen.events.take(),
             state: memory.0.into_inner().unwrap(),
@@ -219,4 +226,24 @@ fn what_cannot_work_is_refused_before_any_change() {
     }
     let stray = r#"action "fake_ring" "a" { provider = fake.absent }"#;
     assert_eq!(create(stray).errors, ["1: Provider configuration not present"]);
+}
+
+#[test]
+fn summaries_and_comments_name_the_actions() {
+    let Outcome { summary, markdown, .. } = create(DANCE);
+    let line = "  # (invokes action.fake_ring.bell[\"ready\"] before this change)\n";
+    assert!(summary.contains(line) && !summary.contains("say"), "{summary}");
+    let line = "action.fake_ring.bell[\"made\"]  # after the change to terraform_data.dance\n";
+    assert!(markdown.contains(line) && markdown.contains("say = \"made\""), "{markdown}");
+}
+
+#[test]
+fn a_secret_that_passed_through_terraform_data_stays_hidden_in_an_action() {
+    let source = r#"resource "terraform_data" "source" { input = sensitive("hunter2") }"#;
+    let state = create(source).state;
+    let user = triggered("say = terraform_data.source.output", "after_create", RING);
+    let outcome = apply(&format!("{user}\n{source}"), &state, PlanOptions::default());
+    for text in [outcome.plan, outcome.markdown] {
+        assert!(text.contains("say = (sensitive value)") && !text.contains("hunter2"), "{text}");
+    }
 }

@@ -7,6 +7,7 @@ use terrane_plan::{Event, Invocation, Plan, Stage, Timing, Trigger};
 use terrane_syntax::Dialect;
 use terrane_value::Value;
 
+use super::echo::Echoes;
 use crate::Detail;
 use crate::diff::{Layout, Pair, Printer, compare_block};
 use crate::stored::schema_of;
@@ -18,6 +19,7 @@ pub(super) fn triggered(
     plan: &Plan,
     addr: &ResourceInstance,
     schemas: &Schemas,
+    echoes: &Echoes,
     detail: Detail,
 ) -> Result<(), Diagnostic> {
     let invocations = &plan.invocations[plan.triggered_by(addr)];
@@ -34,7 +36,7 @@ pub(super) fn triggered(
             format_args!("    # Actions to be invoked {when} this change in order:"),
         );
         out.push("\n");
-        group.iter().try_for_each(|invocation| block(out, invocation, schemas))?;
+        group.iter().try_for_each(|invocation| block(out, invocation, schemas, echoes))?;
         out.push("\n");
     }
     Ok(())
@@ -45,6 +47,7 @@ pub(super) fn requested(
     out: &mut Text,
     plan: &Plan,
     schemas: &Schemas,
+    echoes: &Echoes,
     detail: Detail,
 ) -> Result<(), Diagnostic> {
     let requested =
@@ -56,7 +59,7 @@ pub(super) fn requested(
     for invocation in requested {
         out.inked(&[Ink::Bold], format_args!("  # {}", invocation.addr)).push(" will be invoked\n");
         if detail != Detail::Headings {
-            block(out, invocation, schemas)?;
+            block(out, invocation, schemas, echoes)?;
             out.push("\n");
         }
     }
@@ -67,8 +70,9 @@ pub(crate) fn block(
     out: &mut Text,
     invocation: &Invocation,
     schemas: &Schemas,
+    echoes: &Echoes,
 ) -> Result<(), Diagnostic> {
-    let (action, config) = (&invocation.addr.resource, &invocation.config);
+    let (action, config) = (&invocation.addr.resource, &echoes.hide(&invocation.config));
     let schema = schema_of(schemas, &invocation.provider.provider, action)?;
     out.push("    action ").quoted(&action.type_name).push(" ").quoted(&action.name).push(" {\n");
     if *config != schema.block.empty_value() {

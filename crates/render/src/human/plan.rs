@@ -53,12 +53,12 @@ pub fn plan(plan: &Plan, schemas: &Schemas, style: Style) -> Result<String, Diag
         for change in changes {
             change::write(&mut out, change, Cause::Plan, schemas, &echoes, style)?;
             if change.deposed.is_none() {
-                actions::triggered(&mut out, plan, &change.addr, schemas, style.detail)?;
+                actions::triggered(&mut out, plan, &change.addr, schemas, &echoes, style.detail)?;
             }
         }
         out.push("\n").inked(&[Ink::Bold], "Plan:").push(" ").reset();
         out.push(&summary::planned(plan.totals(), style.dialect)).push("\n");
-        actions::requested(&mut out, plan, schemas, style.detail)?;
+        actions::requested(&mut out, plan, schemas, &echoes, style.detail)?;
     }
     if !outputs.is_empty() {
         out.push("\nChanges to Outputs:\n").push(&outputs);

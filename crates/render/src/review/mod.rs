@@ -190,7 +190,7 @@ impl Reviewer<'_> {
 
     fn invocation<'p>(&self, at: usize, it: &'p Invocation) -> Result<Entry<'p>, Diagnostic> {
         let mut out = Text::new(true);
-        actions::block(&mut out, it, self.schemas)?;
+        actions::block(&mut out, it, self.schemas, &self.echoes)?;
         let gist = it.trigger.as_ref().map_or("as requested".into(), |trigger| {
             let when = if trigger.timing == Timing::Before { "before" } else { "after" };
             format!("{when} the change to {}", trigger.resource)

@@ -2,10 +2,10 @@ use std::fs;
 use std::path::Path;
 
 use serde_json::Value as Json;
-use terrane_config::{Config, Loader, Snapshot};
+use terrane_config::{Config, Loader, Schemas, Snapshot};
 use terrane_diag::{Diagnostics, Sources};
 use terrane_plan::Plan;
-use terrane_render::{Style, html, human, json};
+use terrane_render::{Detail, Style, html, human, json, markdown};
 use terrane_syntax::Dialect;
 
 use crate::recording;
@@ -50,11 +50,33 @@ fn plans_read_as_recorded() {
     }
 }
 
-#[test]
-fn the_page_marks_the_lines_that_force_a_replacement() {
+fn lifecycle() -> (Plan, Schemas) {
     let recorded: Json = serde_json::from_str(include_str!("recorded/lifecycle.json")).unwrap();
     let schemas = recording::schemas(&recorded["provider_schemas"]);
-    let plan = recording::plan(&recorded, &schemas);
+    (recording::plan(&recorded, &schemas), schemas)
+}
+
+#[test]
+fn a_summary_and_a_comment_miss_no_change_and_no_drift() {
+    let ((plan, schemas), style) = (lifecycle(), Style::default());
+    let headings = |detail| {
+        let text = human::plan(&plan, &schemas, Style { detail, ..style }).unwrap();
+        let is_heading = |line: &&str| line.starts_with("  # ") || line.starts_with(" # ");
+        text.lines().filter(is_heading).map(String::from).collect::<Vec<_>>()
+    };
+    let summary = headings(Detail::Headings);
+    assert_eq!(summary, headings(Detail::Differences));
+    let comment = markdown::plan(&plan, &schemas, &Default::default(), usize::MAX, style).unwrap();
+    let subjects = summary.iter().filter_map(|line| line.split_whitespace().nth(1));
+    for subject in subjects.filter(|it| it.contains('.')) {
+        assert!(comment.contains(subject), "{subject}\n{comment}");
+    }
+    assert!(comment.contains("#### Changed outside"), "{comment}");
+}
+
+#[test]
+fn the_page_marks_the_lines_that_force_a_replacement() {
+    let (plan, schemas) = lifecycle();
     let page = html::plan(&plan, &schemas, &Default::default(), "", Style::default()).unwrap();
     let data = page.split_once(r#"id="data">"#).unwrap().1.split_once("</script>").unwrap().0;
     let data: Json = serde_json::from_str(data).unwrap();
