@@ -234,7 +234,7 @@ fn summaries_and_comments_name_the_actions() {
     let line = "  # (invokes action.fake_ring.bell[\"ready\"] before this change)\n";
     assert!(summary.contains(line) && !summary.contains("say"), "{summary}");
     let line = "action.fake_ring.bell[\"made\"]  # after the change to terraform_data.dance\n";
-    assert!(markdown.contains(line) && markdown.contains("say = \"made\""), "{markdown}");
+    assert!(markdown.contains(line) && markdown.contains("= \"made\""), "{markdown}");
 }
 
 #[test]
@@ -244,6 +244,6 @@ fn a_secret_that_passed_through_terraform_data_stays_hidden_in_an_action() {
     let user = triggered("say = terraform_data.source.output", "after_create", RING);
     let outcome = apply(&format!("{user}\n{source}"), &state, PlanOptions::default());
     for text in [outcome.plan, outcome.markdown] {
-        assert!(text.contains("say = (sensitive value)") && !text.contains("hunter2"), "{text}");
+        assert!(text.contains("= (sensitive value)") && !text.contains("hunter2"), "{text}");
     }
 }

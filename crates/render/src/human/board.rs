@@ -1,8 +1,8 @@
 //! The lines at the foot of a terminal that say how far a run has come.
 
-use std::collections::HashMap;
 use std::time::Instant;
 
+use rustc_hash::FxHashMap;
 use terrane_addr::{DeposedKey, ResourceInstance};
 use terrane_plan::{Activity, Event, Milestone, Stage, Work};
 
@@ -22,12 +22,19 @@ pub struct Board {
     total: usize,
     ended: usize,
     failed: usize,
-    running: HashMap<(ResourceInstance, Option<DeposedKey>, Work), Instant>,
+    running: FxHashMap<(ResourceInstance, Option<DeposedKey>, Work), Instant>,
 }
 
 impl Board {
     pub fn new(began: Instant) -> Self {
-        Self { began, is_applying: false, total: 0, ended: 0, failed: 0, running: HashMap::new() }
+        Self {
+            began,
+            is_applying: false,
+            total: 0,
+            ended: 0,
+            failed: 0,
+            running: FxHashMap::default(),
+        }
     }
 
     pub fn pass(&mut self, milestone: Milestone) {

@@ -38,9 +38,9 @@ impl Echoes {
         let stored = plan.prior_state.objects().flat_map(|(.., object)| &*object.dependencies);
         let read: BTreeSet<_> =
             relevant.chain(stored.map(|it| &it.resource)).filter(|it| echoes(it)).collect();
-        // The state does not say what its outputs were made from.
-        let is_read =
-            |resource: &Resource| !plan.prior_state.outputs.is_empty() || read.contains(resource);
+        // Nothing says what the state's outputs, or the arguments of actions, were made from.
+        let is_untraced = !plan.prior_state.outputs.is_empty() || !plan.invocations.is_empty();
+        let is_read = |resource: &Resource| is_untraced || read.contains(resource);
         let planned = plan
             .changes
             .iter()
