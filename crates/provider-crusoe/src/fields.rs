@@ -61,18 +61,25 @@ pub fn machine_type() -> Field {
     string("type").required().doc("The type of VM, such as `h100-80gb-sxm-ib.8x`.")
 }
 
-pub fn ssh_key() -> Field {
-    let rule = check::text(
-        "the text of a public SSH key, such as \"ssh-ed25519 AAAA...\"",
-        has_public_key,
-    );
+pub fn unchecked_ssh_key() -> Field {
     let field = string("ssh_key").required().replaces().api("ssh_public_key").same(same::trimmed());
-    field.check(rule).doc("The public key that may log in.")
+    field.doc("The public key that may log in.")
+}
+
+pub fn ssh_key() -> Field {
+    let wanted = "the text of a public SSH key, such as \"ssh-ed25519 AAAA...\"";
+    unchecked_ssh_key().check(check::text(wanted, has_public_key))
+}
+
+/// An argument that the API may choose, and may leave out of an answer. That must not look like a
+/// change, which would replace the object.
+pub fn settled(field: Field) -> Field {
+    field.optional_computed().replaces().kept_if_absent()
 }
 
 pub fn nvlink_domain_id() -> Field {
-    let field = string("nvlink_domain_id").optional_computed().replaces().kept_if_absent();
-    field.doc("The NVLink domain to place VMs in. Leaving it out keeps the one there is.")
+    settled(string("nvlink_domain_id"))
+        .doc("The NVLink domain to place VMs in. Leaving it out keeps the one there is.")
 }
 
 /// A computed list of strings, in an order that does not depend on the API's.

@@ -6,6 +6,7 @@ use terrane_sdk::net::Secret;
 use terrane_sdk::{Access, Error, Result, Setup};
 use toml::de::DeTable;
 
+const DEFAULT_PROFILE: &str = "default";
 const DEFAULT_ENDPOINT: &str = "https://api.cloud.crusoe.ai/v1";
 const FORMER_ENDPOINTS: [&str; 2] =
     ["https://api.crusoecloud.com/v1alpha5", "https://api.crusoecloud.com/v1"];
@@ -54,7 +55,16 @@ impl Settings {
             });
         let argument = &|name: &str| setup.config.text(name).map(str::to_owned);
         let variable = &|name: &str| setup.env(name);
-        Sources { argument, variable, file: &file, file_name: &file_name }.settings()
+        let settings =
+            Sources { argument, variable, file: &file, file_name: &file_name }.settings()?;
+        let profile = settings.profile.as_str();
+        if profile != DEFAULT_PROFILE && file.get(profile).is_none() {
+            let detail = format!(
+                "{file_name} has no profile {profile:?}, so the keys are those of the environment."
+            );
+            setup.warn("No such Crusoe profile", detail);
+        }
+        Ok(settings)
     }
 }
 
@@ -79,7 +89,7 @@ impl Sources<'_> {
         let Self { argument, variable, file, file_name } = self;
         let profile =
             first([argument("profile"), variable("CRUSOE_PROFILE"), entry(file, "profile")]);
-        let profile = profile.unwrap_or_else(|| "default".into());
+        let profile = profile.unwrap_or_else(|| DEFAULT_PROFILE.into());
         let table = file.get(profile.as_str()).and_then(|table| table.get_ref().as_table());
         let stored = |key| entry(table?, key);
 

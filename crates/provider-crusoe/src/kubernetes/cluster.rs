@@ -31,7 +31,7 @@ pub const LOOKUP: Lookup = Lookup {
 };
 
 fn rows() -> Table {
-    let range = |name| string(name).optional_computed().replaces().zero_if_absent();
+    let range = |name| settled(string(name)).zero_if_absent();
     let extra = |name| {
         string_map(name).doc("More flags for that component, in effect from its next rotation.")
     };
@@ -42,9 +42,7 @@ fn rows() -> Table {
         subnet_id(),
         range("cluster_cidr").doc("The addresses of pods."),
         range("service_cluster_ip_range").doc("The addresses of services."),
-        int("node_cidr_mask_size")
-            .optional_computed()
-            .replaces()
+        settled(int("node_cidr_mask_size"))
             .zero_if_absent()
             .check(check::between(0, 128))
             .doc("The prefix length of each node's part of `cluster_cidr`."),

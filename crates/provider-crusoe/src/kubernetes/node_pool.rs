@@ -112,7 +112,7 @@ impl Resource for NodePool {
         let batch = |name, most| int(name).local().check(check::between(1, most));
         let table = rows().with([
             version().optional_computed().api("node_pool_version").on_receive(version_of),
-            ssh_key().not_returned(),
+            unchecked_ssh_key().not_returned(),
             string("ib_partition_id").replaces().not_returned().doc("The InfiniBand partition."),
             string_map("requested_node_labels")
                 .optional_computed()

@@ -27,8 +27,8 @@ pub const LISTING: Listing = Listing {
 fn rows() -> Table {
     let open = |name| string(name).optional_computed().zero_if_absent();
     let interface = table([
-        open("network").replaces().doc("The ID of the network."),
-        open("subnet").replaces().doc("The ID of the subnet."),
+        settled(open("network")).doc("The ID of the network."),
+        settled(open("subnet")).doc("The ID of the subnet."),
     ]);
     let one_address =
         check::matches(r"^(\d{1,3}(\.\d{1,3}){3}/32)?$", "one address, such as \"10.0.0.1/32\"");
@@ -55,7 +55,7 @@ fn rows() -> Table {
         name(),
         location(),
         string("algorithm").required().replaces().check(check::one_of(["random"])).doc("`random`."),
-        open("type").replaces().doc("Such as `internal_ipv4`."),
+        settled(open("type")).doc("Such as `internal_ipv4`."),
         strings("protocols").required().replaces().same(same::unordered()).doc("`tcp` or `udp`."),
         objects("network_interfaces", interface).required().doc("Where it listens."),
         objects("destinations", destination)
