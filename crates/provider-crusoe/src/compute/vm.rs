@@ -65,11 +65,7 @@ pub fn rows() -> Table {
     table([
         name().replaces(),
         machine_type(),
-        // Required, but it may be empty.
-        location().optional_computed().on_send(|vm, json| {
-            json["location"] = vm.text("location").unwrap_or_default().into();
-            Ok(())
-        }),
+        location().optional_computed().always_sent(),
         object_set("disks", attachment())
             .default(json!([]))
             .on_receive(|vm, prior| Ok(managed_disks(vm, prior).into()))

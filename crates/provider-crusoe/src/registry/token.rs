@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use terrane_sdk::prelude::*;
-use tokio::sync::Mutex;
 
 use crate::Cx;
 use crate::api::{Crusoe, having, list};
@@ -13,7 +12,7 @@ use crate::lookup::listed;
 const KEYS: &str = "users/limited-usage-api-key";
 
 /// The API does not say which token it has made. Made one at a time, it is the one that is new.
-static CREATING: Mutex<()> = Mutex::const_new(());
+const CREATING: &str = "tokens";
 
 fn rows() -> Table {
     table([
@@ -44,7 +43,7 @@ impl Resource for Token {
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {
-        let _turn = CREATING.lock().await;
+        let _turn = cx.lock(CREATING).await?;
         let before = tokens(cx).await?;
         let before: BTreeSet<_> = before.iter().map(|it| text(&it["key_id"])).collect();
         let made = having("token", cx.api.at("ccr/tokens", &[]).post(&cx.body()?).await?)?;

@@ -2,7 +2,6 @@
 
 use terrane_sdk::net::Method;
 use terrane_sdk::prelude::*;
-use tokio::sync::Mutex;
 
 use crate::api::{Collection, Crusoe, having, project};
 use crate::fields::*;
@@ -13,7 +12,7 @@ const PATH: &str = "storage/s3/buckets";
 const RETENTION: [&str; 2] = ["retention_period", "retention_period_unit"];
 
 /// The service refuses a change to a bucket while it is changing any other.
-static CHANGING: Mutex<()> = Mutex::const_new(());
+const CHANGING: &str = "buckets";
 
 pub const LISTING: Listing = Listing {
     collection: Collection::immediate(PATH),
@@ -120,7 +119,7 @@ impl Resource for Bucket {
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {
-        let _turn = CHANGING.lock().await;
+        let _turn = cx.lock(CHANGING).await?;
         cx.save(&cx.api.in_project(project(cx), PATH, &[]).post(&cx.body()?).await?);
         get(cx).await
     }
@@ -130,7 +129,7 @@ impl Resource for Bucket {
     }
 
     async fn update(&self, cx: &Cx) -> Result<Json> {
-        let _turn = CHANGING.lock().await;
+        let _turn = cx.lock(CHANGING).await?;
         let body = cx.body()?;
         if cx.changed("tags") {
             at(cx, &[])?.patch(&json!({"tags": body.get("tags").unwrap_or(&json!({}))})).await?;
@@ -145,7 +144,7 @@ impl Resource for Bucket {
     }
 
     async fn delete(&self, cx: &Cx) -> Result<()> {
-        let _turn = CHANGING.lock().await;
+        let _turn = cx.lock(CHANGING).await?;
         at(cx, &[])?.delete().await.map(drop)
     }
 }
