@@ -267,7 +267,7 @@ resource "kubernetes_resource_quota" "minimal" {
     namespace = local.namespace
   }
   spec {
-    hard = { "count/widgets.example.com" = 1 }
+    hard = { "count/nothings.example.com" = 1 }
   }
 }
 
