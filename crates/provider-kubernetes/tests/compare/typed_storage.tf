@@ -222,3 +222,129 @@ data "kubernetes_persistent_volume_claim_v1" "full" {
     namespace = local.namespace
   }
 }
+
+resource "kubernetes_persistent_volume_v1" "each" {
+  for_each = toset(split(" ", "aws_elastic_block_store azure_disk cinder fc flex_volume flocker gce_persistent_disk glusterfs iscsi nfs photon_persistent_disk quobyte rbd vsphere_volume"))
+  metadata { name = replace(each.key, "_", "-") }
+  spec {
+    access_modes       = ["ReadWriteOncePod"]
+    capacity           = { storage = "1Gi" }
+    storage_class_name = "unused"
+    persistent_volume_source {
+      dynamic "aws_elastic_block_store" {
+        for_each = each.key == "aws_elastic_block_store" ? [1] : []
+        content {
+          volume_id = "v"
+          partition = 1
+          fs_type   = "ext4"
+          read_only = true
+        }
+      }
+      dynamic "azure_disk" {
+        for_each = each.key == "azure_disk" ? [1] : []
+        content {
+          caching_mode  = "None"
+          data_disk_uri = "/subscriptions/s/providers/Microsoft.Compute/disks/d"
+          disk_name     = "d"
+          kind          = "Managed"
+          fs_type       = "ext4"
+          read_only     = true
+        }
+      }
+      dynamic "cinder" {
+        for_each = each.key == "cinder" ? [1] : []
+        content {
+          volume_id = "v"
+          fs_type   = "ext4"
+          read_only = true
+        }
+      }
+      dynamic "fc" {
+        for_each = each.key == "fc" ? [1] : []
+        content {
+          lun          = 2
+          target_ww_ns = ["a", "b"]
+          fs_type      = "ext4"
+          read_only    = true
+        }
+      }
+      dynamic "flex_volume" {
+        for_each = each.key == "flex_volume" ? [1] : []
+        content {
+          driver    = "a/b"
+          options   = { a = "b" }
+          fs_type   = "ext4"
+          read_only = true
+          secret_ref {
+            name      = "s"
+            namespace = "n"
+          }
+        }
+      }
+      dynamic "flocker" {
+        for_each = each.key == "flocker" ? [1] : []
+        content { dataset_name = "n" }
+      }
+      dynamic "gce_persistent_disk" {
+        for_each = each.key == "gce_persistent_disk" ? [1] : []
+        content {
+          pd_name   = "p"
+          partition = 2
+          fs_type   = "ext4"
+          read_only = true
+        }
+      }
+      dynamic "glusterfs" {
+        for_each = each.key == "glusterfs" ? [1] : []
+        content {
+          endpoints_name = "e"
+          path           = "p"
+          read_only      = true
+        }
+      }
+      dynamic "iscsi" {
+        for_each = each.key == "iscsi" ? [1] : []
+        content {
+          iqn           = "iqn.2001-04.com.example:s"
+          target_portal = "10.0.0.2:3260"
+          fs_type       = "ext4"
+          read_only     = true
+        }
+      }
+      dynamic "nfs" {
+        for_each = each.key == "nfs" ? [1] : []
+        content {
+          server    = "s"
+          path      = "/p"
+          read_only = true
+        }
+      }
+      dynamic "photon_persistent_disk" {
+        for_each = each.key == "photon_persistent_disk" ? [1] : []
+        content { pd_id = "p" }
+      }
+      dynamic "quobyte" {
+        for_each = each.key == "quobyte" ? [1] : []
+        content {
+          registry = "r:1"
+          volume   = "v"
+        }
+      }
+      dynamic "rbd" {
+        for_each = each.key == "rbd" ? [1] : []
+        content {
+          ceph_monitors = ["a", "b"]
+          rbd_image     = "i"
+          secret_ref {
+            name      = "s"
+            namespace = "n"
+          }
+        }
+      }
+      dynamic "vsphere_volume" {
+        for_each = each.key == "vsphere_volume" ? [1] : []
+        content { volume_path = "p" }
+      }
+    }
+  }
+}

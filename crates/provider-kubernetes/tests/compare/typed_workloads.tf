@@ -199,7 +199,10 @@ resource "kubernetes_job_v1" "full" {
       }
       rule {
         action = "Ignore"
-        on_pod_condition { type = "DisruptionTarget" }
+        on_pod_condition {
+          type   = "DisruptionTarget"
+          status = "False"
+        }
       }
     }
     template {

@@ -327,7 +327,9 @@ volume {
 volume {
   name = "secret"
   secret {
-    secret_name = "s"
+    secret_name  = "s"
+    default_mode = "0400"
+    optional     = true
     items {
       key  = "k"
       path = "p"
