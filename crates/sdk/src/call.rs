@@ -188,7 +188,8 @@ pub(crate) fn is_changed(prior: &Value, planned: &Value, path: &str) -> bool {
     }
 }
 
-fn merge_patch(old: &Json, new: Json) -> Json {
+/// The JSON merge patch (RFC 7386) that turns one object into the other.
+pub fn merge_patch(old: &Json, new: Json) -> Json {
     let (Json::Object(old), Json::Object(entries)) = (old, &new) else { return new };
     let removed = old.keys().filter(|key| !entries.contains_key(*key));
     let changed = entries.iter().filter(|(key, new)| old.get(*key) != Some(new));

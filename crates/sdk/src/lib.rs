@@ -27,7 +27,7 @@ mod settle;
 mod table;
 
 pub use access::{Access, plain_json};
-pub use call::Call;
+pub use call::{Call, merge_patch};
 pub use context::Context;
 pub use data::{DataSource, Ephemeral};
 pub use deadline::{Deadline, Progress};

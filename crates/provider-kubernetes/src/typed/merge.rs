@@ -55,17 +55,6 @@ fn by_name(items: &[Json]) -> Option<HashMap<&str, &Json>> {
     named.collect::<Option<HashMap<_, _>>>().filter(|named| named.len() == items.len())
 }
 
-/// The merge patch (RFC 7386) that turns one object into the other.
-pub fn patch(from: &Json, to: &Json) -> Json {
-    let (Some(from), Some(to)) = (from.as_object(), to.as_object()) else { return to.clone() };
-    let removed = from.keys().filter(|key| !to.contains_key(*key));
-    let changed = to.iter().filter_map(|(key, new)| match from.get(key) {
-        Some(old) if old == new => None,
-        old => Some((key.clone(), patch(old.unwrap_or(&Json::Null), new))),
-    });
-    Json::Object(removed.map(|key| (key.clone(), Json::Null)).chain(changed).collect())
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -95,15 +84,5 @@ mod tests {
             carry_over(&mut live, &case[1], &case[2]);
             assert_eq!(live, case[3], "{case}");
         }
-    }
-
-    #[test]
-    fn a_patch_holds_only_differences() {
-        let from = json!({"same": [1], "gone": 1, "deep": {"same": 1, "changed": 1}});
-        let to = json!({"same": [1], "new": {"a": 1}, "deep": {"same": 1, "changed": 2}});
-        assert_eq!(
-            patch(&from, &to),
-            json!({"gone": null, "new": {"a": 1}, "deep": {"changed": 2}})
-        );
     }
 }

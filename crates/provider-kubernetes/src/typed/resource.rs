@@ -1,5 +1,6 @@
 //! The life of an object that a table describes.
 
+use terrane_sdk::merge_patch;
 use terrane_sdk::net::StatusCode;
 use terrane_sdk::prelude::*;
 
@@ -51,7 +52,7 @@ impl Kind {
             if wanted == live {
                 return Ok(live);
             }
-            let mut patch = merge::patch(&live, &wanted);
+            let mut patch = merge_patch(&live, wanted);
             patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
             match objects.patch(address.name, &patch).await {
                 Err(error)
