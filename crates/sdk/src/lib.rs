@@ -16,6 +16,7 @@ mod error;
 mod flat;
 mod function;
 mod instance;
+mod pairing;
 mod planner;
 mod provider;
 mod reference;

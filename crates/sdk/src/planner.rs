@@ -3,6 +3,7 @@
 use terrane_provider::Nesting;
 use terrane_value::{Data, Path, Step, Str, Type, Value};
 
+use crate::pairing::Pairing;
 use crate::schema::Style;
 use crate::table::Nested;
 use crate::{Access, Field, Schema, Table};
@@ -191,16 +192,13 @@ impl Planner {
         let may_have_moved = self.style == Style::Strict
             && nested.nesting == Nesting::List
             && priors.len() != config.children().len();
-        let mut first_unclaimed = 0;
+        let mut pairing = Pairing::new(priors, Some(table));
         let planned = config.map_children(|step, config| {
-            while unclaimed.get(first_unclaimed).is_some_and(Option::is_none) {
-                first_unclaimed += 1;
-            }
             let position = match &step {
                 Step::Index(index) => Some(*index),
-                Step::Element(_) => (first_unclaimed..priors.len()).find(|&at| {
-                    unclaimed[at].is_some() && self.is_unchanged(table, &priors[at], config)
-                }),
+                Step::Element(_) => {
+                    pairing.claim(config, |prior| self.is_unchanged(table, prior, config))
+                }
                 Step::Key(key) | Step::Attribute(key) => {
                     prior.and_then(|prior| prior.as_fields()?.position(key))
                 }

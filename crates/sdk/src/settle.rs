@@ -4,6 +4,7 @@ use terrane_provider::Nesting;
 use terrane_value::{Data, Value};
 
 use crate::access::zero;
+use crate::pairing::Pairing;
 use crate::schema::Style;
 use crate::{Access, Field, Schema, Table};
 
@@ -46,13 +47,16 @@ fn keep_spelling(table: &Table, found: &Value, prior: Option<&Value>) -> Value {
             return old.clone();
         }
         let settled = match &field.nested {
-            Some(nested) if nested.nesting == Nesting::Set => found.map_children(|_, found| {
-                let is_it = |old: &&Value| keep_spelling(&nested.table, found, Some(old)) == **old;
-                let old = old
-                    .child(&terrane_value::Step::Element(found.clone()))
-                    .or_else(|| old.children().iter().find(is_it));
-                keep_spelling(&nested.table, found, old)
-            }),
+            Some(nested) if nested.nesting == Nesting::Set => {
+                let mut pairing = Pairing::new(old.children(), Some(&nested.table));
+                found.map_children(|step, found| {
+                    let is_it =
+                        |old: &Value| keep_spelling(&nested.table, found, Some(old)) == *old;
+                    let old = (old.child(&step))
+                        .or_else(|| Some(&old.children()[pairing.claim(found, is_it)?]));
+                    keep_spelling(&nested.table, found, old)
+                })
+            }
             Some(nested) => nested
                 .map_objects(found, prior, |found, old| keep_spelling(&nested.table, found, old)),
             None => return found.clone(),
@@ -72,10 +76,10 @@ fn fill(planned: &Value, found: &Value) -> Value {
         _ if planned.is_wholly_known() => planned.clone(),
         Data::Unknown(_) => found.unknown_as_null(),
         Data::Set(_) => {
-            let mut unclaimed: Vec<_> = found.children().iter().collect();
+            let mut pairing = Pairing::new(found.children(), None);
             planned.map_children(|_, planned| {
-                match unclaimed.iter().position(|it| fits(planned, it)) {
-                    Some(position) => fill(planned, unclaimed.remove(position)),
+                match pairing.claim(planned, |it| fits(planned, it)) {
+                    Some(position) => fill(planned, &found.children()[position]),
                     None => planned.unknown_as_null(),
                 }
             })

@@ -1,5 +1,7 @@
 //! What is planned and stored under the strict contract.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use terrane_sdk::harness::{Action, UNKNOWN};
 use terrane_sdk::prelude::*;
 
@@ -131,4 +133,27 @@ async fn real_drift_is_seen() {
         r#".tags: null -> ["x"]"#,
     ];
     assert_eq!(change.differences(), expected);
+}
+
+#[tokio::test]
+async fn the_elements_of_a_large_set_are_not_each_compared_with_all() {
+    static COMPARISONS: AtomicUsize = AtomicUsize::new(0);
+    let same = |old: &Value, new: &Value| {
+        COMPARISONS.fetch_add(1, Ordering::Relaxed);
+        same::ignoring_case()(old, new)
+    };
+    let rule = [int("port").required(), string("kind").same(same), string("id").computed()];
+    let echo = Echo::new(Schema::new([object_set("rules", rule)]), |json| {
+        for rule in json["rules"].as_array_mut().into_iter().flatten() {
+            (rule["id"], rule["kind"]) = (rule["port"].to_string().into(), "TCP".into());
+        }
+    });
+    let rules = |ports: std::ops::Range<u32>| json!({ "rules": Json::from_iter(ports.map(|it| json!({ "port": it, "kind": "tcp" }))) });
+    let harness = harness(echo).await;
+    let mut object = harness.object("t");
+    for config in [rules(1..200), rules(100..300)] {
+        object.apply(&config).await.unwrap();
+        assert_eq!(object.plan(&config).await.unwrap().action, Action::None);
+    }
+    assert!(COMPARISONS.load(Ordering::Relaxed) < 200 * 30);
 }
