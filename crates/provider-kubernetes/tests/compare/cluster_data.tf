@@ -1,4 +1,5 @@
 # setup: kubectl delete --ignore-not-found -f parts/node.yaml && kubectl create -f parts/node.yaml
+# setup: parts/await '^spare node.kubernetes.io/unschedulable$' node listed -o 'jsonpath={.spec.taints[*].key}'
 # The official ID is a digest of how Go prints the nodes.
 # ignore: ^data.kubernetes_nodes.\w+ state.id
 # Other cases make namespaces.

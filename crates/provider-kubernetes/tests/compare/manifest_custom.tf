@@ -1,4 +1,5 @@
-# setup: kubectl apply -f parts/definitions.yaml && kubectl wait --for condition=Established -f parts/definitions.yaml
+# setup: kubectl apply -f parts/definitions.yaml
+# setup: parts/await '' widgets,blobs
 # drift: -n compare patch widget first --type merge -p '{"spec":{"ratio":9}}'
 
 resource "kubernetes_manifest" "widget" {

@@ -1,4 +1,5 @@
 # setup: kubectl delete --ignore-not-found -f parts/targets.yaml && kubectl create -f parts/targets.yaml
+# setup: parts/await '^$' node part-node -o 'jsonpath={.spec.taints[*].key}'
 # drift: -n compare patch configmap part-data -p '{"data":{"taken":"back"},"metadata":{"labels":{"ours":null}}}'
 # drift: -n compare set env deployment/part-web PLAIN=drifted
 # drift: taint node part-node team=other:NoSchedule --overwrite
