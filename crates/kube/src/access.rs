@@ -68,10 +68,11 @@ impl Access {
     /// These settings, and those of `base` where they have none.
     pub fn over(self, base: Self) -> Self {
         Self {
+            // Whoever names an authority wants it checked, and another server has its own name.
+            is_insecure: self.is_insecure || (base.is_insecure && self.authority.is_none()),
+            server_name: self.server_name.or(base.server_name.filter(|_| self.server.is_none())),
             server: self.server.or(base.server),
             authority: self.authority.or(base.authority),
-            is_insecure: self.is_insecure || base.is_insecure,
-            server_name: self.server_name.or(base.server_name),
             proxy: self.proxy.or(base.proxy),
             token_file: self.token_file.or(base.token_file.filter(|_| self.token.is_none())),
             token: self.token.or(base.token),

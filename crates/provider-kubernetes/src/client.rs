@@ -14,6 +14,8 @@ const RETRY: Retry = Retry::times(6);
 pub struct Client {
     pub api: Api,
     pub catalog: Catalog,
+    /// The official 2.33.0 would send manifests to another cluster: for them its variables win.
+    pub has_rival_cluster: bool,
     pub ignore_annotations: Vec<Regex>,
     pub ignore_labels: Vec<Regex>,
 }
@@ -58,8 +60,20 @@ impl terrane_sdk::Api for Client {
     }
 
     async fn configure(setup: &Setup) -> Result<Self> {
+        // Validation does not see the environment, and the two may name different clusters.
+        let is_set = |name| setup.config.get(name).is_some_and(|value| !value.is_blank());
+        if is_set("config_path") && is_set("config_paths") {
+            let reason =
+                "This conflicts with KUBE_CONFIG_PATH in the environment. Unset one of them.";
+            return Err(Error::new(reason).at("config_paths"));
+        }
+        let ours = cluster(setup, &setup.config);
+        let by_variables = overridden(setup)?.map(|config| cluster(setup, &config));
         Ok(Self {
-            api: Api::new(cluster(setup)),
+            has_rival_cluster: matches!(
+                (&ours, by_variables), (Ok(ours), Some(Ok(theirs))) if ours.server() != theirs.server()
+            ),
+            api: Api::new(ours),
             catalog: Catalog::default(),
             ignore_annotations: patterns(&setup.config, "ignore_annotations")?,
             ignore_labels: patterns(&setup.config, "ignore_labels")?,
@@ -72,8 +86,26 @@ fn patterns(config: &Value, name: &str) -> Result<Vec<Regex>> {
     config.texts(name).into_iter().map(compile).collect()
 }
 
-fn cluster(setup: &Setup) -> ApiResult<Cluster> {
-    let config = &setup.config;
+/// The settings if the variables that pick a cluster went before their arguments, where that differs.
+fn overridden(setup: &Setup) -> Result<Option<Value>> {
+    let mut config = setup.config.clone();
+    for (name, variable) in [
+        ("host", "KUBE_HOST"),
+        ("config_path", "KUBE_CONFIG_PATH"),
+        ("config_context", "KUBE_CTX"),
+        ("config_context_cluster", "KUBE_CTX_CLUSTER"),
+    ] {
+        if let Some(text) = setup.env(variable) {
+            config = config.with(name, Value::string(text))?;
+        }
+    }
+    if setup.env("KUBE_CONFIG_PATHS").is_some() {
+        config = config.with("config_paths", Value::null(Type::list(Type::String)))?;
+    }
+    Ok(Some(config).filter(|config| *config != setup.config))
+}
+
+fn cluster(setup: &Setup, config: &Value) -> ApiResult<Cluster> {
     let text = |name| config.text(name).filter(|text| !text.is_empty()).map(str::to_owned);
     let texts = |name| config.texts(name).into_iter().map(str::to_owned).collect();
     let secret = |name| text(name).map(Secret::new);

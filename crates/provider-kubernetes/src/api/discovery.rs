@@ -32,17 +32,6 @@ struct Entry {
     namespaced: bool,
 }
 
-#[derive(Deserialize)]
-struct Group {
-    versions: Vec<Version>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Version {
-    group_version: String,
-}
-
 impl Api {
     /// `None` if the server does not serve that kind in that version.
     pub async fn kind(&self, api_version: &str, name: &str) -> ApiResult<Option<Arc<Kind>>> {
@@ -63,22 +52,6 @@ impl Api {
             }
         }
         Ok(kinds.get(&key).cloned())
-    }
-
-    /// Whether a custom kind is served in no version at all. A built-in kind may have moved to
-    /// another group, with its objects.
-    pub async fn is_undefined(&self, api_version: &str, name: &str) -> ApiResult<bool> {
-        let group = api_version.split_once('/').map_or("", |(group, _)| group);
-        if !group.contains('.') || group.ends_with(".k8s.io") {
-            return Ok(false);
-        }
-        let group: Option<Group> = found(self.get(["apis", group]).await)?;
-        for version in group.into_iter().flat_map(|group| group.versions) {
-            if self.kind(&version.group_version, name).await?.is_some() {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 }
 

@@ -14,6 +14,8 @@ pub struct ApiError {
     pub reason: String,
     pub message: String,
     pub causes: Vec<Cause>,
+    /// The server said which object it means, as it does not when it serves no such path.
+    pub(super) names_object: bool,
     /// The connection failed or broke, as it may while a server restarts.
     is_unreachable: bool,
 }
@@ -38,6 +40,7 @@ struct Status {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Details {
+    name: String,
     causes: Vec<Cause>,
 }
 
@@ -71,6 +74,7 @@ impl ApiError {
                 _ if message.is_empty() => response.error().to_string(),
                 _ => printable(&message),
             },
+            names_object: !details.name.is_empty(),
             causes: details.causes.into_iter().map(clean).collect(),
             is_unreachable: false,
         }

@@ -35,6 +35,12 @@ impl<'a> Owned<'a> {
         }))
     }
 
+    /// Whether the value at a path is owned with nothing in it singled out.
+    pub fn is_bare(self, path: &[&str]) -> bool {
+        let set = path.iter().fold(self, |owned, name| owned.field(name)).0;
+        set.and_then(Json::as_object).is_some_and(serde_json::Map::is_empty)
+    }
+
     /// The owned part of a value, or null.
     pub fn extract(self, json: &Json) -> Json {
         match (self.0.and_then(Json::as_object), json) {

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use terrane_net::{Request, Retry, Url};
 use tokio::sync::Mutex;
 
-use super::{Api, ApiResult, Objects};
+use super::{Api, ApiResult, Objects, found};
 
 /// The single reads that earn one more page, so that a few objects among very many cost little.
 const READS_PER_PAGE: usize = 16;
@@ -60,17 +60,30 @@ impl Objects<'_> {
     /// Like [`Self::get`], for a refresh. What no listing shows is asked for by name, so an object
     /// is still gone only by its own 404, and a user who may not list loses nothing.
     pub async fn refresh(&self, name: &str) -> ApiResult<Option<Json>> {
+        found(self.read(name).await)
+    }
+
+    /// For a kind that can come and go. Discovery may list it while the server that answers does
+    /// not serve it, and then says "not found" of the path.
+    pub async fn refresh_if_served(&self, name: &str) -> ApiResult<Option<Json>> {
+        match self.read(name).await {
+            Err(error) if !error.names_object => Err(error),
+            outcome => found(outcome),
+        }
+    }
+
+    async fn read(&self, name: &str) -> ApiResult<Json> {
         let ahead = &self.api.read_ahead;
         // Secrets that nobody asked for are not fetched.
-        if self.plural == "secrets" || ahead.has_written.load(Ordering::Relaxed) {
-            return self.get(name).await;
+        if self.plural != "secrets" && !ahead.has_written.load(Ordering::Relaxed) {
+            let url = self.url(&[])?;
+            let listing = ahead.listings.lock().await.entry(url.clone()).or_default().clone();
+            if let Some(mut object) = listing.lock().await.take(self.api, url, name).await {
+                object["apiVersion"] = self.api_version.into();
+                return Ok(object);
+            }
         }
-        let url = self.url(&[])?;
-        let listing = ahead.listings.lock().await.entry(url.clone()).or_default().clone();
-        let listed = listing.lock().await.take(self.api, url, name).await;
-        let Some(mut object) = listed else { return self.get(name).await };
-        object["apiVersion"] = self.api_version.into();
-        Ok(Some(object))
+        self.api.json(Request::get(self.url(&[name])?)).await
     }
 }
 

@@ -35,6 +35,13 @@ impl<'a> Address<'a> {
         Self::at(resource, Self::paths(attribute))
     }
 
+    /// `object` has each part as text, unless `computed_fields` has left it unknown.
+    pub fn planned(resource: &'a Value) -> Self {
+        let is_known = |path: &String| resource.find(path).is_some_and(Value::is_known);
+        let is_typed = Self::paths("object").iter().all(is_known);
+        Self::of(resource, if is_typed { "object" } else { "manifest" })
+    }
+
     /// From `api_version` and `kind`, and from `namespace` and `name` in `block`.
     pub fn from_arguments(resource: &'a Value, block: &str) -> Self {
         let inner = |name| format!("{block}.{name}");
@@ -65,6 +72,21 @@ impl<'a> Address<'a> {
             ))
             .at(argument)
             .deferring(Deferral::ResourceConfigUnknown)
+        })
+    }
+
+    /// The kind of a stored object. One that is not served proves nothing about its objects: the
+    /// version may be switched off, or an aggregated API unregistered or still starting.
+    pub async fn still_served(&self, api: &Api) -> Result<Arc<Kind>> {
+        api.kind(self.api_version, self.kind).await?.ok_or_else(|| {
+            Error::new(format!(
+                "The cluster does not serve this kind in {:?} now, so {} may or may not exist. If it \
+                 was deleted with its definition, remove it from the state with `state rm`. If \
+                 another version is served, remove it and import it under that.",
+                self.api_version,
+                self.describe()
+            ))
+            .deferring(Deferral::AbsentPrerequisite)
         })
     }
 

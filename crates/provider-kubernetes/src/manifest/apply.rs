@@ -9,17 +9,17 @@ use super::convert::{settable, to_json};
 use super::forecast::{Place, settle};
 use super::shape::Shape;
 use super::wait::Goal;
-use super::{Address, Cx, misfit, stored_kind, time_limit, with_object};
+use super::{Address, Cx, deadline, misfit, with_object};
 use crate::api::{Manager, Objects, Owned, Propagation};
 use crate::typed::progress::Unready;
 
 pub async fn write(cx: &Cx, prior: &Value, planned: &Value) -> Result<Remote> {
     let operation = if prior.is_null() { Operation::Create } else { Operation::Update };
-    let (client, deadline) = (cx.api()?, cx.deadline(time_limit(planned, operation)));
+    let (client, deadline) = (cx.api()?, deadline(cx, operation, planned));
     let (Some(manifest), Some(promised)) = (planned.get("manifest"), planned.get("object")) else {
         return Err(Error::new("The plan has no manifest."));
     };
-    let address = Address::of(planned, "object");
+    let address = Address::planned(planned);
     let kind = address.served(&client.api, "manifest").await?;
     let shapes = client.catalog.shapes(&client.api, &kind).await?;
     let (objects, shape) = (kind.objects(&client.api, address.namespace), &*shapes.settable);
@@ -100,8 +100,8 @@ async fn wait(
 
 pub async fn delete(cx: &Cx, prior: &Value) -> Result<()> {
     let (client, address) = (cx.api()?, Address::of(prior, "object"));
-    let deadline = cx.deadline(time_limit(prior, Operation::Delete));
-    let Some(kind) = stored_kind(client, address).await? else { return Ok(()) };
+    let deadline = deadline(cx, Operation::Delete, prior);
+    let kind = deadline.bound(address.still_served(&client.api)).await??;
     let objects = kind.objects(&client.api, address.namespace);
     deadline.bound(objects.delete(address.name, Propagation::Default)).await??;
     let look = || async {

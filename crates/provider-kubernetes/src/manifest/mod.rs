@@ -15,7 +15,7 @@ use std::sync::Arc;
 use terrane_sdk::prelude::*;
 use terrane_sdk::protocol::{ApplyRequest, ImportTarget, PlanRequest, Planned, Remote};
 use terrane_sdk::value::PathError;
-use terrane_sdk::{Context, RawResource, async_trait};
+use terrane_sdk::{Context, Deadline, RawResource, async_trait};
 
 pub use address::Address;
 pub use convert::from_json;
@@ -40,18 +40,22 @@ impl RawResource<Client> for Manifest {
 
     async fn read(&self, cx: &Cx, current: &Remote) -> Result<Remote> {
         let (client, address) = (cx.api()?, Address::of(&current.value, "object"));
-        let read = async {
-            let Some(kind) = stored_kind(client, address).await? else { return Ok(None) };
-            fetch(client, &kind, address).await
-        };
-        match cx.deadline(time_limit(&current.value, Operation::Read)).bound(read).await?? {
+        if client.has_rival_cluster {
+            let detail = "The provider block names one cluster, and a KUBE_ variable another. This \
+                          provider follows the block. The official 2.33.0 follows the variable for \
+                          manifests, so check where they were made. Then unset the variable.";
+            cx.warn("Manifests may be in another cluster", detail);
+        }
+        let read =
+            async { fetch(client, &*address.still_served(&client.api).await?, address).await };
+        match deadline(cx, Operation::Read, &current.value).bound(read).await?? {
             Some(object) => with_object(cx, current, object),
             None => Ok(Remote::new(Value::null(cx.schema.table().ty().clone()))),
         }
     }
 
     async fn plan(&self, cx: &Cx, request: PlanRequest<'_>) -> Result<Planned> {
-        let deadline = cx.deadline(time_limit(request.config, Operation::Read));
+        let deadline = deadline(cx, Operation::Read, request.config);
         // A new object can be planned before its cluster exists, with nothing known about it.
         let client = match cx.api() {
             Err(_) if !cx.can_defer && request.prior.value.is_null() => None,
@@ -90,26 +94,10 @@ impl RawResource<Client> for Manifest {
 }
 
 async fn fetch(client: &Client, kind: &Kind, address: Address<'_>) -> Result<Option<Value>> {
-    let Some(stored) = kind.objects(&client.api, address.namespace).refresh(address.name).await?
-    else {
-        return Ok(None);
-    };
+    let objects = kind.objects(&client.api, address.namespace);
+    let Some(stored) = objects.refresh_if_served(address.name).await? else { return Ok(None) };
     let shapes = client.catalog.shapes(&client.api, kind).await?;
     Ok(Some(convert::settable(&shapes.settable, stored)))
-}
-
-/// `None` if the kind's definition was deleted, and its objects with it.
-async fn stored_kind(client: &Client, address: Address<'_>) -> Result<Option<Arc<Kind>>> {
-    let Address { api_version, kind, .. } = address;
-    let served = client.api.kind(api_version, kind).await?;
-    if served.is_some() || client.api.is_undefined(api_version, kind).await? {
-        return Ok(served);
-    }
-    Err(Error::new(format!(
-        "The cluster no longer serves {api_version:?}, but {} may still exist in another version. \
-         Remove it from the state, and import it under a version that is served.",
-        address.describe()
-    )))
 }
 
 fn with_object(cx: &Cx, resource: &Remote, object: Value) -> Result<Remote> {
@@ -121,11 +109,8 @@ fn with_object(cx: &Cx, resource: &Remote, object: Value) -> Result<Remote> {
     })
 }
 
-fn time_limit(resource: &Value, operation: Operation) -> std::time::Duration {
-    let given = resource.text(&format!("timeouts.{}", operation.name()));
-    given
-        .and_then(|text| text.parse::<jiff::SignedDuration>().ok()?.try_into().ok())
-        .unwrap_or(minutes(10))
+fn deadline(cx: &Cx, operation: Operation, resource: &Value) -> Deadline {
+    cx.deadline(cx.schema.time_limit(operation, resource))
 }
 
 /// A manifest that does not fit its kind.

@@ -34,6 +34,7 @@ pub fn schema() -> Schema {
     ]);
     Schema::new(table.check(validate))
         .version(1)
+        .default_timeout(minutes(10))
         .identity(identity())
         .import("apiVersion={apiVersion},kind={kind},namespace={namespace},name={name}")
         .doc("An object of any kind, written by server-side apply.")

@@ -94,6 +94,21 @@ fn existing<'a>(object: &'a mut Json, path: &[&str]) -> Option<&'a mut Json> {
     path.iter().try_fold(object, |json, name| json.get_mut(name))
 }
 
+/// A map that was applied empty is claimed as an atomic value is, but its keys belong to others.
+fn owned_part(manager: &str, stored: &Json, resource: &Value) -> Json {
+    let owned = Owned::by(manager, stored);
+    let mut part = owned.extract(stored);
+    let of_template = [template(resource), &["metadata", "annotations"]].concat();
+    let is_config_map = resource.text("kind").is_none_or(|kind| kind == "ConfigMap");
+    let maps = [&["metadata", "labels"][..], &["metadata", "annotations"], &of_template];
+    for path in maps.into_iter().chain(is_config_map.then_some(&["data"][..])) {
+        if let Some(map) = existing(&mut part, path).filter(|_| owned.is_bare(path)) {
+            *map = json!({});
+        }
+    }
+    part
+}
+
 struct Applied<P>(P);
 
 impl<P: Part> Applied<P> {
@@ -113,7 +128,7 @@ impl<P: Part> Applied<P> {
                 return Ok(Progress::Done(None));
             };
             // Whatever a manager leaves out is removed, and other resources may go by the same name.
-            let mut body = Owned::by(manager.name, &stored).extract(&stored);
+            let mut body = owned_part(manager.name, &stored, &cx.object);
             self.0.remove(&cx.prior, &mut body);
             if !is_removal {
                 self.0.add(cx, &mut body)?;
@@ -163,7 +178,7 @@ impl<P: Part> Resource for Applied<P> {
 
     async fn read(&self, cx: &Call<Client>) -> Result<Option<Json>> {
         let (api, address) = (&cx.api.api, self.address(&cx.object));
-        let kind = address.served(api, "kind").await?;
+        let kind = address.still_served(api).await?;
         let Some(object) = kind.objects(api, address.namespace).get(address.name).await? else {
             // Were it dropped from the state, every apply would fail to make it again.
             let advice = "Make it again, or remove this resource from the configuration.";

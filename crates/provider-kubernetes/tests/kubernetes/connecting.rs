@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use terrane_sdk::{Access, Json, json};
 use terrane_testkit::http::{Received, Reply, Server};
 
-use crate::session::{Session, quiet, said};
+use crate::session::{Session, quiet, said, value};
 
 const VERSION: &str = "kubernetes_server_version";
 
@@ -158,4 +158,26 @@ async fn a_socks_proxy_carries_tls() {
     });
     assert_eq!(signs_in(&server, direct(&server, settings), &[]).await, "Bearer t");
     assert_eq!(format!("127.0.0.1:{}", heard.try_recv().unwrap()), server.host());
+}
+
+#[tokio::test]
+async fn a_variable_does_not_lead_away_from_the_configured_files() {
+    let session = Session::unconfigured(&[("KUBE_CONFIG_PATH", "other")]);
+    let config = session.schema.config().coerce(&value(&json!({ "config_paths": ["a"] }))).unwrap();
+    let refused = said(&session.provider.configure(&config, "").await);
+    assert!(refused.starts_with(".config_paths: This conflicts with KUBE_CONFIG"), "{refused}");
+}
+
+#[tokio::test]
+async fn arguments_set_aside_how_a_kubeconfig_checks_the_server() {
+    let (home, server) = (TempDir::new().unwrap(), Server::start_tls(version));
+    let mut cluster = json!({ "server": server.url(""), "tls-server-name": "other.test" });
+    let misnamed = kubeconfig(&home, "misnamed", cluster.clone(), ["a", "b"]);
+    signs_in(&server, direct(&server, json!({ "config_path": misnamed })), &[]).await;
+
+    cluster["insecure-skip-tls-verify"] = true.into();
+    let mut settings = json!({ "config_path": kubeconfig(&home, "lax", cluster, ["a", "b"]) });
+    signs_in(&server, settings.clone(), &[]).await;
+    settings["cluster_ca_certificate"] = server.certificate().into();
+    assert!(refusal(settings, &[]).await.contains("secure connection failed"));
 }

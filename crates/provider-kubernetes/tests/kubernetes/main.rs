@@ -4,6 +4,7 @@ mod api;
 mod connecting;
 mod functions;
 mod manifest;
+mod parts;
 mod session;
 mod typed;
 

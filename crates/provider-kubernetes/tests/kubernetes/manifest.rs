@@ -16,6 +16,8 @@ struct Widgets {
     stored: Option<Json>,
     /// Answers every request about the widget itself.
     failure: Option<Reply>,
+    /// Answers every request for the kinds that are served.
+    discovery: Option<Reply>,
     /// The one version that is served.
     version: &'static str,
 }
@@ -43,10 +45,8 @@ fn answer(state: &mut Widgets, request: &Received) -> Reply {
         (_, path) if path.contains("customresourcedefinitions") => {
             return status(403, "Forbidden", "no");
         }
+        (_, "/apis/example.com/v1") if let Some(reply) = &state.discovery => return reply.clone(),
         _ if state.version.is_empty() => None,
-        (_, "/apis/example.com") => {
-            Some(json!({ "versions": [{ "groupVersion": group_version }] }))
-        }
         (_, path) if path == format!("/apis/{group_version}") => Some(
             json!({ "resources": [{ "name": "widgets", "kind": "Widget", "namespaced": true }] }),
         ),
@@ -56,7 +56,8 @@ fn answer(state: &mut Widgets, request: &Received) -> Reply {
         ("DELETE", _) => state.stored.take(),
         _ => state.stored.clone(),
     };
-    found.map_or(status(404, "NotFound", "absent"), |json| Reply::json(200, &json))
+    let absent = json!({ "kind": "Status", "reason": "NotFound", "details": { "name": "w" } });
+    found.map_or(Reply::json(404, &absent), |json| Reply::json(200, &json))
 }
 
 fn defaulted(mut widget: Json) -> Json {
@@ -270,10 +271,10 @@ async fn only_what_is_known_to_be_gone_leaves_the_state() {
     for (version, failure, is_gone) in [
         ("v1", Some(status(403, "Forbidden", "no")), false),
         ("v2", None, false),
-        ("", None, true),
+        ("", None, false),
         ("v1", None, true),
     ] {
-        *rig.state.lock().unwrap() = Widgets { stored: None, failure, version };
+        *rig.state.lock().unwrap() = Widgets { failure, version, ..Widgets::default() };
         let session = Session::on(&rig.server).await;
         let read = session.provider.read(TYPE, &made, None).await;
         assert_eq!(read.value.map(|it| it.value.is_null()), is_gone.then_some(true));
@@ -281,6 +282,51 @@ async fn only_what_is_known_to_be_gone_leaves_the_state() {
         assert_eq!(
             (deleted.has_errors(), deleted.value.unwrap().value.is_null()),
             (!is_gone, is_gone)
+        );
+    }
+}
+
+#[tokio::test]
+async fn no_fault_of_discovery_looks_like_a_deleted_object() {
+    let rig = Rig::new().await;
+    let made = rig.settle(None, &widget(json!({}))).await;
+    let no_path = || Some(Reply::new(404, "404 page not found").header("audit-id", "1"));
+    for (discovery, failure) in [
+        (Some(Reply::json(200, &json!({ "resources": [] }))), None),
+        (Some(Reply::json(200, &json!({}))), None),
+        (Some(status(403, "Forbidden", "no")), None),
+        (Some(status(503, "ServiceUnavailable", "down").header("retry-after", "0")), None),
+        (no_path(), None),
+        (None, no_path()),
+        (None, Some(status(404, "NotFound", "the server could not find the requested resource"))),
+    ] {
+        *rig.state.lock().unwrap() = Widgets { stored: None, failure, discovery, version: "v1" };
+        let read = Session::on(&rig.server).await.provider.read(TYPE, &made, None).await;
+        assert!(read.has_errors() && read.value.is_none(), "{read:?}");
+    }
+}
+
+#[tokio::test]
+async fn what_names_the_object_is_never_left_to_the_server() {
+    for path in ["metadata", "metadata.namespace", "metadata.name", "kind"] {
+        let (rig, mut arguments) = (Rig::new().await, widget(json!({})));
+        arguments["computed_fields"] = json!([path, "metadata.labels"]);
+        let made = rig.settle(None, &arguments).await;
+        assert_eq!(made.value.text("object.metadata.name"), Some("w"));
+    }
+}
+
+#[tokio::test]
+async fn a_variable_that_names_another_cluster_is_warned_of() {
+    let (rig, other) = (Rig::new().await, Rig::new().await);
+    let made = rig.settle(None, &widget(json!({}))).await;
+    let host = rig.server.url("");
+    for (variable, warnings) in [(rig.server.url("/"), 0), (other.server.url(""), 1)] {
+        let session = Session::new(json!({ "host": host }), &[("KUBE_HOST", &variable)]).await;
+        let read = session.provider.read(TYPE, &made, None).await;
+        assert_eq!(
+            (read.problems.len(), read.value.unwrap().value),
+            (warnings, made.value.clone())
         );
     }
 }
