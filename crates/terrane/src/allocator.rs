@@ -41,8 +41,8 @@ fn advised(block: *mut u8, size: usize) -> *mut u8 {
         #[cfg(target_os = "linux")]
         // SAFETY: this advice reads and writes nothing, whatever the range.
         unsafe {
-            let before = block.addr() % HUGE_PAGE;
-            libc::madvise(block.wrapping_sub(before).cast(), before + size, libc::MADV_HUGEPAGE);
+            let skipped = block.align_offset(HUGE_PAGE);
+            libc::madvise(block.wrapping_add(skipped).cast(), size - skipped, libc::MADV_HUGEPAGE);
         }
     }
     block
