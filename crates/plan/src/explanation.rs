@@ -123,6 +123,7 @@ pub enum Fact {
     /// A function whose result can differ from run to run, with the file that it reads, if any.
     Function(Str, Option<Value>),
     Workspace,
+    Directory(Directory),
     /// What was found above would not give the object's value either.
     Besides,
     Drifted {
@@ -154,6 +155,15 @@ pub enum Fact {
     EmptyState,
     Undeclared,
     RemovedBlock,
+}
+
+/// One whose path goes into a value, which then changes with no edit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Directory {
+    Working,
+    Home,
+    /// That of the subject.
+    Module,
 }
 
 /// Where a variable's value comes from.

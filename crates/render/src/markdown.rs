@@ -49,7 +49,7 @@ pub fn plan(
     let grave = sections.partition_point(|section| section.kind().is_destructive());
     let (grave, mild) = sections.split_at_mut(grave);
     for tier in [grave, mild] {
-        if !tier.iter_mut().all(|section| section.take_names(&mut room)) {
+        if !take_names(tier, &mut room) {
             break;
         }
         if has_diffs {
@@ -85,12 +85,6 @@ impl<'r> Section<'r> {
         self.entries[0].kind
     }
 
-    /// Returns whether all of them fit.
-    fn take_names(&mut self, room: &mut usize) -> bool {
-        self.names.extend(self.entries.iter().map_while(|entry| spend(room, name_line(entry))));
-        self.names.len() == self.entries.len()
-    }
-
     /// One that is too long does not keep out those after it.
     fn take_diffs(&mut self, story: &Story, room: &mut usize) {
         self.diffs
@@ -116,6 +110,17 @@ impl<'r> Section<'r> {
             let _ = writeln!(out, "\n*Left out: {omission}.*");
         }
     }
+}
+
+/// The sections take turns, so that many destroys cannot hide one replacement. Returns whether all fit.
+fn take_names(sections: &mut [Section], room: &mut usize) -> bool {
+    let turns = sections.iter().map(|section| section.entries.len()).max();
+    for turn in 0..turns.unwrap_or_default() {
+        for Section { entries, names, .. } in &mut *sections {
+            names.extend(entries.get(turn).and_then(|entry| spend(room, name_line(entry))));
+        }
+    }
+    sections.iter().all(|section| section.names.len() == section.entries.len())
 }
 
 fn spend(room: &mut usize, text: String) -> Option<String> {

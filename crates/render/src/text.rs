@@ -141,6 +141,13 @@ pub(crate) fn runs(colored: &str) -> impl Iterator<Item = (Ink, &str)> {
     }))
 }
 
+/// With its line ends spelt out too.
+pub(crate) fn one_line(text: impl fmt::Display) -> String {
+    let mut out = Text::new(false);
+    out.foreign(text.to_string().replace('\n', "\\n"));
+    out.finish()
+}
+
 /// `1 object`, `2 objects`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use terrane_addr::InstanceKey;
+use terrane_syntax::{Expr, Free};
 use terrane_value::{Data, Marks, Path, Step, Type, Value};
 
 use crate::likeness::{alike, text_of};
@@ -34,6 +35,8 @@ pub enum Aspect {
     Presence,
     /// How many elements it has.
     Size,
+    /// Its type alone, in which operands have a say that give none of the value.
+    Type,
 }
 
 /// How much the plan shows of the values on the way.
@@ -41,8 +44,10 @@ pub enum Aspect {
 pub enum Exposure {
     /// They appear in the plan as they are.
     Open,
-    /// Only something made from them does, as a hash is made from a password.
+    /// Only something made from them does, as a name is made from a prefix.
     Veiled,
+    /// Only a hash of them does, so even a number is likely to be a secret.
+    Hashed,
     /// They end in a sensitive attribute, whether or not they are marked.
     Hidden,
 }
@@ -112,13 +117,8 @@ impl Aim {
     /// All of an operand, from which the part is made in some way that cannot be followed.
     pub fn whole(&self) -> Aim {
         let exposure = self.exposure.max(Exposure::Veiled);
-        Aim {
-            path: Vec::new(),
-            aspect: Aspect::Value,
-            exposure,
-            is_pinned: false,
-            ..self.formerly(None)
-        }
+        let aspect = if self.aspect == Aspect::Type { Aspect::Type } else { Aspect::Value };
+        Aim { path: Vec::new(), aspect, exposure, is_pinned: false, ..self.formerly(None) }
     }
 
     pub fn presence_of(&self, step: Step) -> Aim {
@@ -212,12 +212,25 @@ impl Aim {
         arrived.map(|(step, _)| self.along([step]).formerly(replaced.clone())).collect()
     }
 
+    /// Whether the text that an operand gives may be part of a secret, and not just a name.
+    /// What is written out is a name, and so is what is made from `names` alone.
+    pub fn conceals(&self, operand: &Expr, names: &[&str]) -> bool {
+        let mut reads_more = false;
+        operand.visit_free(&mut |free| {
+            if let Free::Traversal(traversal) = free {
+                reads_more |= !names.contains(&traversal.root.as_str());
+            }
+        });
+        reads_more && self.exposure == Exposure::Hidden
+    }
+
     /// What may be told of a value on the way.
     pub fn shown(&self, value: Value) -> Option<Value> {
         let is_plain = |value: &Value| value.children().is_empty();
         match value.data() {
             _ if self.exposure == Exposure::Hidden => Some(value.with_marks(Marks::SENSITIVE)),
             _ if !value.marks().is_empty() => Some(value),
+            Data::Number(_) if self.exposure == Exposure::Hashed => None,
             Data::Unknown(_) | Data::Null(_) | Data::Bool(_) | Data::Number(_) => Some(value),
             Data::Map(_) | Data::Object(_) => None,
             _ if self.exposure == Exposure::Open && value.children().iter().all(is_plain) => {

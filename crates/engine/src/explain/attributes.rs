@@ -5,7 +5,7 @@ use terrane_plan::Action;
 use terrane_plan::explanation::{Cause, CauseId, Fact};
 use terrane_value::{Marks, Path, Step, Value};
 
-use super::aim::{Aim, Exposure, Quest, Sides};
+use super::aim::{Aim, Aspect, Exposure, Quest, Sides};
 use super::record::{Record, changed_paths, part, versions};
 use super::{Explainer, Linked, Links, Question, cause};
 use crate::blueprint::Kind;
@@ -133,7 +133,8 @@ impl Explainer<'_> {
             let now = sides.at(&upstream.path).now.filter(|now| !now.is_null() && !was.is_null());
             let is_retyped = now.is_some_and(|now| now.ty() != was.ty() && alike(&now, &was));
             let quest = Quest::Edit((!is_retyped).then_some(was));
-            trace(self, &Aim { quest, ..upstream.clone() }, &mut edits);
+            let aspect = if is_retyped { Aspect::Type } else { Aspect::Value };
+            trace(self, &Aim { quest, aspect, ..upstream.clone() }, &mut edits);
         }
         if links.is_empty() {
             return found.one_of(edits);

@@ -1,8 +1,8 @@
 //! Functions that only rearrange their arguments, so that a part can be followed through them.
 
-use terrane_plan::explanation::Fact;
+use terrane_plan::explanation::{Directory, Fact};
 use terrane_syntax::{Call, Expr, ExprKind};
-use terrane_value::{Step, Value};
+use terrane_value::{Marks, Step, Value};
 
 use super::aim::{Aim, Aspect, Exposure, Sides, spelt_for, step_for};
 use super::site::Site;
@@ -31,13 +31,34 @@ impl Explainer<'_> {
             }
             (_, [path, rest @ ..]) if name.starts_with("file") || name == "templatefile" => {
                 if aim.is_edit() {
-                    let fact = Fact::Function(name.into(), self.sides(site, path).now);
+                    let is_secret = aim.conceals(path, &["path"]);
+                    let marks = if is_secret { Marks::SENSITIVE } else { Marks::empty() };
+                    let file = self.sides(site, path).now.map(|file| file.with_marks(marks));
+                    let fact = Fact::Function(name.into(), file);
                     self.root(&site.owner, fact, Some(expr.span()), links);
                 } else {
                     self.trace(site, path, &aim.whole(), links);
                 }
                 rest.iter().for_each(|argument| self.trace(site, argument, &aim.whole(), links));
             }
+            ("abspath" | "pathexpand", [path]) => {
+                self.trace(site, path, &aim.whole(), links);
+                let which = if name == "abspath" { Directory::Working } else { Directory::Home };
+                self.directory(site, which, aim, links);
+            }
+            ("md5" | "sha1" | "sha256" | "sha512" | "base64sha256" | "base64sha512", [input])
+            | ("uuidv5", [_, input]) => {
+                let exposure = aim.exposure.max(Exposure::Hashed);
+                self.trace(site, input, &Aim { exposure, ..aim.whole() }, links);
+                let namespace = call.arguments.iter().rev().skip(1);
+                namespace.for_each(|it| self.trace_choice(site, it, aim, links));
+            }
+            ("sensitive" | "nonsensitive", [inner]) if !call.expands_last => {
+                let exposure = Exposure::Hidden;
+                self.trace(site, inner, &Aim { exposure, ..aim.clone() }, links);
+            }
+            // Many functions give one type to all their arguments, or to all elements.
+            _ if aim.aspect == Aspect::Type => return false,
             ("merge" | "concat" | "keys" | "values", all)
                 if aim.aspect == Aspect::Size && aim.path.is_empty() && !call.expands_last =>
             {
@@ -55,10 +76,6 @@ impl Explainer<'_> {
             ("toset", [_]) if aim.aspect == Aspect::Size => return false,
             ("tolist" | "toset" | "tomap" | "tostring" | "tonumber" | "tobool", [inner]) => {
                 self.trace(site, inner, aim, links);
-            }
-            ("sensitive" | "nonsensitive", [inner]) => {
-                let exposure = Exposure::Hidden;
-                self.trace(site, inner, &Aim { exposure, ..aim.clone() }, links);
             }
             ("try" | "coalesce" | "coalescelist", options) => {
                 return self.first_of(site, (name, sides), options, aim, links);

@@ -33,6 +33,8 @@ pub struct Evidence<'e> {
     pub occupied: FxHashSet<ModuleInstance>,
     /// How many instances of each call are occupied.
     pub occupied_of_call: FxHashMap<(ModuleInstance, Str), usize>,
+    /// The module instances whose key is new to an object that moves into them, with the first such move.
+    pub rekeyed: FxHashMap<ModuleInstance, &'e Change>,
     twins: OnceCell<FxHashMap<ResourceInstance, ResourceInstance>>,
 }
 
@@ -54,11 +56,20 @@ impl<'e> Evidence<'e> {
             stored_blocks: FxHashSet::default(),
             occupied: FxHashSet::default(),
             occupied_of_call: FxHashMap::default(),
+            rekeyed: FxHashMap::default(),
             twins: OnceCell::new(),
         };
         for (position, change) in plan.changes.iter().enumerate() {
             if change.action != Action::NoOp {
                 evidence.acting.entry(change.addr.config()).or_default().push(position);
+            }
+            let Some(from) = &change.moved_from else { continue };
+            let mut module = ModuleInstance::root();
+            for (depth, step) in change.addr.module.steps().iter().enumerate() {
+                module = module.child(step.name.clone(), step.key.clone());
+                if from.module.steps().get(depth).is_none_or(|old| old.key != step.key) {
+                    evidence.rekeyed.entry(module.clone()).or_insert(change);
+                }
             }
         }
         let drifted = plan.drift.iter().map(|change| change.addr.abs_resource());

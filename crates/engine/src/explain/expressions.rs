@@ -70,6 +70,7 @@ impl Explainer<'_> {
                 string.template().into_iter().for_each(|it| self.trace(site, it, aim, links));
             }
             ExprKind::Traversal(traversal) => self.reference(site, traversal, aim, links),
+            ExprKind::Conditional { .. } if aim.aspect == Aspect::Type => return false,
             ExprKind::Conditional { condition, then, otherwise } => {
                 return self.conditional(site, (condition, sides), [then, otherwise], aim, links);
             }
@@ -218,6 +219,7 @@ impl Explainer<'_> {
     pub(super) fn indexed(&mut self, site: &Site, key: &Expr, aim: &Aim, links: &mut Links) -> Aim {
         self.trace_choice(site, key, aim, links);
         let step = aim.view(&self.sides(site, key)).and_then(step_for);
+        let step = step.filter(|_| !aim.conceals(key, &["each", "count"]));
         step.map_or_else(|| aim.whole(), |step| aim.selected_by(&[step]))
     }
 

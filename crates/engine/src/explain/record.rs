@@ -112,7 +112,7 @@ impl Record<'_> {
         match reader {
             _ if is_write_only || has_secret => Exposure::Hidden,
             // A plan shows a changed object, but not a data source that it has read.
-            Exposure::Veiled if self.action() != Action::NoOp => Exposure::Open,
+            Exposure::Veiled | Exposure::Hashed if self.action() != Action::NoOp => Exposure::Open,
             reader => reader,
         }
     }
@@ -223,7 +223,9 @@ impl<'e> Explainer<'e> {
             then: evidence.then.config(addr, vertex),
             now: evidence.now.config(addr, vertex),
         };
-        let site = self.instance_site(outside, vertex, &addr.key);
+        let rekeying = change.map(|(_, change)| change);
+        let rekeying = rekeying.filter(|it| it.moved_from.iter().any(|from| from.key != addr.key));
+        let site = self.instance_site(outside, (vertex, &addr.key), rekeying);
         let (addr, arguments) = (addr.clone(), OnceCell::new());
         Some(Record { addr, change, vertex, node, site, stored, before, after, config, arguments })
     }

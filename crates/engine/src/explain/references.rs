@@ -1,14 +1,15 @@
 //! Follows references into variables, locals, modules and resources.
 
 use terrane_addr::{
-    AbsResource, InstanceKey, Mode, ModuleInstance, Reference, Resource, ResourceInstance, Subject,
+    AbsResource, InstanceKey, Mode, ModuleInstance, PathKind, Reference, Resource,
+    ResourceInstance, Subject,
 };
 use terrane_config::Repetition;
 use terrane_diag::Diagnostics;
-use terrane_plan::explanation::{Cause, Fact, Setting};
+use terrane_plan::explanation::{Cause, Directory, Fact, Setting};
 use terrane_plan::{Action, Item, Vertex};
 use terrane_syntax::{Expr, Traversal};
-use terrane_value::{Data, Step, Str, Value};
+use terrane_value::{Data, Marks, Step, Str, Value};
 
 use super::aim::{Aim, Aspect, Exposure, Quest, Sides, locate, step_of, tellable};
 use super::site::{Bound, Role, Site};
@@ -39,8 +40,10 @@ impl<'e> Explainer<'e> {
             Subject::ModuleCall(call) | Subject::ModuleOutput { call, .. } => {
                 _ = self.module(site, call, &beyond(1), links);
             }
+            Subject::CountIndex | Subject::EachKey => self.rekeying(site, aim, links),
             Subject::EachValue => {
                 let Some(each) = &site.each else { return };
+                self.rekeying(site, aim, links);
                 let outside = Site { each: None, bound: None, ..site.clone() };
                 // The value of an element of a set is its key, which an instance keeps.
                 if !is_set(&self.sides(&outside, &each.expr)) {
@@ -51,7 +54,32 @@ impl<'e> Explainer<'e> {
             Subject::Workspace if aim.is_edit() => {
                 self.root("terraform.workspace", Fact::Workspace, None, links);
             }
+            Subject::Path(PathKind::Cwd) => self.directory(site, Directory::Working, aim, links),
+            Subject::Path(PathKind::Module) if !site.now.addr.is_root() => {
+                self.directory(site, Directory::Module, aim, links);
+            }
             _ => {}
+        }
+    }
+
+    /// An instance's key stays the same unless the instance moves.
+    fn rekeying(&mut self, site: &Site, aim: &Aim, links: &mut Links) {
+        let moved = site.each.as_ref().and_then(|each| each.moved.as_ref());
+        if let Some((to, from)) = moved.filter(|_| aim.is_edit()) {
+            self.root(to, Fact::Moved(from.clone()), None, links);
+        }
+    }
+
+    pub(super) fn directory(
+        &mut self,
+        site: &Site,
+        which: Directory,
+        aim: &Aim,
+        links: &mut Links,
+    ) {
+        if aim.is_edit() {
+            let module = (which == Directory::Module).then(|| site.now.addr.path().to_string());
+            self.root(module.unwrap_or_default(), Fact::Directory(which), None, links);
         }
     }
 
@@ -100,8 +128,10 @@ impl<'e> Explainer<'e> {
         };
         let whole = self.cell(&site, vertex).now.unwrap_or_else(Value::dynamic);
         let (path, part) = (tellable(&whole, &aim.path), locate(&whole, &aim.path));
-        let shown =
-            part.clone().filter(|_| aim.aspect == Aspect::Value).and_then(|part| aim.shown(part));
+        // A plan keeps no ephemeral value, so here it would pass for an unknown one.
+        let is_kept = |part: &Value| !part.marks().contains(Marks::EPHEMERAL);
+        let shown = part.clone().filter(|part| aim.aspect == Aspect::Value && is_kept(part));
+        let shown = shown.and_then(|part| aim.shown(part));
         let source = match node.kind {
             Kind::Local(local) => Some((site, &local.expr, local.span)),
             Kind::Output(output) => Some((site, &output.expr, output.expr.span())),
@@ -127,7 +157,9 @@ impl<'e> Explainer<'e> {
         };
         let fact = if part.is_some() { Fact::Holds(shown) } else { Fact::Lacks };
         let found = Cause { path, ..cause(address, fact, self.place(span)) };
-        self.sourced(found, &site, expr, aim)
+        // A variable's type constraint can give one type to all elements.
+        let is_converted = aim.aspect == Aspect::Type && matches!(node.kind, Kind::Variable(_));
+        self.sourced(found, &site, expr, &if is_converted { aim.whole() } else { aim.clone() })
     }
 
     /// Adds what an expression is made from. With nothing else to blame, that is its text.
@@ -156,7 +188,9 @@ impl<'e> Explainer<'e> {
         let outside = self.site(&inside.now.addr.parent()?, &inside.owner)?;
         let vertex = blueprint.find(outside.now.module, &Item::Call(call.name.clone()))?;
         let owner = format!("{}.{name}", blueprint.graph[vertex].address(&outside.now.addr));
-        let site = self.instance_site(outside.owned_by(owner), vertex, &inside.now.each.key);
+        let rekeying = self.evidence.rekeyed.get(&inside.now.addr).copied();
+        let instance = (vertex, &inside.now.each.key);
+        let site = self.instance_site(outside.owned_by(owner), instance, rekeying);
         Some((site, &call.arguments.get(name)?.expr))
     }
 

@@ -4,10 +4,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use terrane_addr::{InstanceKey, ModuleInstance};
+use terrane_addr::{InstanceKey, ModuleInstance, ResourceInstance};
 use terrane_diag::{Diagnostics, Reported, Span};
 use terrane_expr::{Environment, Function, Scope, evaluate_quietly};
-use terrane_plan::Vertex;
+use terrane_plan::{Change, Vertex};
 use terrane_syntax::{Expr, Free, Traversal};
 use terrane_value::{Step, Str, Value};
 
@@ -33,6 +33,8 @@ pub struct Repeated {
     pub expr: Expr,
     then: Each,
     pub now: Each,
+    /// The new and the old address of an object that had another key for this block.
+    pub moved: Option<(ResourceInstance, ResourceInstance)>,
 }
 
 /// A name that a `for` or a dynamic block gives to one element of a collection.
@@ -156,7 +158,12 @@ impl Explainer<'_> {
     }
 
     /// The site of the arguments of one instance of a resource or a module call.
-    pub(super) fn instance_site(&self, outside: Site, vertex: Vertex, key: &InstanceKey) -> Site {
+    pub(super) fn instance_site(
+        &self,
+        outside: Site,
+        (vertex, key): (Vertex, &InstanceKey),
+        rekeying: Option<&Change>,
+    ) -> Site {
         let each = |replay| {
             let found = self.with_expansion(replay, &outside.now.addr, vertex, |expansion| {
                 Some(expansion.instances[expansion.position(key)?].clone())
@@ -166,7 +173,8 @@ impl Explainer<'_> {
         let repetition = self.evidence.blueprint.graph[vertex].repetition();
         let each = repetition.and_then(|it| it.expr()).map(|expr| {
             let (then, now) = (each(&self.evidence.then), each(&self.evidence.now));
-            Rc::new(Repeated { expr: expr.clone(), then, now })
+            let moved = rekeying.and_then(|it| Some((it.addr.clone(), it.moved_from.clone()?)));
+            Rc::new(Repeated { expr: expr.clone(), then, now, moved })
         });
         Site { each, ..outside }
     }

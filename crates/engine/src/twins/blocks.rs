@@ -26,6 +26,8 @@ impl Engine<'_> {
     pub fn moved_blocks(&self, plan: &Plan, twins: &Twins) -> MovedBlocks {
         let declared = Statements::new(&self.blueprint, &mut Diagnostics::default());
         let taken = declared.destinations();
+        let narrower = self.project.config.root().moved.iter();
+        let crossed: FxHashSet<_> = narrower.flat_map(|it| crossings(&it.from, &it.to)).collect();
         let stored = plan.prior_state.objects().map(|(addr, ..)| addr);
         let stored =
             tally(stored.filter(|it| it.resource.mode == Mode::Managed).flat_map(|it| wholes(&it)));
@@ -34,9 +36,10 @@ impl Engine<'_> {
         let mut moved = MovedBlocks::default();
         for pair @ (old, new) in &twins.pairs {
             let reason = plan.position_of(old).and_then(|position| plan.changes[position].reason);
-            let is_allowed = |(from, to): &(Target, Target)| {
+            let is_allowed = |block @ (from, to): &(Target, Target)| {
                 !self.is_declared(from, to, reason)
                     && !taken.contains(&Statements::arrival(from, to))
+                    && !crossed.contains(block)
             };
             let moves_all = |wider @ (from, to): &(Target, Target)| {
                 let count = votes.get(wider);
@@ -93,9 +96,26 @@ fn narrowest(addr: &ResourceInstance) -> Target {
 
 /// Each module instance around an object, and its resource.
 fn wholes(addr: &ResourceInstance) -> Vec<Target> {
-    let outwards = std::iter::successors(Some(addr.module.clone()), ModuleInstance::parent);
-    let modules = outwards.filter(|module| !module.is_root()).map(Target::Module);
-    modules.chain([Target::Resource(addr.abs_resource())]).collect()
+    modules_around(&addr.module).chain([Target::Resource(addr.abs_resource())]).collect()
+}
+
+fn modules_around(innermost: &ModuleInstance) -> impl Iterator<Item = Target> + use<> {
+    let outwards = std::iter::successors(Some(innermost.clone()), ModuleInstance::parent);
+    outwards.filter(|module| !module.is_root()).map(Target::Module)
+}
+
+/// The wider moves that have one end of this one inside each of theirs, which the peers take for a cycle.
+fn crossings(from: &Target, to: &Target) -> Vec<(Target, Target)> {
+    let around = |end: &Target| match end {
+        Target::Module(module) => Vec::from_iter(module.parent().iter().flat_map(modules_around)),
+        Target::Resource(resource) => modules_around(&resource.module).collect(),
+        Target::Instance(addr) => wholes(addr),
+    };
+    let (sources, destinations) = (around(from), around(to));
+    let pairs = sources.iter().flat_map(|one| destinations.iter().map(move |other| (one, other)));
+    pairs
+        .flat_map(|(one, other)| [(one.clone(), other.clone()), (other.clone(), one.clone())])
+        .collect()
 }
 
 /// The moves of a whole module or resource that would take the one to the other, the widest first.

@@ -5,7 +5,7 @@ use terrane_plan::explanation::{Fact, Twins};
 
 use super::{Line, Story};
 use crate::Style;
-use crate::text::{Ink, Text};
+use crate::text::{Ink, Text, one_line};
 
 const MAX_LINES: usize = 200;
 /// How many pairs, ties, or addresses in a tie are named.
@@ -66,7 +66,7 @@ fn tree(out: &mut Text, lines: &[Line]) {
 fn write(out: &mut Text, line: &Line) {
     out.foreign(&line.text).reset();
     if let Some(place) = line.place {
-        out.push("  ").inked(&[Ink::Cyan], format_args!("({place})"));
+        out.push("  ").inked(&[Ink::Cyan], format_args!("({})", one_line(place)));
     }
     out.push("\n");
 }

@@ -2,8 +2,9 @@
 
 use terrane_addr::InstanceKey;
 use terrane_plan::Action;
-use terrane_plan::explanation::{Cause, Fact, Setting};
-use terrane_value::{Data, Value};
+use terrane_plan::explanation::{Cause, Directory, Fact, Setting};
+use terrane_syntax::is_identifier;
+use terrane_value::{Data, Step, Value};
 
 use super::Story;
 use crate::text::quote;
@@ -18,7 +19,7 @@ impl Story<'_> {
     pub(crate) fn sentence(&self, cause: &Cause, parent: Option<&Cause>) -> String {
         let has_parent = parent.is_some();
         let parent = parent.filter(|parent| parent.subject == cause.subject);
-        let path = cause.path.to_string();
+        let path: String = cause.path.0.iter().map(spelt).collect();
         let name = match parent {
             None => format!("{}{path}", cause.subject),
             Some(parent) if parent.path == cause.path || path.is_empty() => "it".to_owned(),
@@ -66,6 +67,9 @@ impl Story<'_> {
             }
             Fact::Function(function, None) => format!("the result of {function}()"),
             Fact::Workspace => "the name of the workspace".to_owned(),
+            Fact::Directory(Directory::Working) => "the path of the working directory".to_owned(),
+            Fact::Directory(Directory::Home) => "the path of the home directory".to_owned(),
+            Fact::Directory(Directory::Module) => format!("the path of {}", cause.subject),
             Fact::Besides => "that does not account for the old value, so perhaps also".to_owned(),
             Fact::Drifted { before, after } => {
                 format!("{name} has drifted{}", self.transition(before, after))
@@ -148,6 +152,15 @@ impl Story<'_> {
     }
 }
 
+/// An attribute's name can be any text, which must not read as more steps or as prose.
+fn spelt(step: &Step) -> String {
+    match step {
+        Step::Attribute(name) if is_identifier(name) => format!(".{name}"),
+        Step::Attribute(key) | Step::Key(key) => format!("[{}]", quote(key)),
+        Step::Index(_) | Step::Element(_) => step.to_string(),
+    }
+}
+
 fn deed(action: Action) -> &'static str {
     match action {
         Action::NoOp => "stays as it is",
@@ -176,6 +189,7 @@ pub(crate) fn kind(fact: &Fact) -> &'static str {
         Fact::Provider => "provider",
         Fact::Function(..) => "function",
         Fact::Workspace => "workspace",
+        Fact::Directory(_) => "directory",
         Fact::Besides => "besides",
         Fact::Drifted { .. } => "drift",
         Fact::Vanished => "vanished",

@@ -17,10 +17,14 @@ pub fn recap(plan: &Plan, height: usize, style: Style) -> String {
     let mut out = Text::new(style.color);
     let Some(losses) = losses(plan) else { return String::new() };
     out.push("\n").inked(&[Ink::Bold, Ink::Red], format_args!("{losses}:")).push("\n");
-    let mut doomed: Vec<_> = plan.changes.iter().filter(|it| it.action.deletes()).collect();
-    doomed.sort_by_key(|change| change.action != Action::Delete);
-    let shown = doomed.len().min(height.saturating_sub(OTHER_ROWS).max(FEWEST_NAMES));
-    for change in &doomed[..shown] {
+    let doomed = plan.changes.iter().filter(|it| it.action.deletes());
+    let (destroyed, replaced): (Vec<_>, Vec<_>) =
+        doomed.partition(|it| it.action == Action::Delete);
+    let count = destroyed.len() + replaced.len();
+    let shown = count.min(height.saturating_sub(OTHER_ROWS).max(FEWEST_NAMES));
+    // Many destroys must not hide one replacement, so either kind can claim half of the room.
+    let room = shown - replaced.len().min(shown / 2);
+    for change in destroyed.iter().take(room).chain(&replaced).take(shown) {
         let (name, gist) = (ObjectName(&change.addr, change.deposed).to_string(), gist(change));
         symbol(&mut out, change.action, style.dialect).push(" ").inked(&[Ink::Bold], &name);
         // A line that wraps would push others off the screen.
@@ -29,8 +33,8 @@ pub fn recap(plan: &Plan, height: usize, style: Style) -> String {
         }
         out.push("\n");
     }
-    if shown < doomed.len() {
-        out.foreign(format_args!("    and {} more\n", doomed.len() - shown));
+    if shown < count {
+        out.foreign(format_args!("    and {} more\n", count - shown));
     }
     out.finish()
 }

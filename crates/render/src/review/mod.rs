@@ -16,7 +16,7 @@ use crate::human::change::{self, Cause, Sides};
 use crate::human::echo::Echoes;
 use crate::human::{actions, plan as whole};
 use crate::progress::ObjectName;
-use crate::text::{Text, counted, quote};
+use crate::text::{Text, counted, one_line, quote};
 use crate::{Detail, Style, summary};
 
 const MOST_NAMED_ATTRIBUTES: usize = 4;
@@ -100,12 +100,6 @@ impl Entry<'_> {
         };
         tell(topic).into_iter().map(step).collect()
     }
-}
-
-fn one_line(text: impl std::fmt::Display) -> String {
-    let mut out = Text::new(false);
-    out.foreign(text.to_string().replace('\n', "\\n"));
-    out.finish()
 }
 
 pub(crate) struct Review<'p> {

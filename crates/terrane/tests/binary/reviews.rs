@@ -79,7 +79,11 @@ fn markdown_cuts_destructive_changes_last() -> Result<()> {
     let listed = small.matches("\n+ terraform_data.added[").count();
     assert!(small.contains(&format!("*Left out: {} more changes", 601 - listed)), "{small}");
 
-    output(&sandbox, "apply saved && $TF plan -destroy -out=saved")?;
+    output(&sandbox, "apply saved && $TF plan -out=saved -var step=3")?;
+    let crowded = show("-markdown-limit=4000", 4_000)?;
+    assert!(crowded.contains("\n-/+ terraform_data.database"), "{crowded}");
+
+    output(&sandbox, "plan -destroy -out=saved")?;
     let doomed = show("-markdown-limit=4000", 4_000)?;
     assert!(doomed.contains("destroys 604 objects") && !doomed.contains("output."), "{doomed}");
     Ok(())

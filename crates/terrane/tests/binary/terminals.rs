@@ -196,6 +196,10 @@ fn fleet() -> Result<Sandbox> {
 
 fn a_long_plan_ends_with_what_it_destroys() -> Result<()> {
     let sandbox = fleet()?;
+    let crowded = Terminal::start(&sandbox, (24, 80), "$TF plan -var size=0 -var image=new")?;
+    let (_, transcript) = crowded.finish(0)?;
+    assert!(transcript.contains("(forced by triggers_replace)"), "{transcript}");
+
     let mut terminal =
         Terminal::start(&sandbox, (24, 80), "$TF apply -var size=29 -var image=new")?;
     let screen = terminal.wait_for(&["Enter a value:"])?;
