@@ -36,7 +36,10 @@ pub fn explanations(story: &Story, style: Style) -> String {
         }
     }
     let is_inferred = |fact: &Fact| {
-        matches!(fact, Fact::Variable(..) | Fact::Written | Fact::Function(_, Some(_)))
+        matches!(
+            fact,
+            Fact::Variable(..) | Fact::Written | Fact::Function(_, Some(_)) | Fact::Directory(_)
+        )
     };
     if story.explanations.causes.iter().any(|cause| is_inferred(&cause.fact)) {
         out.push("\n").ink(&[Ink::Gray]).wrapped(CAVEAT, style.width).reset().push("\n");
