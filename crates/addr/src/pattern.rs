@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::str::FromStr;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{AddrError, ConfigResource, InstanceKey, Mode, Resource, ResourceInstance, Target};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,6 +98,20 @@ impl Glob {
     pub fn contains(&self, instance: &ResourceInstance) -> bool {
         let calls = instance.module.steps().iter().map(|it| (&*it.name, Slot::Known(&it.key)));
         self.matches(calls, &instance.resource, Slot::Known(&instance.key))
+    }
+
+    /// As `aws_instance.web.*` does, which looks like a splat but could never match.
+    fn runs_past_resource(&self) -> bool {
+        let fixed = self.parts.iter().take_while(|part| **part != Part::Star);
+        let fixed =
+            fixed.filter_map(|part| if let Part::Char(it) = part { Some(it) } else { None });
+        let fixed: String = fixed.collect();
+        let steps: Vec<_> = fixed.split('.').collect();
+        let mut rest = &steps[..];
+        while let ["module", _, inner @ ..] = rest {
+            rest = inner;
+        }
+        rest.len() > 2 + usize::from(matches!(rest, ["data" | "ephemeral", ..]))
     }
 
     fn matches<'a>(
@@ -206,7 +222,16 @@ impl FromStr for Pattern {
         };
         let glob: Glob = text.trim().parse()?;
         let is_wild = |part: &Part| matches!(part, Part::Star | Part::Keys(_));
-        if glob.parts.iter().any(is_wild) { Ok(Self::Glob(glob)) } else { Err(fault) }
+        if !glob.parts.iter().any(is_wild) {
+            return Err(fault);
+        }
+        if glob.runs_past_resource() {
+            return Err(AddrError::new(
+                "Nothing can follow a resource's name but its key. To take in all of its \
+                 instances, end with the name.",
+            ));
+        }
+        Ok(Self::Glob(glob))
     }
 }
 
@@ -244,7 +269,7 @@ fn bracket(text: &str) -> Result<(Part, usize), AddrError> {
     let end = end.ok_or_else(|| AddrError::new("A key's bracket or quote is never closed."))?;
     let inside = &text[1..end];
     let part = match inside.contains('*') && !inside.contains('"') {
-        true => Part::Keys(inside.to_owned()),
+        true => Part::Keys(inside.nfc().collect()),
         false => Part::Key(text[..=end].parse()?),
     };
     Ok((part, end + 1))
@@ -281,6 +306,8 @@ mod tests {
             ("t.n[prod-*]", r#"t.n["prod-eu"]"#, true),
             ("t.n[a*b*c]", r#"t.n["a.c.b.c"]"#, true),
             ("t.n[a*a]", r#"t.n["a"]"#, false),
+            ("t.n[e\u{301}*]", r#"t.n["été"]"#, true),
+            ("module.a.data.t.*", "module.a[0].data.t.n", true),
             ("t.n[1*]", "t.n[12]", true),
             ("*prod*", r#"t.n["prod"]"#, false),
             (r#"t.n["*"]"#, r#"t.n["a"]"#, false),
@@ -304,6 +331,9 @@ mod tests {
 
     #[test]
     fn malformed_patterns_are_refused() {
+        for text in ["t.n.*", "t.n[*].id", "module.a[0].t.n.*", "data.t.n.*"] {
+            assert!(text.parse::<Pattern>().is_err(), "{text}");
+        }
         for text in ["", "t", "t.*[", "t.*[\"a]", "t.*[a]", "t.?*", "a.* b.*", "t[\"*\"]"] {
             assert!(text.parse::<Pattern>().is_err(), "{text}");
         }

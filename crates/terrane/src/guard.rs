@@ -54,7 +54,12 @@ pub fn warn_of_idle_settings(
             let block = |resource| ConfigResource { module: place.path.clone(), resource };
             place.module.resources.keys().cloned().map(block)
         });
-        if !blocks.any(|block| pattern.may_contain(&block, |_| true))
+        // Only a whole plan tells which keys the blocks have.
+        let is_declared = match pattern.has_keys() && plan.is_complete() {
+            true => plan.changes.iter().any(|change| pattern.contains(&change.addr)),
+            false => blocks.any(|block| pattern.may_contain(&block, |_| true)),
+        };
+        if !is_declared
             && !plan.prior_state.objects().any(|(addr, ..)| pattern.contains(&addr))
             && !plan.moves.values().any(|addr| pattern.contains(addr))
         {
