@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use sha2::Sha256;
 use terrane_addr::Version;
 use terrane_diag::Diagnostic;
 
@@ -46,16 +45,18 @@ impl ModuleLock {
     }
 
     pub(super) fn read(path: &Path) -> Result<Option<Self>, Diagnostic> {
-        let Some(bytes) = files::read_if_exists(path)? else { return Ok(None) };
-        Self::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map(Some).map_err(
-            |reason| {
-                let detail = format!(
-                    "{} cannot be used: {reason}. To write it afresh, run \"terrane init -upgrade\".",
-                    Self::NAME
-                );
-                Diagnostic::error("Invalid module lock file", detail)
-            },
-        )
+        let parsed = match files::read_if_exists(path)? {
+            Some(bytes) => Self::parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)),
+            None if path.is_symlink() => Err("it is a link that leads nowhere".into()),
+            None => return Ok(None),
+        };
+        parsed.map(Some).map_err(|reason| {
+            let detail = format!(
+                "{} cannot be used: {reason}. To write it afresh, run \"terrane init -upgrade\".",
+                Self::NAME
+            );
+            Diagnostic::error("Invalid module lock file", detail)
+        })
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
@@ -96,10 +97,20 @@ pub(super) fn content_hash(folder: &Path) -> std::io::Result<String> {
             true => {
                 format!("link:{}", hash::sha256(path.read_link()?.as_os_str().as_encoded_bytes()))
             }
-            false => hash::digest_file::<Sha256>(&path)?,
+            false => hash::sha256(&with_plain_line_ends(std::fs::read(&path)?)),
         };
         // A line break in a name could otherwise make two packages hash alike.
         listing.0.insert(name.as_os_str().as_encoded_bytes().escape_ascii().to_string(), digest);
     }
     Ok(listing.h1())
+}
+
+/// Git's `core.autocrlf` gives one commit other line ends on another machine. As for Git, a file
+/// with a zero byte is not text.
+fn with_plain_line_ends(bytes: Vec<u8>) -> Vec<u8> {
+    if bytes.contains(&0) || !bytes.contains(&b'\r') {
+        return bytes;
+    }
+    let kept = bytes.iter().enumerate().filter(|(at, _)| !bytes[*at..].starts_with(b"\r\n"));
+    kept.map(|(_, byte)| *byte).collect()
 }

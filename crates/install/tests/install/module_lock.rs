@@ -130,3 +130,23 @@ fn the_lock_follows_the_calls_but_no_new_constraint() {
     home.get_with(true).unwrap();
     assert_eq!(home.text("terrane.lock"), lock);
 }
+
+#[test]
+fn line_ends_are_no_other_content() {
+    let (server, published) = registry();
+    published.lock().unwrap().1 = "first\n#";
+    let home = checkout(&server, None);
+    home.install_modules(LOCK).unwrap();
+    published.lock().unwrap().1 = "first\r\n#";
+    let colleague = checkout(&server, Some(&home));
+    colleague.install_modules(READONLY).unwrap();
+    assert_eq!(inner(&colleague), "# 1.0.0 first\r\n#");
+}
+
+#[test]
+fn a_link_that_leads_nowhere_is_no_missing_lock() {
+    let (server, _) = registry();
+    let home = checkout(&server, None);
+    std::os::unix::fs::symlink("nowhere", home.path("terrane.lock")).unwrap();
+    assert_refused(home.install_modules(PLAIN), "leads nowhere");
+}
