@@ -1,5 +1,6 @@
 //! What one round of a converging apply leaves for the next.
 
+use terrane_addr::{Pattern, ResourceInstance};
 use terrane_diag::Diagnostic;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -8,6 +9,10 @@ pub struct PutOff {
     pub items: Vec<(Wait, String)>,
     /// The errors that an ordinary plan would have stopped at.
     pub obstacles: Vec<Diagnostic>,
+    /// The objects among them whose `replace_triggered_by` has fired. No state records that.
+    pub triggered: Vec<ResourceInstance>,
+    /// The patterns that match no stored object, so that a later round may find them idle.
+    pub unproven: Vec<Pattern>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

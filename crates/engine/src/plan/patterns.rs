@@ -30,17 +30,21 @@ impl Planner<'_> {
             Selection::Only(patterns) => ("-target", &patterns[..]),
             Selection::Except(patterns) => ("-exclude", &patterns[..]),
         };
-        // What a pattern matched at first may have been destroyed since.
         let is_due = |pattern: &&Pattern| {
-            pattern.glob().is_some() && self.is_first_round() && (!is_walked || pattern.has_keys())
+            pattern.glob().is_some()
+                && self.is_unproven(pattern)
+                && (!is_walked || pattern.has_keys())
         };
         let stored = || self.groups.iter().flat_map(|group| &group.objects).map(|it| &it.addr);
         let blueprint = self.run.blueprint();
-        let selecting = patterns.iter().filter(is_due).filter(|pattern| {
+        let unproven = patterns.iter().filter(is_due);
+        let unproven: Vec<_> =
+            unproven.filter(|it| !stored().any(|addr| it.contains(addr))).collect();
+        self.put_off.borrow_mut().unproven = unproven.iter().copied().cloned().collect();
+        let selecting = unproven.into_iter().filter(|pattern| {
             let mut blocks =
                 blueprint.resources().filter(|it| may_select(blueprint, pattern, it.1));
-            !stored().any(|addr| pattern.contains(addr))
-                && !blocks.any(|block| !is_walked || self.may_have_instance(pattern, block))
+            !blocks.any(|block| !is_walked || self.may_have_instance(pattern, block))
         });
         let replacing = self.options.replace_matching.iter().filter(is_due).filter(|pattern| {
             !stored().any(|addr| addr.resource.mode == Mode::Managed && pattern.contains(addr))
@@ -59,7 +63,7 @@ impl Planner<'_> {
             ));
         }
         // The object may be among those that are put off.
-        if !self.obstacles.borrow().is_empty() {
+        if !self.put_off.borrow().obstacles.is_empty() {
             return;
         }
         let changes = self.changes.borrow();

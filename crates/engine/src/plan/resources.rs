@@ -125,10 +125,10 @@ impl Planner<'_> {
                 self.drop_data(group, is_declared)
             }
             Some(group) if self.options.mode == PlanMode::Normal => {
-                let strays = group
-                    .objects
-                    .iter()
-                    .filter(|prior| prior.deposed.is_some() || !is_declared(&prior.addr));
+                let strays = group.objects.iter().filter(|prior| {
+                    prior.deposed.is_some()
+                        || !(is_declared(&prior.addr) || self.outlasts_run(&prior.addr))
+                });
                 return self.plan_deletes(group, strays).await;
             }
             _ => {}

@@ -3,8 +3,9 @@
 //! A deferrable error fails its task like any other, so nothing that waits for that task is
 //! planned, and no object there can be taken for removed.
 
+use jiff::Timestamp;
 use rustc_hash::{FxHashMap, FxHashSet};
-use terrane_addr::{ConfigResource, Mode, ResourceInstance};
+use terrane_addr::{ConfigResource, Mode, Pattern, ResourceInstance};
 use terrane_diag::{Diagnostic, Reported, Span};
 use terrane_plan::{Action, Change, Plan, PutOff, Vertex, Wait};
 use terrane_state::State;
@@ -22,12 +23,19 @@ pub struct Rounds {
     applied: FxHashMap<ResourceInstance, Change>,
     /// What the last round put off.
     left: Vec<(Wait, String)>,
+    unproven: Vec<Pattern>,
     count: usize,
+    timestamp: Option<Timestamp>,
 }
 
 impl Rounds {
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    /// `plantimestamp()` is the same in every round.
+    pub(super) fn timestamp(&self) -> Option<Timestamp> {
+        self.timestamp
     }
 
     /// Whether applying the plan could give a further round more to go on. One that puts off the
@@ -46,7 +54,9 @@ impl Rounds {
             self.applied.entry(change.addr.clone()).or_insert_with(|| change.clone());
         }
         self.left.clone_from(&plan.put_off.items);
+        self.unproven.clone_from(&plan.put_off.unproven);
         self.count += 1;
+        self.timestamp = Some(plan.timestamp);
     }
 }
 
@@ -83,8 +93,9 @@ impl Planner<'_> {
         self.options.rounds.as_ref()?.applied.get(addr)
     }
 
-    pub(super) fn is_first_round(&self) -> bool {
-        self.options.rounds.as_ref().is_none_or(|rounds| rounds.count == 0)
+    /// What a pattern matched in an earlier round may have been destroyed since.
+    pub(super) fn is_unproven(&self, pattern: &Pattern) -> bool {
+        self.options.rounds.as_ref().is_none_or(|it| it.count == 0 || it.unproven.contains(pattern))
     }
 
     pub(super) fn is_put_off(&self, vertex: Vertex) -> bool {
@@ -110,18 +121,54 @@ impl Planner<'_> {
         if self.run.has_failed() {
             return Err(Reported);
         }
-        self.obstacles.replace(obstacles);
+        let triggered = self.triggered_while_waiting();
+        self.put_off.replace(PutOff { obstacles, triggered, ..PutOff::default() });
         Ok(())
+    }
+
+    fn triggered_while_waiting(&self) -> Vec<ResourceInstance> {
+        let (unfinished, changes) = (self.unfinished.borrow(), self.changes.borrow());
+        let current = changes.iter().filter(|change| change.deposed.is_none());
+        let planned: FxHashSet<_> = current.map(|change| &change.addr).collect();
+        let mut triggered = Vec::new();
+        for group in self.groups.iter().filter(|group| unfinished.has(group)) {
+            let Some(node) = group.vertex.and_then(|it| self.run.blueprint().resource(it)) else {
+                continue;
+            };
+            let objects = group.objects.iter().filter(|prior| prior.deposed.is_none());
+            let due = objects.map(|prior| &prior.addr).filter(|&addr| {
+                !planned.contains(addr)
+                    && self.coverage.covers(addr)
+                    && self.earlier_change(addr).is_none()
+                    && self.would_be_triggered(node, addr)
+            });
+            triggered.extend(due.cloned());
+        }
+        triggered
+    }
+
+    /// Whether an object that its block no longer gives must stay, since an earlier round settled
+    /// on it. A data source or a file can answer otherwise because of what that round made.
+    pub(super) fn outlasts_run(&self, addr: &ResourceInstance) -> bool {
+        let is_settled = self.earlier_change(addr).is_some();
+        if is_settled {
+            let detail = format!(
+                "An earlier round planned {addr}, but count or for_each no longer gives it. It is \
+                 left as it is, and the next plan may destroy it."
+            );
+            self.run.warn(Diagnostic::warning("The instances changed between rounds", detail));
+        }
+        is_settled
     }
 
     /// Takes out of a plan what must wait for the objects that are put off, and lists all that
     /// waits. Returns the create-first replacements that keep their old object for now, deposed.
     pub(super) fn hold_back(&self, plan: &mut Plan) -> FxHashSet<ResourceInstance> {
-        let obstacles = self.obstacles.take();
-        if obstacles.is_empty() {
+        let put_off = self.put_off.take();
+        if put_off.obstacles.is_empty() {
             return FxHashSet::default();
         }
-        let mut items = self.unfinished_items(&obstacles);
+        let mut items = self.unfinished_items(&put_off.obstacles);
         let needed = self.needed_by_waiting(plan);
         let is_needed = |change: &Change| needed.contains(&change.addr.config());
         let held = plan.changes.extract_if(.., |it| it.action == Action::Delete && is_needed(it));
@@ -137,7 +184,7 @@ impl Planner<'_> {
         self.undo_unplanned_moves(&mut plan.prior_state, &plan.changes);
         items.sort();
         items.dedup();
-        plan.put_off = PutOff { items, obstacles };
+        plan.put_off = PutOff { items, ..put_off };
         kept
     }
 

@@ -8,8 +8,8 @@ use terrane_syntax::Expr;
 use terrane_value::{Data, Path, Value};
 
 use super::Planner;
-use crate::blueprint::path_of;
-use crate::eval::ModuleScope;
+use crate::blueprint::{ResourceNode, path_of};
+use crate::eval::{Each, ModuleScope};
 use crate::object::{Instance, reach};
 
 /// What an element of `replace_triggered_by` names, for one instance.
@@ -69,20 +69,31 @@ impl Planner<'_> {
         diags: &mut Diagnostics,
     ) -> Result<bool, Reported> {
         let mut triggers = instance.node.block.lifecycle.replace_triggered_by.iter();
-        triggers
-            .try_fold(false, |fired, trigger| Ok(self.fires(instance, trigger, diags)? || fired))
+        triggers.try_fold(false, |fired, trigger| {
+            Ok(self.fires(&instance.scope, trigger, diags)? || fired)
+        })
+    }
+
+    /// For a stored object whose block is put off. Its own round reports any fault in a trigger.
+    pub(super) fn would_be_triggered(&self, node: &ResourceNode, addr: &ResourceInstance) -> bool {
+        node.block.lifecycle.replace_triggered_by.iter().any(|trigger| {
+            let Some(frame) = self.run.frames.find(&addr.module) else { return false };
+            let each = Each::keyed(addr.key.clone());
+            let scope = self.run.scope(&frame).with_each(&each);
+            self.fires(&scope, trigger, &mut Diagnostics::default()).unwrap_or(false)
+        })
     }
 
     fn fires(
         &self,
-        instance: &Instance,
+        scope: &ModuleScope,
         trigger: &Expr,
         diags: &mut Diagnostics,
     ) -> Result<bool, Reported> {
-        let watched = Watched::of(trigger, &instance.scope, diags)?;
+        let watched = Watched::of(trigger, scope, diags)?;
         let Watched { addr, path, .. } = &watched;
         let item = Item::Resource(addr.resource.clone());
-        let vertex = self.run.blueprint().find(instance.scope.frame.module, &item);
+        let vertex = self.run.blueprint().find(scope.frame.module, &item);
         let (changes, changes_of) = (self.changes.borrow(), self.changes_of.borrow());
         let own = vertex.and_then(|vertex| changes_of.get(&vertex)).map_or(&[][..], Vec::as_slice);
         let from = own.partition_point(|&position| changes[position].addr < *addr);

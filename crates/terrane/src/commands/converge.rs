@@ -1,8 +1,10 @@
 //! `apply -converge`: plans and applies, round after round, until nothing is put off.
 
+use std::collections::BTreeSet;
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
+use terrane_addr::ResourceInstance;
 use terrane_backend::Lock;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::{Engine, PlanOptions, Rounds};
@@ -25,6 +27,8 @@ struct Convergence<'a> {
     engine: &'a Engine<'a>,
     lock: &'a Lock,
     options: PlanOptions,
+    /// The objects whose `replace_triggered_by` has fired, but that are yet to be replaced.
+    owed: BTreeSet<ResourceInstance>,
 }
 
 pub async fn run(
@@ -35,14 +39,31 @@ pub async fn run(
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let engine = ManuallyDrop::new(setup.engine());
-    let mut run = Convergence { context, setup, engine: &engine, lock: &held.lock, options };
+    let (lock, owed) = (&held.lock, BTreeSet::new());
+    let mut run = Convergence { context, setup, engine: &engine, lock, options, owed };
     let outcome = run.apply_rounds(diags).await;
     let done = run.rounds().count();
     if outcome.is_err() && done > 0 {
         let detail = format!("What was applied up to and in round {done} is saved in the state.");
         diags.push(Diagnostic::warning("The apply stopped part of the way", detail));
     }
+    if outcome.is_err() && !run.owed.is_empty() {
+        diags.push(still_due(&run.owed));
+    }
     outcome
+}
+
+/// The change that fired a trigger is applied, so no later plan can tell.
+fn still_due(owed: &BTreeSet<ResourceInstance>) -> Diagnostic {
+    let flag = |addr: &ResourceInstance| {
+        format!("\n  -replace={}", shlex::try_quote(&addr.to_string()).unwrap_or_default())
+    };
+    let detail = format!(
+        "replace_triggered_by has fired for objects that were put off, and will not fire again. \
+         To replace them, give the next apply:{}",
+        owed.iter().map(flag).collect::<String>()
+    );
+    Diagnostic::warning("Some replacements are still due", detail)
 }
 
 impl Convergence<'_> {
@@ -67,17 +88,30 @@ impl Convergence<'_> {
             let options = &self.options;
             apply::review(context, setup, self.engine, &plan, &options.allow_destroy, spent, diags)
                 .await?;
-            let (done, state) =
+            self.owed.extend(plan.put_off.triggered.iter().cloned());
+            let applied =
                 apply::perform(context, self.engine, &plan, &options.inputs, self.lock, diags)
-                    .await?;
+                    .await;
+            let (done, state) = applied.inspect_err(|_| self.drop_replaced(&plan))?;
+            self.owed = plan.put_off.triggered.iter().cloned().collect();
             totals += done;
             if plan.put_off.is_empty() {
                 apply::conclude(context, totals, &state);
                 return Ok(());
             }
-            spent += Stakes::of_operations(&plan).unallowed(&options.allow_destroy).len();
+            spent += Stakes::of_operations(&plan).unallowed(&self.options.allow_destroy).len();
             self.rounds().add(&plan);
         }
+    }
+
+    /// A round that failed may still have made some of the replacements.
+    fn drop_replaced(&mut self, plan: &Plan) {
+        let Some(snapshot) = self.lock.read() else { return };
+        self.owed.retain(|addr| {
+            let [before, after] = [&plan.prior_state, &snapshot.state]
+                .map(|state| state.object(addr, None).map(|object| &object.attributes));
+            before == after
+        });
     }
 
     /// A plan that is the last, or that brings the next one further.
