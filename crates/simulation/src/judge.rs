@@ -12,7 +12,8 @@ use terrane_syntax::Dialect;
 
 use crate::fake::{Cloud, INJECTED, THING, text};
 use crate::limits::give_way;
-use crate::scenario::{Flavor, Model, ROOT, Round, Step, rounds};
+use crate::reference::{Reference, check_fresh};
+use crate::scenario::{Flavor, Kind, Model, ROOT, Round, Step, rounds};
 use crate::{Bench, Session};
 
 /// What the scenarios have covered.
@@ -21,6 +22,10 @@ pub struct Tally {
     pub scenarios: usize,
     pub applies: usize,
     pub failed_applies: usize,
+    /// Rounds of `-converge` that put something off.
+    pub further_rounds: usize,
+    /// Runs that were held against an ordinary plan.
+    pub referenced: usize,
     pub calls: usize,
     pub moves: usize,
     pub deposed: usize,
@@ -32,7 +37,7 @@ pub struct Tally {
     pub contradictory: usize,
 }
 
-type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
 /// An error says which rule was broken, after the files and calls that led to it.
 pub fn check(steps: &[Step], tally: &mut Tally) -> Verdict {
@@ -61,28 +66,56 @@ struct Judge {
 impl Judge {
     fn play(&mut self, round: &Round, tally: &mut Tally) -> Verdict {
         self.prepare(round);
-        let options =
-            PlanOptions { skip_refresh: round.skip_refresh && !self.drifted, ..round.options() };
+        let mut options = round.options();
+        if self.drifted && round.minimal_refresh {
+            let plan = self.bench.open(&round.model.files(&[]), |session| session.plan(&options));
+            plan.map_or(Ok(()), |plan| check_fresh(&plan, &self.bench.world.lock().cloud))?;
+        }
+        options.skip_refresh &= !self.drifted;
+        options.minimal_refresh &= !self.drifted;
+        let reference = Reference::of(&self.bench, round, &options);
+        tally.referenced += usize::from(reference.is_some());
         let undisturbed = self.converged && !self.drifted && round.model.only_refactored;
         let mut clean = false;
         let drifted = self.bench.open(&round.model.files(&[]), |session| {
-            let plan = match session.plan(&options) {
-                Ok(plan) => through_file(&plan)?,
-                Err(diags) => {
-                    return only_targeting(&diags, round).map(|()| self.drifted);
-                }
-            };
-            if undisturbed && round.mode == PlanMode::Normal && round.replace.is_empty() {
-                require_no_action(&plan, "moving blocks")?;
-            }
             // What is about to be forgotten is not refreshed.
             let drifted = self.drifted && (round.is_partial() || round.model.forgets());
-            clean = self.apply(session, &plan, round, tally)?;
-            compare(&self.bench.state(), &self.bench.world.lock().cloud, drifted)?;
-            if clean {
-                self.check_outcome(session, round, &options)?;
+            loop {
+                let plan = match session.plan(&options) {
+                    Ok(plan) if plan.put_off.is_empty() => through_file(&plan)?,
+                    Ok(plan) => plan,
+                    Err(diags) => return only_targeting(&diags, round).map(|()| self.drifted),
+                };
+                if undisturbed && round.mode == PlanMode::Normal && round.replace.is_empty() {
+                    require_no_action(&plan, "moving blocks")?;
+                }
+                reference.iter().try_for_each(|reference| reference.check_plan(&plan))?;
+                let is_last = plan.put_off.is_empty();
+                // Nor is what has been put off.
+                let drifted = drifted || (self.drifted && !is_last);
+                let is_sound = self.apply(session, &plan, round, tally)?;
+                compare(&self.bench.state(), &self.bench.world.lock().cloud, drifted)?;
+                if !is_sound {
+                    return Ok(drifted);
+                }
+                if is_last {
+                    break;
+                }
+                let rounds = options.rounds.get_or_insert_default();
+                if !rounds.are_advanced_by(&plan) {
+                    return Err(format!("the run stalls at {:?}", plan.put_off.items));
+                }
+                rounds.add(&plan);
+                tally.further_rounds += 1;
             }
-            Ok::<_, String>(drifted)
+            clean = true;
+            if let Some(reference) = reference.as_ref().filter(|_| !round.is_partial()) {
+                // An update that waits for a data source may turn out to be none.
+                let is_sure = !round.model.blocks.values().any(|it| it.kind == Kind::Lookup);
+                reference.check_outcome(&self.bench.world.lock().cloud, is_sure)?;
+            }
+            let options = PlanOptions { rounds: None, minimal_refresh: false, ..options };
+            self.check_outcome(session, round, &options).map(|()| drifted)
         })?;
         self.drifted = drifted;
         self.converged = clean && round.mode == PlanMode::Normal && !round.is_partial();

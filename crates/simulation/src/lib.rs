@@ -8,6 +8,7 @@ pub mod fake;
 mod judge;
 mod limits;
 pub mod peer;
+mod reference;
 pub mod scenario;
 mod shrink;
 

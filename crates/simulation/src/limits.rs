@@ -5,6 +5,7 @@
 //! - it is updated in place, and the parent is deleted without `create_before_destroy`: the
 //!   documented order has that delete first;
 //! - it is forgotten, or `-target` or `-exclude` leaves it out of a plan that deletes the parent;
+//! - its own delete is put off to a later round, and the parent is replaced destroy-first;
 //! - the two are in different instances of one module, as a move can leave them: a state's
 //!   dependencies have no instance keys.
 //!
@@ -16,7 +17,7 @@
 use std::collections::BTreeMap;
 
 use terrane_addr::{ConfigResource, Mode};
-use terrane_plan::{Action, Change, Graph, Plan, PlanMode, Selection, Vertex};
+use terrane_plan::{Action, Change, Graph, Plan, PlanMode, Selection, Stakes, Vertex};
 use terrane_state::{Object, State};
 
 use crate::Tally;
@@ -37,6 +38,10 @@ pub fn give_way(cloud: &mut Cloud, plan: &Plan, stored: &State, model: &Model, t
     let deletes = entries.iter().any(|entry| entry.change.action.deletes());
     let hopeless = deletes && !requirements(&entries, model, plan.mode).knots().is_empty();
     let partial = plan.mode == PlanMode::Normal && plan.selection != Selection::All;
+    let losses = Stakes::of_operations(plan).losses;
+    let is_lost = |it: &Entry| {
+        losses.iter().any(|loss| (&loss.addr, loss.deposed) == (&it.change.addr, it.change.deposed))
+    };
     tally.contradictory += usize::from(hopeless);
     cloud.ignores_endpoints = hopeless;
     for (id, thing) in &mut cloud.things {
@@ -48,7 +53,12 @@ pub fn give_way(cloud: &mut Cloud, plan: &Plan, stored: &State, model: &Model, t
         thing.pins.retain(|parent| {
             let parent = by_id.get(parent).filter(|parent| parent.change.action.deletes());
             let Some(parent) = parent else { return true };
-            let waived = hopeless || child.map_or(partial, |child| child.cannot_precede(parent));
+            let is_undercut = !plan.put_off.is_empty()
+                && parent.change.action == Action::DeleteThenCreate
+                && child.is_none_or(|it| it.change.action.deletes() && !is_lost(it));
+            let waived = hopeless
+                || is_undercut
+                || child.map_or(partial, |child| child.cannot_precede(parent));
             *if waived { &mut tally.waived } else { &mut tally.enforced } += 1;
             !waived
         });

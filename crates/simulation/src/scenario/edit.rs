@@ -124,6 +124,11 @@ impl Model {
                 self.flavor == Flavor::Fake && !self.is_module(to)
             }
             Way::Parent | Way::Link => !self.is_module(from) && !self.is_module(to),
+            Way::Size => {
+                self.flavor == Flavor::Fake
+                    && self[from].repeat != Repeat::Once
+                    && !self.is_module(to)
+            }
             Way::After => beside,
             Way::Trigger => {
                 beside

@@ -13,8 +13,13 @@ use crate::fake::Fault;
 
 pub fn generate(seed: u64) -> Vec<Step> {
     let model = Model::new(Flavor::Fake);
-    let mut generator =
-        Generator { random: Rng::with_seed(seed), model, steps: Vec::new(), last: 0 };
+    let mut generator = Generator {
+        random: Rng::with_seed(seed),
+        model,
+        steps: Vec::new(),
+        last: 0,
+        in_rounds: seed % 3 == 2,
+    };
     generator.scenario();
     generator.steps
 }
@@ -24,6 +29,8 @@ struct Generator {
     model: Model,
     steps: Vec<Step>,
     last: Id,
+    /// Whether the scenario uses `-converge` and `-minimal-refresh`.
+    in_rounds: bool,
 }
 
 impl Generator {
@@ -52,11 +59,25 @@ impl Generator {
         if self.one_in(if is_first { 8 } else { 3 }) {
             self.times(1..=2, Self::complicate);
         }
+        if self.in_rounds {
+            self.times(0..=3, Self::size);
+            let flags = [Step::Converge, Step::MinimalRefresh];
+            self.steps.extend(flags.into_iter().filter(|_| self.random.bool()));
+        }
         // Few blocks get a call of the kind that is to fail, so many are given a fault.
         if !is_first && self.one_in(2) {
             self.times(2..=8, Self::fail);
         }
         self.steps.push(Step::Run(mode, self.random.u8(..)));
+    }
+
+    fn size(&mut self) {
+        let repeated = self.model.ids().filter(|&id| self.model[id].repeat != Repeat::Once);
+        let Some(from) = self.random.choice(repeated.collect::<Vec<_>>()) else { return };
+        let to = self.resource();
+        if self.edit_if_valid(Step::Refer(from, to, Way::Size, Route::Direct)) && self.one_in(2) {
+            self.edit(Step::Renew(to));
+        }
     }
 
     fn complicate(&mut self) {
@@ -185,9 +206,13 @@ impl Generator {
     }
 
     fn edit(&mut self, step: Step) {
-        if self.model.edit(step) {
-            self.steps.push(step);
-        }
+        self.edit_if_valid(step);
+    }
+
+    fn edit_if_valid(&mut self, step: Step) -> bool {
+        let is_valid = self.model.edit(step);
+        self.steps.extend(is_valid.then_some(step));
+        is_valid
     }
 
     fn repeat(&mut self) -> Repeat {

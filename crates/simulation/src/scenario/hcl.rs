@@ -44,8 +44,10 @@ impl Model {
             *texts.entry(ROOT).or_default() +=
                 &format!("provider \"guest\" {{\n  endpoints = {endpoints}\n}}\n");
         }
-        for &id in &modules {
-            *texts.entry(self[id].home).or_default() += &writer.call(id);
+        // These may add to the inputs of any call.
+        let metas: Vec<_> = modules.iter().map(|&id| writer.meta_arguments(id)).collect();
+        for (&id, meta) in modules.iter().zip(metas) {
+            *texts.entry(self[id].home).or_default() += &writer.call(id, &meta);
         }
         let file = |id| {
             let mut text = texts.remove(&id).unwrap_or_default();
@@ -104,20 +106,26 @@ impl Writer<'_> {
         text + "}\n"
     }
 
-    fn call(&self, id: Id) -> String {
+    fn call(&self, id: Id, meta_arguments: &str) -> String {
         let block = &self.model[id];
         let up = if block.home == ROOT { "." } else { ".." };
         let mut text = format!("module \"{}\" {{\n  source = \"{up}/m{id}\"\n", block.name);
         let inputs = self.inputs.get(&id).into_iter().flatten();
         text.extend(inputs.map(|(target, value)| format!("  ids{target} = {value}\n")));
-        text + &self.meta_arguments(id) + "}\n"
+        text + meta_arguments + "}\n"
     }
 
-    fn meta_arguments(&self, id: Id) -> String {
+    fn meta_arguments(&mut self, id: Id) -> String {
+        let ids = self.argument(id, &[Way::Size]);
+        let sized = |size: String| match ids.as_str() {
+            "[]" => size,
+            _ if self.model.foresees => format!("[{size}, {ids}][0]"),
+            _ => format!("[{size}][min(0, length(md5(join(\"\", {ids}))))]"),
+        };
         let repetition = match self.model[id].repeat {
             Repeat::Once => String::new(),
-            Repeat::Count(count) => format!("  count = {count}\n"),
-            each => format!("  for_each = toset({:?})\n", each.names()),
+            Repeat::Count(count) => format!("  count = {}\n", sized(count.to_string())),
+            each => format!("  for_each = {}\n", sized(format!("toset({:?})", each.names()))),
         };
         repetition + &self.named(id, Way::After, "depends_on")
     }

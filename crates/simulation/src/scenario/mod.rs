@@ -7,7 +7,7 @@ mod generate;
 mod hcl;
 mod model;
 
-use terrane_engine::PlanOptions;
+use terrane_engine::{PlanOptions, Rounds};
 use terrane_plan::{PlanMode, Selection};
 use terrane_state::Operation;
 
@@ -57,6 +57,9 @@ pub enum Step {
     Exclude(Id),
     Replace(Id),
     SkipRefresh,
+    MinimalRefresh,
+    /// Applies in rounds, as a run does anyway where a size may be unknown.
+    Converge,
     Fail(Id, Operation, Fault),
     /// Deletes a block's childless objects behind the engine's back.
     Vanish(Id),
@@ -79,6 +82,8 @@ pub struct Round {
     pub exclude: Option<String>,
     pub replace: Vec<String>,
     pub skip_refresh: bool,
+    pub minimal_refresh: bool,
+    pub converges: bool,
     pub faults: Vec<(Id, Operation, Fault)>,
     pub vanish: Vec<Id>,
     pub interrupt: Option<u8>,
@@ -93,6 +98,9 @@ pub fn rounds(steps: &[Step], flavor: Flavor) -> Vec<Round> {
         if let Step::Run(mode, timing) = step {
             let mut round = Round { model: model.clone(), mode, timing, ..Round::default() };
             pending.drain(..).for_each(|step| round.set(step));
+            let is_normal = mode == PlanMode::Normal && flavor == Flavor::Fake;
+            round.converges = is_normal && (round.converges || model.has_sizes());
+            round.minimal_refresh &= is_normal && !round.skip_refresh;
             rounds.push(round);
             model.only_refactored = true;
         } else {
@@ -114,6 +122,8 @@ impl Round {
                 self.replace.extend(model.first_address(id));
             }
             Step::SkipRefresh => self.skip_refresh = self.mode != PlanMode::RefreshOnly,
+            Step::MinimalRefresh => self.minimal_refresh = true,
+            Step::Converge => self.converges = true,
             Step::Fail(id, operation, fault) => self.faults.push((id, operation, fault)),
             Step::Vanish(id) => self.vanish.push(id),
             Step::Interrupt(calls) => self.interrupt = Some(calls),
@@ -136,6 +146,8 @@ impl Round {
             selection,
             replace,
             skip_refresh: self.skip_refresh,
+            minimal_refresh: self.minimal_refresh,
+            rounds: self.converges.then(Rounds::default),
             ..PlanOptions::default()
         }
     }

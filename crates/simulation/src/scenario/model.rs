@@ -38,6 +38,8 @@ pub enum Way {
     After,
     /// `replace_triggered_by`
     Trigger,
+    /// `count` or `for_each`, which stays unknown for as long as the IDs do.
+    Size,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +75,8 @@ pub struct Model {
     pub former: BTreeMap<Id, String>,
     /// Whether the edits since the last run leave every object as it is.
     pub only_refactored: bool,
+    /// Whether `Way::Size` is written as a bare dependency, which a single plan can get past.
+    pub foresees: bool,
 }
 
 impl Repeat {
@@ -181,6 +185,11 @@ impl Model {
             }
         }
         above
+    }
+
+    /// Whether a plan may have to put something off.
+    pub fn has_sizes(&self) -> bool {
+        self.blocks.values().flat_map(|it| it.references.values()).any(|it| it.0 == Way::Size)
     }
 
     pub fn forgets(&self) -> bool {

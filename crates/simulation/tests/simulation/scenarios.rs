@@ -24,6 +24,7 @@ fn generated_scenarios_pass() {
     let mut tally = Tally::default();
     (0..100).for_each(|seed| fuzz(seed, &mut tally).unwrap_or_else(|test| panic!("{test}")));
     assert!(tally.enforced > 4 * tally.waived && tally.deposed > 0 && tally.moves > 0, "{tally:?}");
+    assert!(tally.further_rounds > 0 && tally.referenced > 2 * tally.further_rounds, "{tally:?}");
 }
 
 /// Block 2 is a child of block 1, and both exist.
