@@ -97,7 +97,7 @@ pub(super) fn content_hash(folder: &Path) -> std::io::Result<String> {
             true => {
                 format!("link:{}", hash::sha256(path.read_link()?.as_os_str().as_encoded_bytes()))
             }
-            false => hash::sha256(&with_plain_line_ends(std::fs::read(&path)?)),
+            false => hash::sha256(with_plain_line_ends(std::fs::read(&path)?)),
         };
         // A line break in a name could otherwise make two packages hash alike.
         listing.0.insert(name.as_os_str().as_encoded_bytes().escape_ascii().to_string(), digest);
