@@ -60,7 +60,7 @@ impl Fake {
     ///
     /// | Order | Meaning |
     /// | --- | --- |
-    /// | `fail HOW TIMES PATTERN` | Spoil that many (or `always`) requests whose `METHOD PATH BODY` matches. `HOW` is a status, `hang-up`, `empty` or `operation` |
+    /// | `fail HOW TIMES PATTERN` | Spoil that many (or `always`) requests whose `METHOD PATH BODY` matches. `HOW` is a status, `hang-up`, `empty`, `blank` (`{}`), `no-result` (for a poll) or `operation` |
     /// | `heal` | Stop failing |
     /// | `calls` | The requests other than GET since the last `calls` |
     /// | `objects` | How many objects there are besides those of the start, and which |

@@ -72,6 +72,8 @@ fn fault(how: &str, rest: &str) -> Result<Fault> {
     let failure = match how {
         "hang-up" => Failure::HangUp,
         "empty" => Failure::Empty,
+        "blank" => Failure::Hollow("{}"),
+        "no-result" => Failure::Hollow(r#"{"state": "SUCCEEDED"}"#),
         "operation" => Failure::Operation,
         status => Failure::Status(status.parse()?),
     };

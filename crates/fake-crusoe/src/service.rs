@@ -32,6 +32,8 @@ pub enum Failure {
     HangUp,
     /// 200, with no body and no effect.
     Empty,
+    /// 200, with this body and no effect.
+    Hollow(&'static str),
     /// The request is accepted, and its operation fails with no effect.
     Operation,
 }
@@ -61,6 +63,9 @@ impl Service {
             Some(Failure::Status(status)) => refusal(status, "the fake was told to fail"),
             Some(Failure::HangUp) => return Reply::hang_up(),
             Some(Failure::Empty) => return Reply::status(200),
+            Some(Failure::Hollow(body)) => {
+                return Reply::json(200, &body.parse::<serde_json::Value>().expect("valid JSON"));
+            }
             Some(Failure::Operation) => self.fail_operation(request),
         };
         self.learn_names();

@@ -3,6 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use terrane_sdk::check::Verdict;
 use terrane_sdk::prelude::*;
+use terrane_sdk::value::Step;
 
 use crate::Plan;
 
@@ -133,8 +134,8 @@ pub fn is_imported(prior: &Value, witness: &str) -> bool {
 /// Lets an imported object take these arguments from the configuration, where a change of them
 /// would otherwise replace it. The first is the witness of [`is_imported`].
 pub fn adopt(plan: &mut Plan, names: &[&str]) {
-    if is_imported(&plan.prior, names[0]) {
-        let changed: Vec<_> = names.iter().copied().filter(|name| plan.changed(name)).collect();
+    let changed: Vec<_> = names.iter().copied().filter(|name| plan.changed(name)).collect();
+    if is_imported(&plan.prior, names[0]) && !changed.is_empty() {
         changed.iter().for_each(|name| plan.in_place(name));
         let detail = format!(
             "The API does not show {}, so the imported object is taken to have what is configured.",
@@ -142,6 +143,12 @@ pub fn adopt(plan: &mut Plan, names: &[&str]) {
         );
         plan.warn("Some arguments cannot be compared", detail);
     }
+}
+
+/// Keeps the object when whole objects in this attribute are unknown. If they turn out to need a
+/// new one, the apply stops before it changes this one, and the next plan replaces it.
+pub fn keep_while_unknown(plan: &mut Plan, name: &str) {
+    plan.replace_paths.retain(|path| !matches!(&path.0[..], [Step::Attribute(it)] if it == name));
 }
 
 /// Whether the object exists and is to be kept.

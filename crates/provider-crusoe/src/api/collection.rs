@@ -54,18 +54,27 @@ impl Collection {
     }
 
     pub async fn create_at(self, cx: &Cx, path: &str, body: &Json) -> Result<Json> {
-        let answer = cx.api.in_project(project(cx), path, &[]).post(body).await?;
-        let Some(operation) = answer["operation"]["operation_id"].as_str() else {
-            return self.object_in(answer);
+        let unsure = |error| {
+            Error::new(format!(
+                "{error}\n\nThe object may have been created all the same. Look for it before the \
+                 next apply, and import it if it exists."
+            ))
         };
-        let ended = self.end_of(cx, project(cx), &answer["operation"]).await.map_err(|error| {
+        let answer = cx.api.in_project(project(cx), path, &[]).post(body).await;
+        let answer =
+            answer.map_err(|error| if error.is_transient() { unsure(error) } else { error })?;
+        let Some(operation) = answer["operation"]["operation_id"].as_str() else {
+            return self.object_in(answer).map_err(unsure);
+        };
+        let keep_operation = |error| {
             cx.save(&json!({"id": format!("{PENDING}{operation}")}));
             Error::new(format!(
                 "{error}\n\nThe object may still be created. The state has its operation, by which \
                  the next run will find it."
             ))
-        })?;
-        self.object_in(outcome(cx, ended)?)
+        };
+        let ended = self.end_of(cx, project(cx), &answer["operation"]).await;
+        self.object_in(outcome(cx, ended.map_err(keep_operation)?)?).map_err(keep_operation)
     }
 
     pub async fn read(self, cx: &Cx) -> Result<Option<Json>> {
@@ -127,14 +136,15 @@ impl Collection {
     async fn created_by<'a>(self, cx: &'a Cx, operation: &str) -> Result<Option<Place<'a>>> {
         let started = json!({"operation_id": operation, "state": "IN_PROGRESS"});
         // A new error, because a 404 for the operation says nothing of the object.
-        let ended = self.end_of(cx, project(cx), &started).await.map_err(|error| {
+        let stuck = |error| {
             Error::new(format!(
                 "{error}\n\nAn earlier run did not see this object's creation end. If this goes \
                  on, remove it with \"state rm\", and import it if it exists."
             ))
-        })?;
+        };
+        let ended = self.end_of(cx, project(cx), &started).await.map_err(stuck)?;
         let Ok(result) = outcome(cx, ended) else { return Ok(None) };
-        Ok(Some(self.at(cx, project(cx), text(&self.object_in(result)?["id"]))))
+        Ok(Some(self.at(cx, project(cx), text(&self.object_in(result).map_err(stuck)?["id"]))))
     }
 
     /// The operation once it has succeeded or failed. An error says that it is not known which.

@@ -4,7 +4,7 @@ mod collection;
 mod settings;
 mod signing;
 
-use terrane_sdk::net::{Client, Options, Response, Retry};
+use terrane_sdk::net::{Client, Options, Response, Retry, all_pages};
 use terrane_sdk::prelude::*;
 use terrane_sdk::{Api, Endpoint};
 
@@ -37,7 +37,7 @@ impl Api for Crusoe {
 
     async fn configure(setup: &Setup) -> Result<Self> {
         let settings = Settings::gather(setup)?;
-        let signer = Signer::new(settings.access_key, &settings.secret)?;
+        let signer = Signer::new(settings.access_key.trim().into(), &settings.secret)?;
         let rest = Rest::new(&settings.endpoint).map_err(|error| {
             Error::new(format!("The api_endpoint or CRUSOE_API_ENDPOINT cannot be used: {error}."))
         })?;
@@ -133,19 +133,34 @@ fn named_project(cx: &Cx) -> Option<&str> {
     cx.text("project_id").ok()
 }
 
-/// Every page of a listing.
+/// Every page of a listing. An answer without `items` must not pass for proof that a thing is gone.
 pub async fn list(endpoint: Endpoint<'_>) -> Result<Vec<Json>> {
-    endpoint.list("items", "next_page_token", "next_page_token").await
+    const NEXT: &str = "next_page_token";
+    all_pages(|token: Option<String>| {
+        let endpoint = token.into_iter().fold(endpoint.clone(), |it, token| it.query(NEXT, token));
+        async move {
+            let mut page = endpoint.get().await?;
+            let token = page[NEXT].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
+            match page.get_mut("items").map(Json::take) {
+                Some(Json::Array(items)) => Ok((items, token)),
+                Some(Json::Null) => Ok((Vec::new(), token)),
+                _ => Err(lacking("items")),
+            }
+        }
+    })
+    .await
 }
 
 /// The answer, unless it lacks what identifies it. An empty one must not pass for an object.
 pub fn having(key: &str, answer: Json) -> Result<Json> {
     match text(&answer[key]) {
-        "" => {
-            Err(Error::new(format!("The API's answer is not what was expected: it has no {key}.")))
-        }
+        "" => Err(lacking(key)),
         _ => Ok(answer),
     }
+}
+
+fn lacking(key: &str) -> Error {
+    Error::new(format!("The API's answer is not what was expected: it has no {key}."))
 }
 
 fn explain(response: &Response) -> Error {

@@ -15,16 +15,16 @@ pub fn interfaces() -> Field {
     let public =
         public.optional_computed().map_table(|it| it.edit("type", Field::optional_computed));
     let first = |name: &'static str| {
-        move |it: &Json, _: &Value| Ok(it["ips"][0].get(name).cloned().unwrap_or(json!({})))
+        // Never null, which the official provider cannot read from a state.
+        move |it: &Json, _: &Value| {
+            Ok(it["ips"][0][name].as_object().cloned().unwrap_or_default().into())
+        }
     };
     let rows = table([
         id(),
         string("name").computed().doc("Its name."),
         string("network").computed().doc("The ID of its network."),
-        string("subnet")
-            .optional_computed()
-            .replaces()
-            .doc("The ID of its subnet, if not the location's default."),
+        settled(string("subnet")).doc("The ID of its subnet, if not the location's default."),
         string("interface_type").computed().doc("Its type."),
         public.on_receive(first("public_ipv4")),
         private.on_receive(first("private_ipv4")),
@@ -35,6 +35,9 @@ pub fn interfaces() -> Field {
     });
     objects(INTERFACES, rows)
         .optional_computed()
+        // Every VM has one, so an answer with none must not look like a change of subnet.
+        .on_receive(|vm, _| Ok(Some(items(&vm[INTERFACES])).filter(|it| !it.is_empty()).into()))
+        .kept_if_absent()
         .doc("Its interfaces. Only the type of a public address changes in place.")
 }
 
@@ -65,6 +68,7 @@ fn partition(vm: &Json) -> Option<&str> {
 }
 
 pub fn plan(plan: &mut Plan) -> Result<()> {
+    keep_while_unknown(plan, INTERFACES);
     let [stored, planned] = [&plan.prior, &plan.planned].map(|vm| vm.items(INTERFACES).len());
     if stored != planned && stored > 0 && planned > 0 {
         plan.replace(INTERFACES);

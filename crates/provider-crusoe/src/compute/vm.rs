@@ -65,7 +65,7 @@ pub fn rows() -> Table {
     table([
         name().replaces(),
         machine_type(),
-        location().optional_computed().always_sent(),
+        settled(location()).always_sent(),
         object_set("disks", attachment())
             .default(json!([]))
             .on_receive(|vm, prior| Ok(managed_disks(vm, prior).into()))
@@ -76,7 +76,8 @@ pub fn rows() -> Table {
         reservation_id().zero_if_absent(),
         boolean(AGENT)
             .optional_computed()
-            .replaces()
+            // Older states lack it until they are refreshed.
+            .replaces_if(|old, _| !old.is_null())
             .send_zero()
             .on_receive(|_, prior| {
                 Ok(prior.get(AGENT).and_then(Value::as_bool).unwrap_or(true).into())
@@ -198,7 +199,9 @@ async fn resize(place: &Place<'_>, vm: &Json, new_type: &str) -> Result<()> {
     if matches!(text(&vm["state"]), "STATE_STOPPED" | "STATE_SHUTOFF") {
         return place.patch(&resize).await;
     }
-    place.patch(&json!({"action": "STOP"})).await?;
+    place.patch(&json!({"action": "STOP"})).await.map_err(|error| {
+        error.titled("The VM may have stopped for a resize, and would then stay stopped")
+    })?;
     // It is started even if it could not be resized.
     let resized = place.patch(&resize).await;
     let started = place.patch(&json!({"action": "START"})).await.map_err(|error| {

@@ -7,6 +7,7 @@ pub mod node_pool;
 use terrane_sdk::prelude::*;
 
 use crate::api::Collection;
+use crate::fields::settled;
 
 const CLUSTERS: Collection = Collection::with_operations("kubernetes/clusters");
 
@@ -20,5 +21,5 @@ fn cluster_id() -> Field {
 }
 
 fn subnet_id() -> Field {
-    string("subnet_id").optional_computed().replaces().doc("The subnet, if not the default.")
+    settled(string("subnet_id")).doc("The subnet, if not the default.")
 }

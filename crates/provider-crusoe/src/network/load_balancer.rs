@@ -93,6 +93,7 @@ fn in_stored_order(balancer: &Json, prior: &Value) -> Result<Json> {
 }
 
 fn plan(plan: &mut Plan) -> Result<()> {
+    keep_while_unknown(plan, "network_interfaces");
     if !plan.changed("destinations") {
         return Ok(());
     }

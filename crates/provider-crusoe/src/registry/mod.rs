@@ -10,8 +10,8 @@ use terrane_sdk::Endpoint;
 use terrane_sdk::prelude::*;
 
 use crate::Cx;
-use crate::api::{list, project};
-use crate::fields::text;
+use crate::api::project;
+use crate::fields::{items, text};
 
 fn at<'a>(cx: &'a Cx, below: &[&str]) -> Endpoint<'a> {
     cx.api.in_project(project(cx), "ccr/repositories", below)
@@ -28,7 +28,7 @@ async fn all_pages(endpoint: Endpoint<'_>, identity: &[&str]) -> Result<Json> {
         } else {
             endpoint.clone().query("page", number.to_string())
         };
-        let (page, before) = (list(numbered).await?, found.len());
+        let (page, before) = (items(&numbered.get().await?["items"]).to_vec(), found.len());
         let may_repeat = number == 1 && !page.is_empty();
         let key =
             |item: &Json| identity.iter().map(|&it| text(&item[it]).to_owned()).collect::<Vec<_>>();

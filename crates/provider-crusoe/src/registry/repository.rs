@@ -4,10 +4,10 @@ use terrane_sdk::Endpoint;
 use terrane_sdk::prelude::*;
 
 use super::{all_pages, at};
-use crate::Cx;
 use crate::api::{Crusoe, having};
 use crate::fields::*;
 use crate::lookup::listed;
+use crate::{Cx, Plan};
 
 const CACHE: &str = "pull-through-cache";
 const CREDENTIALS: &str = "upstream_registry.upstream_registry_credentials";
@@ -67,6 +67,11 @@ impl Resource for Repository {
             .import("{location}/{name},{project_id}")
             .import("{location}/{name}")
             .doc("A repository of container images.")
+    }
+
+    async fn plan(&self, plan: &mut Plan) -> Result<()> {
+        keep_while_unknown(plan, "upstream_registry");
+        Ok(())
     }
 
     async fn create(&self, cx: &Cx) -> Result<Json> {

@@ -36,7 +36,7 @@ fn rows() -> Table {
         id(),
         name().replaces(),
         location(),
-        disk_type().optional_computed().replaces(),
+        settled(disk_type()),
         size().on_receive(|disk, prior| {
             let size = text(&disk["size"]);
             Ok(prior.text("size").and_then(|like| in_unit_of(size, like)).unwrap_or(size.into()).into())
