@@ -36,10 +36,7 @@ impl Environment {
 
     /// Expands a leading `~/`.
     pub fn path(&self, text: &str) -> PathBuf {
-        match text.strip_prefix("~/").zip(self.get("HOME")) {
-            Some((rest, home)) => PathBuf::from(home).join(rest),
-            None => text.into(),
-        }
+        terrane_net::under_home(text, self.get("HOME"))
     }
 
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use terrane_net::Secret;
+use terrane_net::{Secret, under_home};
 
 use crate::{Exec, Result, Selection, read};
 
@@ -35,17 +35,16 @@ pub fn config_paths(
     several: Vec<String>,
     variable: impl Fn(&str) -> Option<String>,
 ) -> Vec<PathBuf> {
-    let variable = |name| variable(name).unwrap_or_default();
     let paths = match single {
         Some(path) => vec![path],
         None if !several.is_empty() => several,
-        None => variable("KUBE_CONFIG_PATHS").split_terminator(':').map(Into::into).collect(),
+        None => variable("KUBE_CONFIG_PATHS")
+            .unwrap_or_default()
+            .split_terminator(':')
+            .map(Into::into)
+            .collect(),
     };
-    let expand = |path: String| match path.strip_prefix("~/") {
-        Some(rest) => PathBuf::from(variable("HOME")).join(rest),
-        None => path.into(),
-    };
-    paths.into_iter().map(expand).collect()
+    paths.iter().map(|path| under_home(path, variable("HOME"))).collect()
 }
 
 impl Access {

@@ -4,6 +4,7 @@
 
 mod client;
 mod error;
+mod home;
 mod program;
 mod redirect;
 mod request;
@@ -16,6 +17,7 @@ mod urls;
 pub use bytes::Bytes;
 pub use client::{Client, Options, Proxy};
 pub use error::{Error, Result};
+pub use home::under_home;
 pub use http::{HeaderMap, Method, StatusCode, header};
 pub use program::run_program;
 pub use request::{DEFAULT_LIMIT, Request};

@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use terrane_provider::Problem;
 use terrane_value::{Marks, Value};
 
@@ -111,8 +110,7 @@ fn require_ssh(arguments: &mut Arguments) {
 }
 
 fn timeout(arguments: &Arguments) -> Option<Duration> {
-    let duration = arguments.text("timeout")?.raw.parse::<SignedDuration>().ok()?;
-    duration.is_positive().then(|| duration.unsigned_abs())
+    terrane_value::parse_duration(arguments.text("timeout")?.raw).filter(|it| !it.is_zero())
 }
 
 fn unused_settings(arguments: &Arguments) -> Vec<Problem> {

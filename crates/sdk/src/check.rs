@@ -68,7 +68,7 @@ pub fn length(least: usize, most: usize) -> impl Fn(&Value) -> Verdict {
 /// Such as `90s` or `1h30m`.
 pub fn duration() -> impl Fn(&Value) -> Verdict {
     text("a duration such as \"30s\", \"10m\" or \"1h30m\"", |text| {
-        crate::schema::parse_duration(text).is_some()
+        terrane_value::parse_duration(text).is_some()
     })
 }
 

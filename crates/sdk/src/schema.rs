@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use terrane_provider::contract::drop_unknown_attributes;
 use terrane_provider::{IdentitySchema, ResourceSchema, Stored};
-use terrane_value::{Str, Value, json};
+use terrane_value::{Str, Value, json, parse_duration};
 
 use crate::access::typed;
 use crate::{Access, Error, Json, Result, Table, check, single_block, string};
@@ -16,10 +16,6 @@ const DEFAULT_TIMEOUT: Duration = minutes(20);
 
 pub const fn minutes(count: u64) -> Duration {
     Duration::from_secs(count * 60)
-}
-
-pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
-    text.parse::<jiff::SignedDuration>().ok()?.try_into().ok()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,6 +6,7 @@
 mod compare;
 mod container;
 mod convert;
+mod duration;
 pub mod json;
 mod marks;
 pub mod msgpack;
@@ -20,6 +21,7 @@ mod wire;
 
 pub use container::{Fields, Seq};
 pub use convert::{can_convert, convert, unify};
+pub use duration::{parse_duration, parse_nanoseconds};
 pub use marks::Marks;
 pub use number::{ArithmeticError, MAX_BINARY_EXPONENT, Number};
 pub use path::{Path, PathError, Step};

@@ -40,7 +40,6 @@ use terrane_value::{Refinement, Str, Type, Value, convert};
 pub use self::path::{from_home, working_folder};
 pub(crate) use self::template::Nesting;
 pub use self::tfvars::source_of;
-pub use self::time::parse_duration;
 use crate::function::{Accepts, Call, Fault, Function, Outcome, Parameter};
 
 type Declarations = Vec<(&'static str, Function)>;

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use terrane_value::{Type, Value};
+use terrane_value::{Type, Value, parse_nanoseconds};
 
 use super::{Declarations, text};
 use crate::Phase;
@@ -184,43 +184,17 @@ fn timecmp(call: &Call) -> Outcome {
 
 fn timeadd(call: &Call) -> Outcome {
     let moment = Moment::from_argument(call, 0, Syntax::Strict)?;
-    let duration = parse_duration(call.text(1)).ok_or_else(|| {
-        Fault::at(1, "must be a duration under 292 years, such as 1h30m, in h, m, s, ms, us and ns")
+    let duration =
+        parse_nanoseconds(call.text(1)).map(SignedDuration::from_nanos).ok_or_else(|| {
+            Fault::at(
+                1,
+                "must be a duration under 292 years, such as 1h30m, in h, m, s, ms, us and ns",
+            )
             .quoting(call.text(1))
-    })?;
+        })?;
     let local = moment.local.checked_add(duration).ok().filter(|local| local.year() >= 0);
     let local = local.ok_or_else(|| Fault::new("the result is outside the years 0 to 9999"))?;
     Ok(Value::string(Moment { local, ..moment }.to_string()))
-}
-
-/// As Go writes one, such as `1h30m`.
-pub fn parse_duration(text: &str) -> Option<SignedDuration> {
-    let (mut cursor, mut total) = (Cursor(text), 0i128);
-    cursor.eat("+-");
-    while cursor.0 != "0" || text.len() > 2 {
-        let whole = cursor.digits();
-        let fraction = cursor.eat(".").map_or("", |()| cursor.digits());
-        let unit: i64 = match cursor.take_while(|c| !c.is_ascii_digit() && c != '.') {
-            _ if whole.is_empty() && fraction.is_empty() => return None,
-            "ns" => 1,
-            "us" | "\u{b5}s" | "\u{3bc}s" => 1_000,
-            "ms" => 1_000_000,
-            "s" => 1_000_000_000,
-            "m" => 60_000_000_000,
-            "h" => 3_600_000_000_000,
-            _ => return None,
-        };
-        let parse = |digits: &str| format!("0{digits}").parse::<u64>().ok();
-        // The peers take the fraction through double precision.
-        let fraction = &fraction[..fraction.len().min(18)];
-        let part = parse(fraction)? as f64 * (unit as f64 / 10f64.powi(fraction.len() as i32));
-        total = total.checked_add(i128::from(parse(whole)?) * i128::from(unit) + part as i128)?;
-        if cursor.0.is_empty() {
-            break;
-        }
-    }
-    let signed = if text.starts_with('-') { -total } else { total };
-    Some(SignedDuration::from_nanos(signed.try_into().ok()?))
 }
 
 fn formatdate(call: &Call) -> Outcome {

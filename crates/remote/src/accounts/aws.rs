@@ -121,7 +121,7 @@ pub async fn connect(settings: Settings, arguments: &Arguments) -> Result<Aws> {
 
 fn read_session(arguments: &Arguments) -> Result<Role> {
     let duration = arguments.text("duration").map(|text| {
-        let duration = text.parse::<jiff::SignedDuration>().ok().and_then(|it| it.try_into().ok());
+        let duration = terrane_value::parse_duration(text);
         let allowed = Duration::from_mins(15)..=Duration::from_hours(12);
         duration.filter(|duration| allowed.contains(duration)).ok_or_else(|| {
             Error::refused("a role's duration must be from \"15m\" to \"12h\", such as \"1h30m\"")

@@ -118,6 +118,13 @@ async fn the_elements_of_a_set_keep_and_get_their_computed_values() {
     assert_eq!(object.plan(&config).await.unwrap().action, Action::None);
 }
 
+#[test]
+fn time_limits_are_read_as_the_peers_read_them() {
+    let is_valid = |text: &str| check::duration()(&Value::string(text)).is_ok();
+    assert_eq!(["0", "30s10m", "1.5h30m", ".5h"].map(is_valid), [true; 4]);
+    assert_eq!(["", "5", "-1s", "1.2.3s", "PT1H", "1 hour"].map(is_valid), [false; 6]);
+}
+
 #[tokio::test]
 async fn real_drift_is_seen() {
     let echo = machine();

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use terrane_diag::{Diagnostic, did_you_mean};
-use terrane_expr::functions::parse_duration;
+use terrane_value::parse_duration;
 
 pub use completion::complete;
 pub use flags::Flag;
@@ -240,8 +240,7 @@ fn read_setting(flag: Flag, value: String) -> Result<Setting, Diagnostic> {
             (count.map(Setting::Count), "a whole number, 1 or more")
         }
         Takes::Duration => {
-            let duration = parse_duration(&value).and_then(|signed| signed.try_into().ok());
-            (duration.map(Setting::Duration), "a duration such as 30s or 1m30s")
+            (parse_duration(&value).map(Setting::Duration), "a duration such as 30s or 1m30s")
         }
     };
     setting.ok_or_else(|| {
