@@ -7,6 +7,7 @@ pub mod remote_state;
 mod block;
 mod catalog;
 mod coerce;
+mod echo;
 mod flagged;
 mod operations;
 mod provider;
@@ -19,6 +20,7 @@ pub use catalog::{
     Capabilities, FunctionParameter, FunctionSignature, IdentitySchema, ProviderSchema,
     ResourceKind, ResourceSchema,
 };
+pub use echo::echoed_argument;
 pub use operations::{ActionProgress, ListRequest, Listed};
 pub use provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use terrane_addr::{Mode, ResourceInstance};
 use terrane_config::IgnoreChanges;
 use terrane_plan::{Action, Change, Vertex};
-use terrane_provider::{Member, builtin};
+use terrane_provider::{Member, echoed_argument};
 use terrane_value::{Data, Marks, Path, Step, Value};
 
 use super::Explainer;
@@ -177,15 +177,14 @@ pub fn changed_paths(before: &Value, after: &Value, under: &Path) -> Vec<Path> {
     found
 }
 
-/// `terraform_data` copies its input to its output without the marks.
+/// Some types copy an argument without its marks.
 pub fn with_echoes_marked<const N: usize>(addr: &ResourceInstance, all: [Value; N]) -> [Value; N] {
-    let has_secret =
-        |object: &Value| object.get("input").is_some_and(|it| !it.deep_marks().is_empty());
-    if addr.resource.type_name != builtin::TYPE_NAME || !all.iter().any(has_secret) {
+    let Some((source, copy)) = echoed_argument(&addr.resource.type_name) else { return all };
+    if !all.iter().filter_map(|object| object.get(source)).any(|it| !it.deep_marks().is_empty()) {
         return all;
     }
-    let output = [Path(vec![Step::Attribute("output".into())])];
-    all.map(|object| object.with_marked_paths(&output, Marks::SENSITIVE))
+    let copy = [Path(vec![Step::Attribute(copy.into())])];
+    all.map(|object| object.with_marked_paths(&copy, Marks::SENSITIVE))
 }
 
 /// A part's two values. If one is a secret, the other may be the same one.

@@ -1,6 +1,6 @@
-//! Hides secrets that have passed through `terraform_data`.
+//! Hides secrets that have passed through `terraform_data`, or into a Kubernetes manifest's `object`.
 //!
-//! It copies `input` to `output` without its marks, and configurations rely on that. So the copies
+//! The first copies `input` to `output` without its marks, and configurations rely on that. So the copies
 //! are found by their text, and marked only in the views for people.
 
 use std::collections::{BTreeSet, HashSet};
@@ -8,9 +8,9 @@ use std::collections::{BTreeSet, HashSet};
 use aho_corasick::AhoCorasick;
 use terrane_addr::Resource;
 use terrane_plan::{Plan, RelevantAttribute};
-use terrane_provider::builtin;
+use terrane_provider::{builtin, echoed_argument};
 use terrane_state::{Object, State};
-use terrane_value::{Marks, Step, Str, Value};
+use terrane_value::{Marks, Path, Step, Str, Value};
 
 /// A shorter secret is looked for only as a whole string, or it would hide much that is unrelated.
 const DISTINCTIVE_LENGTH: usize = 6;
@@ -50,10 +50,12 @@ impl Echoes {
     }
 
     fn of(objects: impl Iterator<Item = Value>) -> Self {
+        Self::of_arguments(objects.filter_map(|object| object.get("input").cloned()))
+    }
+
+    fn of_arguments(arguments: impl Iterator<Item = Value>) -> Self {
         let mut whole = HashSet::new();
-        for object in objects {
-            object.get("input").into_iter().for_each(|input| collect(input, &mut whole));
-        }
+        arguments.for_each(|argument| collect(&argument, &mut whole));
         let long: Vec<_> = whole.iter().filter(|text| text.len() >= DISTINCTIVE_LENGTH).collect();
         let within = (!long.is_empty())
             .then(|| AhoCorasick::new(long.iter().map(|text| text.as_bytes())).ok())
@@ -88,27 +90,44 @@ impl Echoes {
         }
     }
 
-    /// Hides the echoes in these versions of one object. What is sensitive in the `input` of any
-    /// version of a `terraform_data` is hidden in the `output` of all, whatever its type.
+    /// Hides the echoes in these versions of one object. What is sensitive in the copied argument of
+    /// any version is hidden in the copy of all, whatever its type.
     pub fn hide_in_object<const N: usize>(
         &self,
         resource: &Resource,
         versions: [&Value; N],
     ) -> [Value; N] {
+        let hidden = versions.map(|object| self.hide_beside(object, &versions));
+        let Some((source, copy)) = echoed_argument(&resource.type_name) else { return hidden };
         let part = |name| versions.iter().filter_map(move |object| object.get(name));
-        let inputs = part("input").filter(|_| echoes(resource));
-        let paths: Vec<_> = inputs.flat_map(|input| input.marked_paths(Marks::SENSITIVE)).collect();
-        let was_echoed = part("output").any(|output| output.is_known() && !output.is_null());
-        versions.map(|object| match paths.is_empty() || !was_echoed {
-            true => self.hide_beside(object, &versions),
-            false => self.hide_beside(object, &versions).map_children(|step, child| match step {
-                Step::Attribute(name) if name == "output" => {
-                    child.with_marked_paths(&paths, Marks::SENSITIVE)
+        let mut paths: Vec<_> =
+            part(source).flat_map(|it| it.marked_paths(Marks::SENSITIVE)).collect();
+        if paths.is_empty() || !part(copy).any(|it| it.is_known() && !it.is_null()) {
+            return hidden;
+        }
+        // A cluster does not keep everything in its place.
+        let mut moved = Self::default();
+        if !echoes(resource) {
+            paths.extend(paths.iter().filter_map(in_secret_data).collect::<Vec<_>>());
+            moved = Self::of_arguments(part(source).cloned());
+        }
+        hidden.map(|object| {
+            object.map_children(|step, child| match step {
+                Step::Attribute(name) if name == copy => {
+                    moved.hide(&child.with_marked_paths(&paths, Marks::SENSITIVE))
                 }
                 _ => child.clone(),
-            }),
+            })
         })
     }
+}
+
+/// Where Kubernetes stores, in base64, what a secret is given as `stringData`.
+fn in_secret_data(path: &Path) -> Option<Path> {
+    let (Step::Attribute(name) | Step::Key(name), rest) = path.0.split_first()? else {
+        return None;
+    };
+    (name == "stringData").then(|| Path([&[Step::Attribute("data".into())], rest].concat()))
 }
 
 fn echoes(resource: &Resource) -> bool {
@@ -134,4 +153,31 @@ fn collect(value: &Value, secrets: &mut HashSet<Str>) {
     value.visit_marked_leaves(Marks::SENSITIVE, &mut |leaf| {
         secrets.extend(leaf.as_str().filter(|text| !text.is_empty()).cloned());
     });
+}
+
+#[cfg(test)]
+mod tests {
+    use terrane_addr::ResourceInstance;
+    use terrane_value::json::decode_implied;
+
+    use super::*;
+
+    #[test]
+    fn a_manifests_secrets_are_hidden_in_its_object() {
+        let secret = |text| Value::string(text).with_marks(Marks::SENSITIVE);
+        let manifest = Value::object([
+            ("stringData".into(), Value::object([("key".into(), secret("first"))])),
+            ("list".into(), Value::tuple(vec![secret("second")])),
+        ]);
+        let object = r#"{"stringData": {"key": "first"}, "data": {"key": "Zmlyc3Q=", "other": ""},
+                         "list": ["drifted", "second", "plain"], "note": "was second"}"#;
+        let object = decode_implied(object).unwrap();
+        let resource = Value::object([("manifest".into(), manifest), ("object".into(), object)]);
+        let addr: ResourceInstance = "kubernetes_manifest.a".parse().unwrap();
+        let [shown] = Echoes::default().hide_in_object(&addr.resource, [&resource]);
+        let paths = shown.get("object").unwrap().marked_paths(Marks::SENSITIVE);
+        let paths: BTreeSet<_> = paths.iter().map(ToString::to_string).collect();
+        let expected = [".data.key", ".list[0]", ".list[1]", ".note", ".stringData.key"];
+        assert_eq!(Vec::from_iter(paths), expected);
+    }
 }
