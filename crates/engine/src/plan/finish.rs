@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use terrane_addr::{Mode, ResourceInstance};
 use terrane_diag::{Diagnostic, Reported};
 use terrane_expr::Phase;
-use terrane_plan::{Change, Operations, Plan, PlanMode};
+use terrane_plan::{Action, Change, Operations, Plan, PlanMode};
 use terrane_state::CheckResult;
 
 use super::{Planner, relevant};
@@ -56,9 +56,24 @@ impl Planner<'_> {
             }
         }
         let keeps_old = self.hold_back(&mut plan);
+        self.warn_of_forgotten(&plan.changes);
         let ordered = outcome.and_then(|()| self.order(&plan, &keeps_old));
         plan.errored = ordered.is_err();
         Plan { operations: ordered.unwrap_or_default(), ..plan }
+    }
+
+    /// Terraform's totals do not count these, so a reader could miss them.
+    fn warn_of_forgotten(&self, changes: &[Change]) {
+        let forgotten = changes.iter().filter(|change| change.action == Action::Forget);
+        let mut names: Vec<_> = forgotten.map(|change| format!("\n  {}", change.addr)).collect();
+        names.dedup();
+        if !names.is_empty() {
+            let detail = format!(
+                "This plan takes these out of the state and leaves them running. To manage one again, import it:{}",
+                names.concat()
+            );
+            self.run.warn(Diagnostic::warning("Some objects will no longer be managed", detail));
+        }
     }
 
     /// The data sources that a destroy removes from the state.
