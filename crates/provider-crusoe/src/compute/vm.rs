@@ -172,7 +172,8 @@ fn is_same_family(old: &str, new: &str) -> bool {
 async fn move_disks(cx: &Cx, place: &Place<'_>, vm: &Json) -> Result<()> {
     let (before, after) = (cx.prior_body()?, cx.body()?);
     let is_it = |disk: &Json, request: &Json| {
-        disk["id"] == request["disk_id"] && disk["mode"] == request["mode"]
+        let is_same = |field: &str| disk[field] == request[field];
+        disk["id"] == request["disk_id"] && is_same("mode") && is_same("attachment_type")
     };
     let is_among = |disk: &Json, body: &Json| {
         items(&body["disks"]).iter().any(|it| it["disk_id"] == disk["id"])
