@@ -224,6 +224,7 @@ fn storage() -> Vec<Kind> {
             source_has_alias: false,
             timeouts: READINESS,
             wait: Some(waits::VOLUME),
+            amend: quirks::renew_claim_ref,
             ..aliased("persistent_volume_v1", volumes, storage::volume)
         },
         Kind {

@@ -40,9 +40,12 @@ fn carry_items(live: &mut Vec<Json>, before: &Json, after: &[Json]) {
         carry_over(&mut merged, old, item);
         merged
     });
-    let is_foreign = |name| !old.contains_key(name) && !new.contains_key(name);
-    let foreign = live.iter().filter(|item| name(item).is_some_and(is_foreign));
-    *live = ours.chain(foreign.cloned()).collect();
+    let is_foreign =
+        |item: &Json| name(item).is_some_and(|it| !old.contains_key(it) && !new.contains_key(it));
+    // Order counts among init containers and variables, so what was put in front stays there.
+    let (front, rest) = live.split_at(live.iter().take_while(|it| is_foreign(it)).count());
+    let back = rest.iter().filter(|it| is_foreign(it));
+    *live = front.iter().cloned().chain(ours).chain(back.cloned()).collect();
 }
 
 fn name(item: &Json) -> Option<&str> {
@@ -71,10 +74,10 @@ mod tests {
             json!([{}, {"map": {}}, {"map": {"a": 1}}, {"map": {"a": 1}}]),
             json!([[{"a": 1, "x": 1}], [{"a": 1}], [{"a": 2}], [{"a": 2}]]),
             json!([
-                [{"name": "theirs"}, {"name": "a", "v": 1, "x": 1}, {"name": "gone"}],
+                [{"name": "theirs"}, {"name": "a", "v": 1, "x": 1}, {"name": "gone"}, {"name": "z"}],
                 [{"name": "a", "v": 1}, {"name": "gone"}],
                 [{"name": "new"}, {"name": "a", "v": 2}],
-                [{"name": "new"}, {"name": "a", "v": 2, "x": 1}, {"name": "theirs"}]
+                [{"name": "theirs"}, {"name": "new"}, {"name": "a", "v": 2, "x": 1}, {"name": "z"}]
             ]),
             json!([[{"name": "a"}, {"name": "theirs"}], [{"name": "a"}], null, [{"name": "theirs"}]]),
             json!([[{"name": "a"}, {"name": "a"}], [{"name": "a"}, {"name": "a"}], [], []]),

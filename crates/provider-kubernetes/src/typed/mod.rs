@@ -9,6 +9,7 @@ pub mod progress;
 pub mod quantity;
 mod quirks;
 mod resource;
+mod shifted;
 mod source;
 mod tables;
 mod waits;

@@ -65,6 +65,15 @@ pub fn plan_claim(plan: &mut Plan<Client>) -> Result<()> {
     Ok(())
 }
 
+/// The UID that a binding added is the old claim's, and would keep the new one from binding.
+pub fn renew_claim_ref(volume: &mut Json, cx: &Call<Client>) {
+    if cx.changed("spec.claim_ref")
+        && let Some(Json::Object(claim)) = volume.pointer_mut("/spec/claimRef")
+    {
+        claim.retain(|key, _| key == "name" || key == "namespace");
+    }
+}
+
 /// The short form takes the place of the metrics that were stored.
 pub fn plan_autoscaler(plan: &mut Plan<Client>) -> Result<()> {
     let is_short = plan.config.find(&format!("spec.{CPU_TARGET}")).is_some_and(|it| !it.is_blank());

@@ -5,8 +5,9 @@ use terrane_sdk::net::StatusCode;
 use terrane_sdk::prelude::*;
 
 use super::kind::{Address, Collection, Kind, Life};
-use super::{hidden, merge, waits};
+use super::{hidden, merge, shifted, waits};
 use crate::Client;
+use crate::api::ApiError;
 
 /// A patch holds only if the object is as it was read, and controllers write all the time.
 const UPDATE_ATTEMPTS: usize = 10;
@@ -25,6 +26,17 @@ pub async fn post(cx: &Call<Client>, collection: Collection, body: &Json) -> Res
             _ => error.into(),
         }
     })
+}
+
+/// A server that cannot decode a patched object quotes all of it, with any secrets that it holds.
+fn without_object(error: ApiError) -> Error {
+    match error.causes.iter().find(|cause| cause.field == "patch") {
+        Some(cause) => {
+            let reason = cause.message.rsplit_once("}\": ").map_or("it is invalid", |it| it.1);
+            Error::new(format!("The server cannot read the changed object: {reason}"))
+        }
+        None => error.into(),
+    }
 }
 
 impl Kind {
@@ -57,7 +69,7 @@ impl Kind {
             match objects.patch(address.name, &patch).await {
                 Err(error)
                     if error.code == Some(StatusCode::CONFLICT) && attempts.next().is_some() => {}
-                outcome => return Ok(outcome?),
+                outcome => return Ok(outcome.map_err(without_object)?),
             }
         }
     }
@@ -126,6 +138,7 @@ impl Resource for Kind {
     }
 
     async fn plan(&self, plan: &mut Plan<Client>) -> Result<()> {
+        shifted::follow(plan)?;
         (self.plan)(plan)
     }
 

@@ -166,6 +166,9 @@ resource "kubernetes_deployment_v1" "paused" {
         container {
           name  = "c"
           image = "nginx:${var.step}"
+          readiness_probe {
+            http_get { port = 80 }
+          }
         }
         volume {
           name = "ceph"
@@ -306,5 +309,41 @@ resource "kubernetes_secret_v1" "write_only" {
   metadata {
     name      = "write-only"
     namespace = local.namespace
+  }
+}
+
+resource "kubernetes_role_binding_v1" "shifting" {
+  metadata {
+    name      = "shifting"
+    namespace = local.namespace
+  }
+  role_ref {
+    api_group = "rbac.authorization.k8s.io"
+    kind      = "Role"
+    name      = "absent"
+  }
+  dynamic "subject" {
+    for_each = slice(["Group", "ServiceAccount"], var.step - 1, 2)
+    content {
+      kind = subject.value
+      name = "s"
+    }
+  }
+}
+
+resource "kubernetes_service_v1" "shifting" {
+  metadata {
+    name      = "shifting"
+    namespace = local.namespace
+  }
+  spec {
+    type = "NodePort"
+    dynamic "port" {
+      for_each = slice([443, 80], 2 - var.step, 2)
+      content {
+        name = "p${port.value}"
+        port = port.value
+      }
+    }
   }
 }

@@ -39,7 +39,8 @@ fn handler() -> Table {
     let port = || int_or_string("port").check(rules::port_or_name());
     let request = [
         string("host"),
-        string("path"),
+        // The server fills it in, although the schema does not leave it to the server.
+        string("path").same(|old, new| new.is_blank() && old.text("") == Some("/")),
         port(),
         choice("scheme", ["HTTP", "HTTPS"]).default("HTTP"),
         many("http_header", [string("name"), string("value")]).api("httpHeaders"),

@@ -6,6 +6,7 @@ mod fields;
 mod planning;
 mod schemas;
 mod states;
+mod updates;
 
 use terrane_sdk::{Json, json};
 
