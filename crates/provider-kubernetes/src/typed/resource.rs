@@ -69,7 +69,7 @@ impl Kind {
             match objects.patch(address.name, &patch).await {
                 Err(error)
                     if error.code == Some(StatusCode::CONFLICT) && attempts.next().is_some() => {}
-                outcome => return Ok(outcome.map_err(without_object)?),
+                outcome => return outcome.map_err(without_object),
             }
         }
     }
