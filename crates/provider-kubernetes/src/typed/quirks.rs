@@ -55,12 +55,16 @@ pub fn plan_controller(plan: &mut Plan<Client>) -> Result<()> {
     Ok(())
 }
 
-/// A size that is not known yet is no reason to throw a volume away.
+/// A claim that was grown elsewhere looks like one to shrink, and replacing it would lose its data.
 pub fn plan_claim(plan: &mut Plan<Client>) -> Result<()> {
     const SIZE: &str = "spec.resources.requests.storage";
     let size = |claim: &Value| claim.text(SIZE).and_then(Quantity::parse);
     if size(&plan.planned).zip(size(&plan.prior)).is_some_and(|(new, old)| new < old) {
-        plan.replace(SIZE);
+        plan.warn(
+            "A claim cannot shrink",
+            "Kubernetes refuses a size below the volume's. If it was grown elsewhere, write its \
+             present size. To start again with an empty volume, use -replace.",
+        );
     }
     Ok(())
 }

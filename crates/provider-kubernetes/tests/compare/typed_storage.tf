@@ -188,7 +188,7 @@ resource "kubernetes_persistent_volume_claim_v1" "full" {
       }
     }
     resources {
-      requests = { storage = "${3 - var.step}Gi" }
+      requests = { storage = "2Gi" }
       limits   = { storage = "5Gi" }
     }
   }

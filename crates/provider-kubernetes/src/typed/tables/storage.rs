@@ -35,9 +35,7 @@ pub fn claim() -> Table {
     let switch = boolean("wait_until_bound").default(true).local();
     claim_template()
         .with([switch.doc("Waits until a new claim has a volume.")])
-        .edit("spec.resources.requests", |it| {
-            it.doc("A claim grows in place. A smaller size replaces it.")
-        })
+        .edit("spec.resources.requests", |it| it.doc("A claim grows in place, and cannot shrink."))
 }
 
 pub fn found_claim() -> Table {

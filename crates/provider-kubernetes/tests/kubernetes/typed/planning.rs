@@ -110,8 +110,7 @@ async fn only_what_cannot_change_replaces() {
         ("secret_v1", data(true), json!({ "immutable": false }), Replace),
         ("persistent_volume_claim_v1", claim("2Gi"), size("3Gi"), Update),
         ("persistent_volume_claim_v1", claim("2Gi"), size("2048Mi"), Action::None),
-        ("persistent_volume_claim_v1", claim("2Gi"), size("2G"), Replace),
-        // A size that is not known yet is no reason to throw a volume away.
+        ("persistent_volume_claim_v1", claim("2Gi"), size("2G"), Update),
         ("persistent_volume_claim_v1", claim("2Gi"), size(UNKNOWN), Update),
         ("pod_v1", pod(), json!({ "spec": image }), Replace),
         ("pod_v1", pod(), json!({ "spec": { "active_deadline_seconds": 5 } }), Update),
