@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use nix::unistd::{Uid, User};
 use serde::{Deserialize, Serialize};
 use terrane_diag::Diagnostic;
 use terrane_syntax::Dialect;
@@ -89,14 +88,11 @@ pub struct LockInfo {
 
 impl LockInfo {
     pub fn new(operation: &str, dialect: Dialect, path: String) -> Self {
-        let uid = Uid::current();
-        let account = || Some(User::from_uid(uid).ok()??.name);
-        let user = std::env::var("USER").ok().or_else(account).unwrap_or_else(|| uid.to_string());
         Self {
             id: uuid::Uuid::new_v4().to_string(),
             operation: operation.into(),
             info: concat!("terrane ", env!("CARGO_PKG_VERSION")).into(),
-            who: format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy()),
+            who: terrane_os::process::owner(),
             version: dialect.version().into(),
             created: jiff::Timestamp::now().to_string(),
             path,

@@ -1,9 +1,10 @@
 //! The private folder that holds what a crashed run needs, and is gone after a clean one.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+
+use terrane_os::file::{create_private_folder, private};
 
 use crate::StoreError;
 use crate::error::Context;
@@ -11,13 +12,6 @@ use crate::error::Context;
 const IGNORE_FILE: &str = ".gitignore";
 const SCRATCH_FILE: &str = "incomplete";
 const OVERTAKEN_PREFIX: &str = "overtaken-";
-
-/// Options for writing a file that, if it has to be created, only its owner can read.
-pub(crate) fn private() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.write(true).mode(0o600);
-    options
-}
 
 /// Writes a file that, if it has to be created, only its owner can read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
@@ -73,7 +67,7 @@ impl RecoveryFolder {
     }
 
     pub fn create(&self) -> Result<(), StoreError> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.0).doing("create", &self.0)?;
+        create_private_folder(&self.0).doing("create", &self.0)?;
         let ignore = self.0.join(IGNORE_FILE);
         if ignore.exists() {
             return Ok(());

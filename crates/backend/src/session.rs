@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_os::file::private;
 use terrane_state::{Entry, Snapshot, State, file};
 
 use crate::error::Context;
-use crate::folder::{RecoveryFolder, private, remove, sync_name};
+use crate::folder::{RecoveryFolder, remove, sync_name};
 use crate::journal::{Digest, Fate, Header, Recovery, Unsettled};
 use crate::{Handle, Opened, Seal, Store, StoreError};
 

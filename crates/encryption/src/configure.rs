@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use terrane_backend::Seal;
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::{Error, Result};
 use terrane_config::{Encryption, Protection};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_expr::{Bindings, Scope};

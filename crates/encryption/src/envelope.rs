@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use terrane_backend::{Opened, Seal, SealError};
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::{Error, Result};
 
 use crate::binary::Binary;
 use crate::keys::Metadata;

@@ -2,8 +2,8 @@
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use terrane_cloud::program::{self, Command};
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::program::{self, Command};
+use terrane_cloud_auth::{Error, Result};
 use terrane_remote::{Arguments, block_on};
 
 pub(crate) struct Program {

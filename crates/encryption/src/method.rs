@@ -2,7 +2,7 @@
 
 use aws_lc_rs::aead::{self, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use serde::{Deserialize, Serialize};
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::{Error, Result};
 use terrane_remote::argument::{any, list};
 use terrane_remote::{Argument, Arguments};
 

@@ -5,30 +5,22 @@
 
 mod apply;
 mod blueprint;
-mod console;
 mod engine;
 mod eval;
-mod explain;
 mod generated;
 mod host;
+mod inspect;
 mod likeness;
 mod object;
 mod order;
-mod outline;
 mod plan;
-mod providers;
-mod replay;
 mod run;
-mod schedule;
-mod stand_in;
-mod timing;
-mod twins;
 mod validate;
 
-pub use console::Console;
 pub use engine::{Engine, Inputs, PlanOptions, Project};
+pub use host::stand_in::{StandIns, Supplied};
 pub use host::{Host, Launcher, Observer};
-pub use outline::{outline_apply, outline_destruction};
+pub use inspect::console::Console;
+pub use inspect::outline::{outline_apply, outline_destruction};
+pub use inspect::twins::MovedBlocks;
 pub use plan::{Generated, Query, Rounds};
-pub use stand_in::{StandIns, Supplied};
-pub use twins::MovedBlocks;

@@ -14,8 +14,8 @@ use crate::blueprint::{Kind, Removal, ResourceNode};
 use crate::eval::{Each, Expansion, Frame};
 use crate::object::{Instance, Site};
 use crate::plan::Bounds;
-use crate::providers::Providers;
 use crate::run::Run;
+use crate::run::providers::Providers;
 use crate::{Engine, Inputs};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

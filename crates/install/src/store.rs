@@ -11,9 +11,9 @@
 //! Content is checked against its name at each use. Projects never point into the store, so it
 //! can be deleted between runs.
 
-use std::fs::{self, DirBuilder, File, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -158,10 +158,8 @@ pub(crate) struct StoredProvider {
 
 fn prepare(root: &Path) -> io::Result<()> {
     // Private modules are kept here.
-    let mut builder = DirBuilder::new();
-    builder.recursive(true).mode(0o700);
     for name in ["tmp", "locks", "archives"] {
-        builder.create(root.join(name))?;
+        terrane_os::file::create_private_folder(&root.join(name))?;
     }
     for entry in root.join("tmp").read_dir()?.flatten() {
         let age = entry.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());

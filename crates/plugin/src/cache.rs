@@ -13,7 +13,6 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 use terrane_provider::{Block, Member, ProviderSchema};
 
-use crate::os;
 use crate::schema::RawSchema;
 use crate::wire::Protocol;
 
@@ -68,7 +67,7 @@ impl Entry {
 
     /// `None` when the file is missing, damaged or may be out of date.
     pub fn read(&self) -> Option<ProviderSchema> {
-        let mut file = os::map_file(&self.folder.join(&self.key)).ok()?;
+        let mut file = terrane_os::file::map(&self.folder.join(&self.key)).ok()?;
         if file.try_get_u32().ok()? != crc32fast::hash(&file) {
             return None;
         }

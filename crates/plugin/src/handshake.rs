@@ -10,7 +10,6 @@ use tokio::net::{TcpStream, UnixStream};
 
 use crate::error::AnyError;
 use crate::grpc::Channel;
-use crate::os;
 use crate::tls;
 use crate::wire::Protocol;
 
@@ -82,7 +81,7 @@ impl Handshake {
                 let stream = UnixStream::connect(path).await;
                 if self.is_ours {
                     // We connect only once, and a plugin that is killed cannot tidy up.
-                    os::unlink_socket(path);
+                    terrane_os::socket::unlink(path);
                 }
                 self.open(stream?).await
             }

@@ -6,7 +6,6 @@ mod error;
 mod grpc;
 mod handshake;
 mod logs;
-mod os;
 mod output;
 mod plugin;
 mod process;

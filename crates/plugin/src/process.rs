@@ -26,7 +26,7 @@ use crate::output::{Tail, read_line};
 use crate::socket_dir::{SocketDir, short_temp_dir};
 use crate::tls;
 use crate::wire::{Method, Protocol};
-use crate::{Package, PluginError, Program, os};
+use crate::{Package, PluginError, Program};
 
 pub const START_LIMIT: Duration = Duration::from_secs(60);
 /// How long a plugin that has closed its connection or its output is given to exit, so that we can say how it ended.
@@ -218,7 +218,7 @@ impl Shared {
         let savings =
             [("GOGC", "400")].into_iter().chain((!logs_wanted()).then_some(("TF_LOG_SDK", "off")));
         command.envs(savings.filter(|(name, _)| env::var_os(name).is_none()));
-        os::bind_to_this_thread(&mut command);
+        terrane_os::process::bind_to_this_thread(&mut command);
         Ok(tokio::process::Command::from(command).spawn()?)
     }
 

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::{env, fs};
 
+use terrane_os::{file, process, socket};
+
 use crate::handshake::SOCKET_DIR;
-use crate::os;
 
 /// Those that still exist, to be removed if the program exits without running destructors.
 static EXISTING: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
@@ -20,16 +21,16 @@ impl SocketDir {
     /// For our own socket, when we are the plugin.
     pub fn for_host() -> Option<Self> {
         let given =
-            env::var_os(SOCKET_DIR).filter(|it| (1..=os::LONGEST_SOCKET_DIR).contains(&it.len()));
+            env::var_os(SOCKET_DIR).filter(|it| (1..=socket::LONGEST_FOLDER).contains(&it.len()));
         given.map_or_else(Self::create, |parent| Self::within(parent.into()))
     }
 
     fn within(parent: PathBuf) -> Option<Self> {
         static REGISTER: Once = Once::new();
-        REGISTER.call_once(|| os::at_exit(remove_all));
+        REGISTER.call_once(|| process::at_exit(remove_all));
         let path = tempfile::Builder::new()
             .prefix("terrane")
-            .permissions(os::private())
+            .permissions(file::private_folder_permissions())
             .tempdir_in(parent)
             .ok()?
             .keep();
@@ -49,7 +50,8 @@ impl SocketDir {
 
 /// A stand-in for the temporary folder, when its path is too long for a socket.
 pub fn short_temp_dir() -> Option<PathBuf> {
-    (env::temp_dir().as_os_str().len() > os::LONGEST_SOCKET_DIR).then(|| os::SHORT_TEMP_DIR.into())
+    (env::temp_dir().as_os_str().len() > socket::LONGEST_FOLDER)
+        .then(|| socket::SHORT_TEMP_FOLDER.into())
 }
 
 extern "C" fn remove_all() {

@@ -7,8 +7,7 @@
 use std::collections::HashSet;
 use std::env;
 use std::ffi::OsString;
-use std::fs::{DirBuilder, File};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -72,7 +71,7 @@ impl Question<'_> {
         }
         if let Some(folder) = self.folder() {
             // A cache that cannot be written costs only time.
-            let made = DirBuilder::new().recursive(true).mode(0o700).create(folder);
+            let made = terrane_os::file::create_private_folder(folder);
             made.and_then(|()| File::create(folder.join(&self.key))).ok();
         }
         self.verdicts.this_run.lock().unwrap_or_else(PoisonError::into_inner).insert(self.key);

@@ -10,8 +10,8 @@ use md5::{Digest, Md5};
 use serde::Deserialize;
 use terrane_backend::LockInfo;
 use terrane_backend::workspace::DEFAULT;
-use terrane_cloud::azure::{Access, Account, Storage};
-use terrane_cloud::{accepted, error_code, xml};
+use terrane_cloud_auth::azure::{Access, Account, Storage};
+use terrane_cloud_auth::{accepted, error_code, xml};
 use terrane_net::{Client, Method, Request, Response, Url, all_pages, join, redact};
 use terrane_syntax::Dialect;
 

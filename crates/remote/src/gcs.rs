@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 use terrane_backend::LockInfo;
-use terrane_cloud::google::{Google, Settings};
-use terrane_cloud::{accepted, parse_endpoint};
+use terrane_cloud_auth::google::{Google, Settings};
+use terrane_cloud_auth::{accepted, parse_endpoint};
 use terrane_net::{Client, Request, Response, StatusCode, Url, all_pages, join};
 use terrane_syntax::Dialect;
 

@@ -20,11 +20,12 @@ use terrane_value::{Str, Value};
 
 use crate::args::{Args, Command, Flag};
 use crate::dialect::Evidence;
-use crate::native::{self, Native};
 use crate::project_file::ProjectFile;
+use crate::providers::native::{self, Native};
 use crate::signals::Interrupts;
-use crate::view::View;
-use crate::{backend, environment, terminal};
+use crate::ui::terminal;
+use crate::ui::view::View;
+use crate::{backend, environment};
 
 pub const ROOT: &str = ".";
 

@@ -2,8 +2,6 @@
 //!
 //! This crate is the command line: it reads flags, wires the other crates together, and owns the terminal.
 
-mod addresses;
-mod allocator;
 mod args;
 mod backend;
 mod commands;
@@ -11,30 +9,25 @@ mod context;
 mod dialect;
 mod encryption;
 mod environment;
-mod guard;
 mod hosted;
-mod logging;
-mod native;
 mod project_file;
-mod prompt;
 mod providers;
 mod saved_plan;
 mod setup;
-mod shell;
 mod signals;
-mod terminal;
-mod view;
-mod watch;
+mod ui;
 
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use terrane_diag::{Diagnostic, Diagnostics, Sources};
+use terrane_os::allocator;
 use terrane_syntax::Dialect;
 
-use args::{Args, Command, Flag, Request};
+use args::{Args, Command, Flag, Request, shell};
 use context::Context;
-use view::View;
+use ui::view::{self, View};
+use ui::{logging, terminal};
 
 #[global_allocator]
 static ALLOCATOR: allocator::Allocator = allocator::Allocator;

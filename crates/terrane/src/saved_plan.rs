@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -19,7 +17,7 @@ use terrane_state::Snapshot;
 use crate::backend::Settings;
 use crate::context::{Context, OrReport, ROOT};
 use crate::dialect::{self, Evidence};
-use crate::native::Native;
+use crate::providers::native::Native;
 use crate::{encryption, io_error};
 
 /// The peers save their plans as zip files.
@@ -93,7 +91,7 @@ impl Origin {
         if let Some(seal) = seals.plan() {
             bytes = seal.seal(&bytes).map_err(|error| unsaved(error.to_string()))?;
         }
-        let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+        let file = terrane_os::file::private().create(true).truncate(true).open(path);
         file.and_then(|mut file| file.write_all(&bytes))
             .map_err(|error| io_error("write", path, error))
     }

@@ -15,8 +15,8 @@ use terrane_state::{Snapshot, State};
 use crate::args::Flag;
 use crate::backend::{self, Record, Storage};
 use crate::context::{Context, OrReport};
-use crate::prompt::{NoAnswer, Question};
 use crate::providers::{self, Need, Providers};
+use crate::ui::prompt::{NoAnswer, Question};
 use crate::{STACK_SIZE, encryption};
 
 const DEFAULT_PARALLELISM: NonZeroUsize = NonZeroUsize::new(10).unwrap();

@@ -4,6 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use futures_util::future::select_all;
+use terrane_os::process::hangup_is_ignored;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -50,15 +51,4 @@ impl Interrupts {
 /// The position of the next signal to arrive.
 async fn any(signals: &mut [Signal]) -> usize {
     select_all(signals.iter_mut().map(|signal| Box::pin(signal.recv()))).await.1
-}
-
-/// Under `nohup`, a run is meant to outlive its terminal.
-#[expect(unsafe_code, reason = "no safe interface reads a signal's disposition")]
-fn hangup_is_ignored() -> bool {
-    // SAFETY: all zeroes is a valid `sigaction`, and without a new action the call only fills it in.
-    unsafe {
-        let mut current: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut current) == 0
-            && current.sa_sigaction == libc::SIG_IGN
-    }
 }

@@ -3,10 +3,12 @@
 use std::fs::File;
 use std::io::Write;
 
+use terrane_os::file::private;
+
 use super::format::{Header, Record, Writer};
 use crate::StoreError;
 use crate::error::Context;
-use crate::folder::{RecoveryFolder, private, remove};
+use crate::folder::{RecoveryFolder, remove};
 
 /// Touches the disk only when asked, so an apply that changes nothing makes no file.
 pub(super) struct Log {

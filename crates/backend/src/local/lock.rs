@@ -1,12 +1,10 @@
 //! The lock on a local state, which Terraform and OpenTofu respect.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::errno::Errno;
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
+use terrane_os::file::{try_lock_records, unlock_records};
 
 use super::{companion, open_state};
 use crate::error::Context;
@@ -25,10 +23,10 @@ impl FileLock {
         let info_path = info_path(path);
         let created = !path.exists();
         let file = open_state(path)?;
-        match set_lock(&file, libc::F_WRLCK) {
+        match try_lock_records(&file) {
             // The last holder may have removed an empty file after we opened it.
             Ok(()) if !is_at(&file, path) => return Self::take(path, info),
-            Err(Errno::EAGAIN | Errno::EACCES) => {
+            Err(TryLockError::WouldBlock) => {
                 let holder =
                     fs::read(&info_path).ok().and_then(|text| serde_json::from_slice(&text).ok());
                 return Err(StoreError::Locked { holder, outlives_run: false });
@@ -57,7 +55,7 @@ impl Drop for FileLock {
         }
         let _ = fs::remove_file(info_path(&self.path));
         // A child between its fork and its exec shares the descriptor, so closing is not enough.
-        let _ = set_lock(&self.file, libc::F_UNLCK);
+        let _ = unlock_records(&self.file);
     }
 }
 
@@ -70,21 +68,4 @@ fn is_at(file: &File, path: &Path) -> bool {
     file.metadata()
         .map(identity)
         .is_ok_and(|ours| fs::metadata(path).map(identity).ok() == Some(ours))
-}
-
-/// The peers take a POSIX lock, which a process loses when it closes any descriptor of the file, as
-/// `file("terraform.tfstate")` would. Linux's per-descriptor lock excludes theirs without that flaw.
-fn set_lock(file: &File, kind: impl Into<i32>) -> nix::Result<()> {
-    let whole_file = libc::flock {
-        l_type: kind.into() as libc::c_short,
-        l_whence: libc::SEEK_SET as libc::c_short,
-        l_start: 0,
-        l_len: 0,
-        l_pid: 0,
-    };
-    #[cfg(target_os = "linux")]
-    let request = FcntlArg::F_OFD_SETLK(&whole_file);
-    #[cfg(not(target_os = "linux"))]
-    let request = FcntlArg::F_SETLK(&whole_file);
-    fcntl(file, request).map(drop)
 }

@@ -12,8 +12,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use self::lock::FileLock;
+
+use terrane_os::file::private;
+
 use crate::error::Context;
-use crate::folder::{self, RecoveryFolder, private, write_private};
+use crate::folder::{self, RecoveryFolder, write_private};
 use crate::{Backend, Handle, LockInfo, StoreError};
 
 /// Where the state from before a run is kept, if the run changes it.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use terrane_cloud::aws::{Aws, Service, Settings};
-use terrane_cloud::{Error, Result, accepted};
+use terrane_cloud_auth::aws::{Aws, Service, Settings};
+use terrane_cloud_auth::{Error, Result, accepted};
 use terrane_net::Retry;
 use terrane_remote::accounts::aws;
 use terrane_remote::argument::{block, joined, map, text};

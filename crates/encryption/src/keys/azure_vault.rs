@@ -3,8 +3,8 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use terrane_cloud::azure::Azure;
-use terrane_cloud::{Error, Result, accepted};
+use terrane_cloud_auth::azure::Azure;
+use terrane_cloud_auth::{Error, Result, accepted};
 use terrane_net::{Client, Request, Url, join, parse_url};
 use terrane_remote::accounts::azure;
 use terrane_remote::argument::{count, flag, joined, text};

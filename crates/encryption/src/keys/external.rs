@@ -1,7 +1,7 @@
 //! Keys from a program.
 
 use serde::{Deserialize, Serialize};
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::{Error, Result};
 use terrane_remote::argument::list;
 
 use super::{Created, Description, Kind, Metadata, Provider};

@@ -3,8 +3,8 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use terrane_cloud::google::{Google, method_url};
-use terrane_cloud::{Result, accepted};
+use terrane_cloud_auth::google::{Google, method_url};
+use terrane_cloud_auth::{Result, accepted};
 use terrane_net::{Client, Request};
 use terrane_remote::accounts::google;
 use terrane_remote::argument::{count, joined, text};

@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::{Error, Result};
 use terrane_remote::{Argument, Arguments};
 use terrane_value::{Type, Value, convert};
 

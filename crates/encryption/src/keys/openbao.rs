@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use terrane_cloud::{Error, Result, accepted};
+use terrane_cloud_auth::{Error, Result, accepted};
 use terrane_net::{Client, Identity, Options, Request, Roots, Tls, Url, Verify, join, parse_url};
 use terrane_remote::argument::{count, text};
 use terrane_remote::{Arguments, block_on};

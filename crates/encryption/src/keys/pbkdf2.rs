@@ -4,7 +4,7 @@ use std::num::NonZero;
 
 use aws_lc_rs::pbkdf2;
 use serde::{Deserialize, Serialize};
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::{Error, Result};
 use terrane_remote::Arguments;
 use terrane_remote::argument::{any, count, text};
 

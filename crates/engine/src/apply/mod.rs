@@ -27,7 +27,7 @@ use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{Expansion, Frame};
 use crate::object::{Instance, untouched_value};
 use crate::run::Run;
-use crate::timing::{describe_operation, schedule_timed};
+use crate::run::timing::{describe_operation, schedule_timed};
 use crate::{Engine, Inputs};
 
 pub async fn apply<'a>(

@@ -17,7 +17,7 @@ use super::{Instance, Site, marked_like};
 use crate::blueprint::ResourceNode;
 use crate::eval::Frame;
 use crate::run::Run;
-use crate::schedule::for_all;
+use crate::run::schedule::for_all;
 
 #[derive(Default)]
 pub struct Leases {

@@ -11,7 +11,7 @@ use terrane_state::{Entry, Object, State};
 use super::imports::PendingImport;
 use super::{Planner, with_planner};
 use crate::blueprint::Blueprint;
-use crate::providers::Providers;
+use crate::run::providers::Providers;
 use crate::{Engine, Inputs, PlanOptions};
 
 pub async fn adopt(

@@ -11,7 +11,7 @@ use super::Planner;
 use super::group::{Group, Prior};
 use super::refresh::Channel;
 use crate::blueprint::ResourceNode;
-use crate::schedule::for_all;
+use crate::run::schedule::for_all;
 
 impl Planner<'_> {
     pub(super) async fn plan_destruction(&self) -> Result<(), Reported> {

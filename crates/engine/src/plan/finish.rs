@@ -10,7 +10,7 @@ use terrane_state::CheckResult;
 
 use super::{Planner, relevant};
 use crate::eval::Checks;
-use crate::explain::reads_of;
+use crate::inspect::explain::reads_of;
 use crate::order;
 
 impl Planner<'_> {

@@ -10,7 +10,7 @@ use super::{Planner, validated, with_planner};
 use crate::blueprint::Kind;
 use crate::generated;
 use crate::object::Site;
-use crate::schedule::for_all;
+use crate::run::schedule::for_all;
 use crate::{Engine, PlanOptions};
 
 #[derive(Clone, Debug, PartialEq)]

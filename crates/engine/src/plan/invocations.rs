@@ -17,8 +17,8 @@ use super::Planner;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, ModuleScope};
 use crate::object::{Instance, marked_like};
+use crate::run::schedule::for_all;
 use crate::run::{Run, checked};
-use crate::schedule::for_all;
 
 /// An instance of an action that is to run.
 struct Call<'c> {

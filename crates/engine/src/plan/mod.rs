@@ -48,9 +48,9 @@ use self::selection::Coverage;
 pub use self::statements::Statements;
 pub use self::triggers::Watched;
 use crate::blueprint::Kind;
-use crate::providers::Providers;
 use crate::run::Run;
-use crate::timing::{describe_planning, schedule_timed};
+use crate::run::providers::Providers;
+use crate::run::timing::{describe_planning, schedule_timed};
 use crate::validate::{Sequel, validate};
 use crate::{Engine, PlanOptions};
 

@@ -15,8 +15,8 @@ use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{ModuleScope, Shape};
 use crate::generated::Subject;
 use crate::object::{Instance, marked_like};
+use crate::run::schedule::for_all;
 use crate::run::{Run, checked};
-use crate::schedule::for_all;
 use crate::{Engine, Inputs, PlanOptions};
 
 const DEFAULT_LIMIT: usize = 100;

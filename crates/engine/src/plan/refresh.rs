@@ -16,7 +16,7 @@ use super::group::{Group, Prior};
 use super::pace::{GREATEST_WIDTH, Turn};
 use crate::blueprint::ResourceNode;
 use crate::object::{Site, marked_like, store};
-use crate::schedule::for_all;
+use crate::run::schedule::for_all;
 
 /// Providers on the plugin framework cannot read flat attributes.
 const FLAT_OBJECT_STEPS: &str = "Terraform 0.11 or earlier stored this object. Select an older \

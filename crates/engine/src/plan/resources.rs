@@ -18,7 +18,7 @@ use super::minimal::Trial;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, Shape};
 use crate::object::{Instance, Proposal, Stage, merged, stored_value, untouched_value};
-use crate::schedule::for_all;
+use crate::run::schedule::for_all;
 
 /// What the instances of one block share while they are planned.
 struct Batch<'b> {

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
-use terrane_cloud::aws::{self, Aws, Service};
-use terrane_cloud::google::{self, Google};
-use terrane_cloud::{Environment, accepted, parse_endpoint, xml};
+use terrane_cloud_auth::aws::{self, Aws, Service};
+use terrane_cloud_auth::google::{self, Google};
+use terrane_cloud_auth::{Environment, accepted, parse_endpoint, xml};
 use terrane_net::{Request, Url, all_pages, join, parse_url};
 
 use super::fetch::{Fetcher, Package};

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
-use terrane_cloud::aws::{Aws, Keys, Metadata, Proxies, Role, Settings, WebIdentity, WebToken};
-use terrane_cloud::{Error, Result};
+use terrane_cloud_auth::aws::{
+    Aws, Keys, Metadata, Proxies, Role, Settings, WebIdentity, WebToken,
+};
+use terrane_cloud_auth::{Error, Result};
 use terrane_syntax::Dialect;
 
 use crate::argument::{count, flag, map, object, set, text};

@@ -1,7 +1,7 @@
 //! An Azure cloud, and an identity in it.
 
-use terrane_cloud::Result;
-use terrane_cloud::azure::{Cloud, Identity, Oidc, Text};
+use terrane_cloud_auth::Result;
+use terrane_cloud_auth::azure::{Cloud, Identity, Oidc, Text};
 use terrane_net::Client;
 use terrane_syntax::Dialect;
 

@@ -1,6 +1,6 @@
 //! Google Cloud credentials.
 
-use terrane_cloud::google::Settings;
+use terrane_cloud_auth::google::Settings;
 
 use crate::argument::{list, text};
 use crate::{Argument, Arguments};

@@ -4,7 +4,7 @@ pub mod aws;
 pub mod azure;
 pub mod google;
 
-use terrane_cloud::{Environment, Error};
+use terrane_cloud_auth::{Environment, Error};
 use terrane_net::Secret;
 
 use crate::{Arguments, Fault};

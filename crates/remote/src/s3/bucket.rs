@@ -6,8 +6,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use terrane_cloud::aws::{Aws, Service};
-use terrane_cloud::{accepted, error_code, xml};
+use terrane_cloud_auth::aws::{Aws, Service};
+use terrane_cloud_auth::{accepted, error_code, xml};
 use terrane_net::{Method, Request, Response, StatusCode, Url, all_pages, join};
 
 use crate::objects::{Headers, once, stored, version};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::{Digest, Md5};
-use terrane_cloud::aws::{Role, Service as Api, Settings};
+use terrane_cloud_auth::aws::{Role, Service as Api, Settings};
 use terrane_net::encode;
 use terrane_syntax::Dialect::{OpenTofu, Terraform};
 

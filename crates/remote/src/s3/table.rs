@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use serde_json::{Value, json};
-use terrane_cloud::aws::{Aws, Service};
-use terrane_cloud::{accepted, error_code};
+use terrane_cloud_auth::aws::{Aws, Service};
+use terrane_cloud_auth::{accepted, error_code};
 
 use crate::Fault;
 use crate::objects::once;

@@ -1,11 +1,13 @@
 //! Reads the command line as Terraform and OpenTofu do.
 
+pub mod addresses;
 mod completion;
 mod flags;
 pub mod help;
 mod parsed;
 #[cfg(test)]
 mod reference;
+pub mod shell;
 mod table;
 
 use std::collections::VecDeque;

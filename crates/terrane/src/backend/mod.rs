@@ -34,7 +34,7 @@ pub use storage::{Storage, surroundings};
 
 use crate::args::{Args, Flag};
 use crate::context::{Context, OrReport};
-use crate::prompt::Question;
+use crate::ui::prompt::Question;
 use crate::{environment, io_error};
 
 fn workspace_file() -> PathBuf {

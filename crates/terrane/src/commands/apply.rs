@@ -17,11 +17,13 @@ use terrane_state::State;
 use super::{converge, moves, plan};
 use crate::args::{Command, Flag, help};
 use crate::context::{Context, OrReport};
-use crate::prompt::{NoAnswer, Question};
+use crate::project_file::guard;
 use crate::providers::{Need, Providers};
 use crate::saved_plan::SavedPlan;
 use crate::setup::{Setup, ask_for_variables};
-use crate::{backend, guard, io_error, terminal};
+use crate::ui::prompt::{NoAnswer, Question};
+use crate::ui::terminal;
+use crate::{backend, io_error};
 
 const APPLYING: &str = "OperationTypeApply";
 const REFRESHING: &str = "OperationTypeRefresh";

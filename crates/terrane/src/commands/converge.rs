@@ -11,9 +11,10 @@ use terrane_engine::{Engine, PlanOptions, Rounds};
 use terrane_plan::{Plan, Stakes, Totals, Wait};
 
 use super::{apply, plan};
+use crate::backend;
 use crate::context::{Context, OrReport};
+use crate::project_file::guard;
 use crate::setup::{Held, Setup};
-use crate::{backend, guard};
 
 /// An API may take a moment to serve what the last round made. These are the waits for it, in seconds.
 const PAUSES: [u64; 3] = [1, 2, 4];

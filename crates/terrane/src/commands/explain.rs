@@ -13,11 +13,13 @@ use terrane_render::json;
 
 use super::{apply, plan};
 use crate::args::Flag;
+use crate::args::addresses;
 use crate::context::{Context, OrReport};
+use crate::io_error;
 use crate::providers::{Need, Providers};
 use crate::saved_plan::SavedPlan;
 use crate::setup::{Setup, ask_for_variables};
-use crate::{addresses, io_error, terminal};
+use crate::ui::terminal;
 
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let operands = &context.args.operands;

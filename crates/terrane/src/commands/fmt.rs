@@ -9,7 +9,8 @@ use std::{fs, thread};
 use terrane_diag::{Diagnostic, Diagnostics, Secrecy, SourceFile, Sources};
 
 use crate::args::{Args, Flag};
-use crate::{STACK_SIZE, SUCCESS, io_error, terminal};
+use crate::ui::terminal;
+use crate::{STACK_SIZE, SUCCESS, io_error};
 
 const ENDINGS: [&str; 7] =
     [".tf", ".tofu", ".tfvars", ".tftest.hcl", ".tofutest.hcl", ".tfmock.hcl", ".tfquery.hcl"];

@@ -11,7 +11,7 @@ use terrane_syntax::Dialect;
 use terrane_value::{Str, Type};
 
 use crate::context::{Context, OrReport};
-use crate::terminal;
+use crate::ui::terminal;
 
 /// A line for each function: its name, and the rest of a sentence.
 const DESCRIPTIONS: &str = include_str!("functions.txt");

@@ -13,7 +13,8 @@ use crate::context::{Context, OrReport};
 use crate::providers::{Need, Providers};
 use crate::saved_plan::SavedPlan;
 use crate::setup::Setup;
-use crate::{backend, io_error, terminal};
+use crate::ui::terminal;
+use crate::{backend, io_error};
 
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let args = context.args;

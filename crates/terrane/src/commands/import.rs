@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 
-use crate::addresses::managed_instance;
+use crate::args::addresses::managed_instance;
 use crate::context::{Context, OrReport};
 use crate::providers::Need;
 use crate::setup::{Setup, ask_for_variables};

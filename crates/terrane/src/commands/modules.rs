@@ -8,7 +8,8 @@ use terrane_render::human::{self, Branch};
 
 use crate::args::Flag;
 use crate::context::Context;
-use crate::{environment, terminal};
+use crate::environment;
+use crate::ui::terminal;
 
 #[derive(Serialize)]
 struct Document<'a> {

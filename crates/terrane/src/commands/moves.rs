@@ -10,7 +10,7 @@ use terrane_render::explain;
 use super::generate::NewFile;
 use crate::args::Flag;
 use crate::context::{Context, OrReport};
-use crate::terminal;
+use crate::ui::terminal;
 
 /// Follows a plan. A pipe is told nothing, and costs no search, unless it asks for the file.
 pub fn mention(

@@ -8,8 +8,9 @@ use terrane_state::OutputValue;
 use terrane_value::{Str, Type, Value, convert};
 
 use crate::args::{Args, Flag};
+use crate::backend;
 use crate::context::{Context, OrReport};
-use crate::{backend, terminal};
+use crate::ui::terminal;
 
 type Outputs = BTreeMap<Str, OutputValue>;
 

@@ -13,13 +13,15 @@ use terrane_state::Snapshot;
 
 use super::generate::{self, NewFile};
 use super::moves;
-use crate::addresses::{action, managed_instance, pattern, targets};
+use crate::args::addresses::{action, managed_instance, pattern, targets};
 use crate::args::{Command, Flag};
 use crate::context::{Context, OrReport};
+use crate::project_file::guard;
 use crate::providers::Need;
 use crate::saved_plan::{Origin, Revision};
 use crate::setup::{Setup, ask_for_variables};
-use crate::{SUCCESS, backend, encryption, environment, guard, terminal};
+use crate::ui::terminal;
+use crate::{SUCCESS, backend, encryption, environment};
 
 const HAS_CHANGES: u8 = 2;
 

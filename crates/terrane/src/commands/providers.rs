@@ -10,7 +10,8 @@ use terrane_sdk::reference_of;
 
 use crate::args::Flag;
 use crate::context::{Context, OrReport};
-use crate::{backend, environment, providers, terminal};
+use crate::ui::terminal;
+use crate::{backend, environment, providers};
 
 pub fn list(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     let config = context.load_nonempty_config(diags)?;

@@ -10,10 +10,11 @@ use terrane_render::human;
 
 use super::generate::NewFile;
 use crate::args::Flag;
+use crate::backend;
 use crate::context::{Context, OrReport};
 use crate::providers::{Need, Providers};
 use crate::setup::{Setup, ask_for_variables};
-use crate::{backend, terminal};
+use crate::ui::terminal;
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let new_file = NewFile::requested(context, Flag::GenerateConfigOut).or_report(diags)?;

@@ -16,7 +16,8 @@ use crate::context::{Context, OrReport};
 use crate::providers::{self, Need, Providers};
 use crate::saved_plan::{PEER_SIGNATURE, SavedPlan};
 use crate::setup::Setup;
-use crate::{backend, encryption, io_error, terminal};
+use crate::ui::terminal;
+use crate::{backend, encryption, io_error};
 
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let args = context.args;

@@ -17,14 +17,15 @@ use terrane_plan::report::{
 use terrane_render::human::{self, test as lines};
 use terrane_render::json::TestEvents;
 use terrane_syntax::Dialect;
-use terrane_test::{Bench, Globals, Reporter, Storage};
+use terrane_test_runner::{Bench, Globals, Reporter, Storage};
 
 use crate::args::Flag;
 use crate::backend::{self, Settings};
 use crate::context::{Context, OrReport, ROOT};
 use crate::providers::{Need, Providers};
 use crate::setup::Setup;
-use crate::{encryption, environment, io_error, terminal};
+use crate::ui::terminal;
+use crate::{encryption, environment, io_error};
 
 const DEFAULT_WIDTH: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 

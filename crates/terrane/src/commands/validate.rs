@@ -9,9 +9,10 @@ use terrane_render::json;
 
 use crate::args::Flag;
 use crate::context::Context;
+use crate::environment;
 use crate::providers::{Need, Providers};
 use crate::setup::Setup;
-use crate::{environment, terminal};
+use crate::ui::terminal;
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let verdict = validate(context, diags).await;

@@ -7,9 +7,10 @@ use terrane_diag::{Diagnostics, Reported};
 use terrane_install::platform;
 use terrane_syntax::Dialect;
 
+use crate::VERSION;
 use crate::args::Flag;
 use crate::context::Context;
-use crate::{VERSION, terminal};
+use crate::ui::terminal;
 
 #[derive(Serialize)]
 struct Document {

@@ -10,7 +10,8 @@ use terrane_state::State;
 use crate::args::Flag;
 use crate::backend::Storage;
 use crate::context::{Context, OrReport};
-use crate::{backend, environment, terminal};
+use crate::ui::terminal;
+use crate::{backend, environment};
 
 /// The workspace that the operand names.
 struct Named<'a> {

@@ -7,8 +7,9 @@ use terrane_engine::PlanOptions;
 use terrane_plan::{Loss, PlanMode, Stakes};
 use terrane_remote::hosted::run::Run;
 
+use crate::backend;
 use crate::context::Context;
-use crate::{backend, guard};
+use crate::project_file::guard;
 
 #[derive(Deserialize)]
 struct PlanJson {

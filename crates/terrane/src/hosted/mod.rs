@@ -19,7 +19,8 @@ use crate::args::{Command, Flag};
 use crate::backend::{Record, Storage};
 use crate::commands::{apply, plan};
 use crate::context::{Context, OrReport};
-use crate::{SUCCESS, io_error, terminal};
+use crate::ui::terminal;
+use crate::{SUCCESS, io_error};
 
 /// The exit status, if the command was one for the server.
 pub async fn divert(

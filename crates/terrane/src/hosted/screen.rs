@@ -10,7 +10,7 @@ use terrane_render::hosted::{self, Line};
 
 use crate::commands::apply::approval_question;
 use crate::context::Context;
-use crate::{prompt, terminal};
+use crate::ui::{prompt, terminal};
 
 pub(super) struct Screen<'a> {
     context: &'a Context<'a>,

@@ -1,6 +1,7 @@
 //! `terrane.toml`: the optional settings of a project, which `.tf` files cannot hold.
 
 mod entry;
+pub mod guard;
 
 use std::io::ErrorKind;
 use std::num::NonZeroUsize;
@@ -12,7 +13,7 @@ use terrane_plan::Guard;
 
 use self::entry::Entry;
 use crate::io_error;
-use crate::native::Native;
+use crate::providers::native::Native;
 
 pub const NAME: &str = "terrane.toml";
 

@@ -1,13 +1,13 @@
 //! What a person sees: the program runs on a pseudo-terminal, and an emulator draws its screen.
 
-use std::ffi::CStr;
 use std::fs::File;
-use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
+use rustix::fs::{Mode, OFlags, open};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{Winsize, tcsetwinsize};
 use terrane_testkit::{Result, Running, Sandbox};
 
@@ -37,12 +37,12 @@ struct Terminal {
 
 impl Terminal {
     fn start(sandbox: &Sandbox, (rows, columns): (u16, u16), command: &str) -> Result<Self> {
-        let open = |path: &str| {
-            File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open(path)
-        };
-        let keyboard = open("/dev/ptmx")?;
-        let path = unlock(&keyboard)?;
-        let device = open(&path)?;
+        let keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?);
+        fcntl_setfd(&keyboard, FdFlags::CLOEXEC)?;
+        grantpt(&keyboard).and_then(|()| unlockpt(&keyboard))?;
+        let path = ptsname(&keyboard, [])?.into_string()?;
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let device = File::from(open(&path, flags, Mode::empty())?);
         tcsetwinsize(
             &device,
             Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 },
@@ -87,20 +87,6 @@ impl Terminal {
         let screen = self.wait_for(&[&format!("{ENDED} {status}.")])?;
         Ok((screen, String::from_utf8(self.transcript)?))
     }
-}
-
-/// Returns the path of the other end.
-#[expect(unsafe_code, reason = "the standard library has no pseudo-terminals")]
-fn unlock(master: &File) -> Result<String> {
-    let (fd, mut path) = (master.as_raw_fd(), [0_u8; 64]);
-    // SAFETY: the descriptor is open, and the buffer is as long as it is said to be.
-    let failed = unsafe {
-        libc::unlockpt(fd) != 0 || libc::ptsname_r(fd, path.as_mut_ptr().cast(), path.len()) != 0
-    };
-    if failed {
-        return Err(io::Error::last_os_error().into());
-    }
-    Ok(CStr::from_bytes_until_nul(&path)?.to_str()?.to_owned())
 }
 
 fn an_apply_shows_what_is_running_and_leaves_no_trace() -> Result<()> {

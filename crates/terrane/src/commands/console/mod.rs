@@ -14,9 +14,10 @@ use terrane_value::Value;
 use crate::args::Flag;
 use crate::backend;
 use crate::context::{Context, OrReport};
+use crate::environment;
 use crate::providers::{Need, Providers};
 use crate::setup::Setup;
-use crate::{environment, terminal};
+use crate::ui::terminal;
 use editor::{Editor, Nesting};
 
 const HELP: &str = "\

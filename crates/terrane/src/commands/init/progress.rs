@@ -9,7 +9,8 @@ use terrane_syntax::Dialect;
 
 use crate::args::Command;
 use crate::context::Context;
-use crate::{environment, terminal};
+use crate::environment;
+use crate::ui::terminal;
 
 const BAR: &str = "  {msg:36!} {bar:20} {bytes:>10} {bytes_per_sec}";
 

@@ -12,8 +12,8 @@ use terrane_net::{Request, Secret, Url, is_loopback, join, printable, redact};
 use terrane_syntax::Dialect;
 
 use crate::context::{Context, OrReport};
-use crate::prompt::Question;
 use crate::providers;
+use crate::ui::prompt::Question;
 
 const OAUTH_SERVICE: &str = "login.v1";
 /// HCP Terraform and its relatives make tokens on a web page.

@@ -15,10 +15,13 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_render::human;
 use terrane_state::{Snapshot, State, file};
 
+use crate::args::addresses;
 use crate::args::{Command, Flag};
 use crate::backend::{Settings, Storage};
 use crate::context::{Context, OrReport};
-use crate::{addresses, backend, guard, project_file, terminal};
+use crate::project_file::guard;
+use crate::ui::terminal;
+use crate::{backend, project_file};
 pub use push::push;
 use relocate::Cargo;
 pub use replace_provider::replace_provider;

@@ -1,0 +1,279 @@
+//! One pass over a blueprint: its cells, its providers and its diagnostics.
+
+pub mod providers;
+pub mod schedule;
+pub mod timing;
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use terrane_addr::{DeposedKey, ProviderAddr, ResourceInstance};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Topic};
+use terrane_expr::{Environment, Phase};
+use terrane_plan::{Activity, Event, PlanMode, Stage, Vertex};
+use terrane_value::Value;
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+use crate::blueprint::Blueprint;
+use crate::eval::{Checks, Frames, Gravity};
+use crate::object::Leases;
+use crate::run::providers::Providers;
+use crate::{Engine, Inputs};
+
+const CONVERGE: &str =
+    "\"terrane apply -converge\" applies what can be planned first, and then plans the rest.";
+
+pub struct Run<'a> {
+    pub engine: &'a Engine<'a>,
+    pub phase: Phase,
+    pub environment: Environment,
+    pub inputs: Inputs,
+    pub frames: Frames,
+    pub providers: Providers,
+    pub checks: Checks,
+    pub leases: Leases,
+    /// Whether `count` and `for_each` may be unknown, because the run creates nothing from them.
+    pub tolerates_unknowns: bool,
+    /// What a failed precondition or postcondition does.
+    pub gravity: Gravity,
+    /// Each report of a condition, with the address of the object that has the condition.
+    pub breaches: RefCell<Vec<(Diagnostic, String)>>,
+    create_first: OnceCell<Vec<bool>>,
+    diagnostics: RefCell<Diagnostics>,
+    /// While this is present, deferrable errors gather here. They still fail their steps.
+    deferred: RefCell<Option<Vec<Diagnostic>>>,
+    slots: Semaphore,
+    limits: Vec<(&'a ProviderAddr, Semaphore)>,
+}
+
+impl<'a> Run<'a> {
+    pub fn new(engine: &'a Engine<'a>, phase: Phase, inputs: Inputs) -> Run<'a> {
+        let project = engine.project;
+        let permits = |most: NonZeroUsize| Semaphore::new(most.get().min(Semaphore::MAX_PERMITS));
+        let limit = |provider| Some((provider, permits(engine.host.launcher.limit(provider)?)));
+        Run {
+            engine,
+            phase,
+            environment: Environment::new(project.config.dialect(), phase, project.sources.clone()),
+            inputs,
+            frames: Frames::new(&engine.blueprint),
+            providers: Providers::default(),
+            checks: Checks::default(),
+            leases: Leases::default(),
+            tolerates_unknowns: false,
+            gravity: Gravity::Blocking,
+            breaches: RefCell::default(),
+            create_first: OnceCell::new(),
+            diagnostics: RefCell::default(),
+            deferred: RefCell::default(),
+            slots: permits(engine.host.parallelism),
+            limits: project.schemas.0.keys().filter_map(limit).collect(),
+        }
+    }
+
+    #[must_use]
+    pub fn tolerating_unknowns(self) -> Run<'a> {
+        Run { tolerates_unknowns: true, ..self }
+    }
+
+    /// What the configuration lacks or forbids cannot stop a run that does not act on it.
+    #[must_use]
+    pub fn in_mode(self, mode: PlanMode) -> Run<'a> {
+        match mode {
+            PlanMode::Normal => self,
+            _ => Run { gravity: Gravity::Advisory, ..self.tolerating_unknowns() },
+        }
+    }
+
+    pub fn blueprint(&self) -> &'a Blueprint<'a> {
+        &self.engine.blueprint
+    }
+
+    /// Says which resources take part, and so pass on their `create_before_destroy`.
+    pub fn spread_create_first(&self, takes_part: impl Fn(Vertex) -> bool) {
+        self.create_first.get_or_init(|| self.blueprint().creating_first(takes_part));
+    }
+
+    pub fn creates_first(&self, resource: Vertex) -> bool {
+        self.create_first.get().is_some_and(|nodes| nodes[resource.index()])
+    }
+
+    pub fn is_validating(&self) -> bool {
+        matches!(self.phase, Phase::Validate)
+    }
+
+    pub fn width(&self) -> usize {
+        self.engine.host.parallelism.get()
+    }
+
+    /// Drives `work`, while keeping ephemeral resources alive and passing a stop on to providers.
+    pub async fn supervise<T>(&self, work: impl Future<Output = T>) -> T {
+        let pass_on_stop = async {
+            self.engine.host.stop.cancelled().await;
+            self.providers.stop().await;
+            std::future::pending().await
+        };
+        let supervised = async {
+            self.start_function_providers().await;
+            let outcome = tokio::select! {
+                biased;
+                outcome = work => outcome,
+                never = pass_on_stop => never,
+                never = self.renew_leases() => match never {},
+            };
+            self.close_leases().await;
+            outcome
+        };
+        // Tokio's fairness budget would have every waiting task polled again and again.
+        tokio::task::unconstrained(supervised).await
+    }
+
+    /// Runs work on one object in one of the `-parallelism` slots, unless the run is stopping.
+    pub async fn in_slot<T>(
+        &self,
+        provider: &ProviderAddr,
+        work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
+        // In this order, work that waits for one provider takes no slot from the others.
+        let _permit = self.within_limit(provider).await;
+        let _slot = self.slots.acquire().await;
+        self.unless_stopping(work).await
+    }
+
+    /// Waits until a provider that has a limit of its own can take on another object.
+    pub async fn within_limit(&self, provider: &ProviderAddr) -> Option<SemaphorePermit<'_>> {
+        let (_, permits) = self.limits.iter().find(|(limited, _)| *limited == provider)?;
+        permits.acquire().await.ok()
+    }
+
+    pub async fn unless_stopping<T>(
+        &self,
+        work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
+        if self.engine.host.stop.is_cancelled() {
+            return Err(Reported);
+        }
+        let mut diags = Diagnostics::default();
+        // Boxed only now, so that the many tasks that wait for a slot stay small.
+        let outcome = Box::pin(work(&mut diags)).await;
+        self.report(diags).and(outcome)
+    }
+
+    /// Runs a synchronous step, which has failed if it reported an error.
+    pub fn attempt<T>(
+        &self,
+        step: impl FnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
+        let mut diags = Diagnostics::default();
+        let outcome = step(&mut diags);
+        self.report(diags).and(outcome)
+    }
+
+    pub fn report(&self, diags: Diagnostics) -> Result<(), Reported> {
+        let outcome = diags.check();
+        diags.into_iter().for_each(|diagnostic| self.file(diagnostic));
+        outcome
+    }
+
+    fn file(&self, diagnostic: Diagnostic) {
+        let may_pass = diagnostic.topic == Topic::Deferrable && diagnostic.is_error();
+        match &mut *self.deferred.borrow_mut() {
+            Some(deferred) if may_pass => deferred.push(diagnostic),
+            None if may_pass && matches!(self.phase, Phase::Plan { .. }) => {
+                let detail = format!("{}\n\n{CONVERGE}", diagnostic.detail);
+                self.diagnostics.borrow_mut().push(Diagnostic { detail, ..diagnostic });
+            }
+            _ => self.diagnostics.borrow_mut().push(diagnostic),
+        }
+    }
+
+    pub fn start_deferring(&self) {
+        self.deferred.replace(Some(Vec::new()));
+    }
+
+    pub fn defers(&self) -> bool {
+        self.deferred.borrow().is_some()
+    }
+
+    pub fn stop_deferring(&self) -> Vec<Diagnostic> {
+        in_source_order(self.deferred.take().unwrap_or_default())
+    }
+
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics.borrow().has_errors() || self.engine.host.stop.is_cancelled()
+    }
+
+    pub fn fail(&self, diagnostic: Diagnostic) -> Reported {
+        self.file(diagnostic);
+        Reported
+    }
+
+    pub fn warn(&self, diagnostic: Diagnostic) {
+        self.diagnostics.borrow_mut().push(diagnostic);
+    }
+
+    pub fn take_diagnostics(&self) -> Diagnostics {
+        in_source_order(self.diagnostics.take().into_iter().collect()).into_iter().collect()
+    }
+
+    /// Tells the observer that an activity has started.
+    pub fn announce<'t>(
+        &'t self,
+        addr: &'t ResourceInstance,
+        deposed: Option<DeposedKey>,
+        activity: Activity<'t>,
+        object: Option<&Value>,
+    ) -> Progress<'t> {
+        let progress =
+            Progress { engine: self.engine, addr, deposed, activity, started: Instant::now() };
+        progress.tell(Stage::Started, object);
+        progress
+    }
+}
+
+/// Each comes once, where many instances said the same.
+fn in_source_order(mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
+    let mut seen = HashSet::new();
+    all.retain(|diagnostic| seen.insert(diagnostic.clone()));
+    all.sort_by(|a, b| (a.span, &a.address).cmp(&(b.span, &b.address)));
+    all
+}
+
+/// An activity under way.
+pub struct Progress<'t> {
+    engine: &'t Engine<'t>,
+    addr: &'t ResourceInstance,
+    deposed: Option<DeposedKey>,
+    activity: Activity<'t>,
+    started: Instant,
+}
+
+impl Progress<'_> {
+    pub fn tell(&self, stage: Stage<'_>, object: Option<&Value>) {
+        let Progress { addr, deposed, activity, .. } = *self;
+        self.engine.host.observer.observe(Event { addr, deposed, activity, stage, object });
+    }
+
+    pub fn end(self, outcome: Result<Option<&Value>, Reported>) {
+        match outcome {
+            Ok(object) => self.tell(Stage::Finished(self.started.elapsed()), object),
+            Err(Reported) => self.fail(),
+        }
+    }
+
+    pub fn fail(&self) {
+        self.tell(Stage::Failed(self.started.elapsed()), None);
+    }
+}
+
+/// Runs a step that returns a partial answer after an error, and fails if it reported one.
+pub fn checked<T>(
+    diags: &mut Diagnostics,
+    step: impl FnOnce(&mut Diagnostics) -> T,
+) -> Result<T, Reported> {
+    let before = diags.error_count();
+    let answer = step(diags);
+    if diags.error_count() > before { Err(Reported) } else { Ok(answer) }
+}
