@@ -31,8 +31,6 @@ pub struct PlanOptions {
     pub mode: PlanMode,
     pub selection: Selection,
     pub skip_refresh: bool,
-    /// Refreshes go at the pace that each provider's API keeps up with, not at the host's parallelism.
-    pub paced_refresh: bool,
     /// Only the objects that would change are refreshed. The mode must be [`PlanMode::Normal`].
     pub minimal_refresh: bool,
     pub replace: Vec<ResourceInstance>,

@@ -19,7 +19,7 @@ mod validate;
 
 pub use engine::{Engine, Inputs, PlanOptions, Project};
 pub use host::stand_in::{StandIns, Supplied};
-pub use host::{Host, Launcher, Observer};
+pub use host::{Host, Launcher, Observer, Parallelism};
 pub use inspect::console::Console;
 pub use inspect::outline::{outline_apply, outline_destruction};
 pub use inspect::twins::MovedBlocks;

@@ -51,6 +51,14 @@ pub struct Ticket(pub u64);
 #[error("{0}")]
 pub struct RecordError(pub String);
 
+/// How soon entries must reach the disk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Haste {
+    Now,
+    /// They can wait a moment for a write that others ask for.
+    Soon,
+}
+
 /// The engine's only way to change state.
 #[async_trait]
 pub trait Recorder: Send + Sync {
@@ -60,5 +68,5 @@ pub trait Recorder: Send + Sync {
     fn append(&self, entries: Vec<Entry>) -> Ticket;
 
     /// Waits until the ticket's entries would survive a crash. Waiters share one write.
-    async fn durable(&self, ticket: Ticket) -> Result<(), RecordError>;
+    async fn durable(&self, ticket: Ticket, haste: Haste) -> Result<(), RecordError>;
 }

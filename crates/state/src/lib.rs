@@ -12,7 +12,7 @@ mod raw;
 mod wire;
 
 pub use checks::{CheckKind, CheckObject, CheckResult, CheckStatus};
-pub use entry::{Entry, Operation, RecordError, Recorder, Ticket};
+pub use entry::{Entry, Haste, Operation, RecordError, Recorder, Ticket};
 pub use file::StateError;
 pub use model::{InstanceState, OutputValue, ResourceState, Snapshot, State};
 pub use object::{Attributes, Object};

@@ -8,7 +8,7 @@ use terrane_backend::Lock;
 use terrane_config::inputs::{self, Origin};
 use terrane_config::{Config, Module, Schemas};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_engine::{Engine, Host, Inputs, Observer, Project};
+use terrane_engine::{Engine, Host, Inputs, Observer, Parallelism, Project};
 use terrane_install::Requirements;
 use terrane_state::{Snapshot, State};
 
@@ -18,8 +18,6 @@ use crate::context::{Context, OrReport};
 use crate::providers::{self, Need, Providers};
 use crate::ui::prompt::{NoAnswer, Question};
 use crate::{STACK_SIZE, encryption};
-
-const DEFAULT_PARALLELISM: NonZeroUsize = NonZeroUsize::new(10).unwrap();
 
 pub struct Setup<'a> {
     context: &'a Context<'a>,
@@ -146,7 +144,7 @@ impl<'a> Setup<'a> {
             launcher: &self.providers,
             observer,
             stop: context.interrupts.stop.clone(),
-            parallelism: parallelism.unwrap_or(DEFAULT_PARALLELISM),
+            parallelism: parallelism.map_or(Parallelism::Usual, Parallelism::AtMost),
             workspace: &context.workspace,
             original_dir: &context.start_dir,
         }

@@ -14,7 +14,7 @@ use terrane_addr::{DeposedKey, Mode, ProviderConfig, ResourceInstance};
 use terrane_backend::{Backend, Backup, Journal, Local, Lock, Locking, Store};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity};
 use terrane_plan::Plan;
-use terrane_state::{Entry, Object, RecordError, Recorder, State, Ticket};
+use terrane_state::{Entry, Haste, Object, RecordError, Recorder, State, Ticket};
 use terrane_syntax::Dialect;
 
 use crate::plugins::hold;
@@ -234,9 +234,9 @@ impl Recorder for Recording {
         ticket.unwrap_or_default()
     }
 
-    async fn durable(&self, ticket: Ticket) -> Result<(), RecordError> {
+    async fn durable(&self, ticket: Ticket, haste: Haste) -> Result<(), RecordError> {
         match &self.journal {
-            Some(journal) => journal.durable(ticket).await,
+            Some(journal) => journal.durable(ticket, haste).await,
             None => Ok(()),
         }
     }

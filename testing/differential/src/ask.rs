@@ -13,7 +13,7 @@ use crate::saved::planned_objects;
 const PER_FILE: usize = 40;
 const PER_RUN: usize = 2000;
 
-const LOCALS: &str = include_str!("../../expr/tests/expr/data/prelude.hcl");
+const LOCALS: &str = include_str!("../../../crates/expr/tests/expr/data/prelude.hcl");
 const SETTINGS: &str = r#"
 terraform {
   required_providers {

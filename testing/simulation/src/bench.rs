@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use terrane_addr::ProviderAddr;
 use terrane_config::{Loader, Schemas, Snapshot};
 use terrane_diag::{Diagnostics, Sources};
-use terrane_engine::{Engine, Host, Inputs, PlanOptions, Project};
+use terrane_engine::{Engine, Host, Inputs, Parallelism, PlanOptions, Project};
 use terrane_plan::Plan;
 use terrane_state::State;
 use terrane_syntax::Dialect;
@@ -30,7 +30,7 @@ static SCHEMAS: LazyLock<Schemas> = LazyLock::new(|| {
 
 pub struct Bench {
     pub world: Shared,
-    pub parallelism: NonZeroUsize,
+    pub parallelism: Parallelism,
     runtime: Runtime,
 }
 
@@ -43,7 +43,11 @@ pub struct Session<'s> {
 impl Default for Bench {
     fn default() -> Bench {
         let runtime = Builder::new_current_thread().enable_time().build().expect("a runtime");
-        Bench { world: Shared::default(), parallelism: NonZeroUsize::MIN, runtime }
+        Bench {
+            world: Shared::default(),
+            parallelism: Parallelism::AtMost(NonZeroUsize::MIN),
+            runtime,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use terrane_addr::Mode;
 use terrane_diag::Diagnostics;
-use terrane_engine::PlanOptions;
+use terrane_engine::{Parallelism, PlanOptions};
 use terrane_plan::{Action, Plan, PlanMode};
 use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
@@ -123,8 +123,9 @@ impl Judge {
     }
 
     fn prepare(&mut self, round: &Round) {
-        let width = [1, 2, 10, 10][usize::from(round.timing % 4)];
-        self.bench.parallelism = NonZeroUsize::new(width).unwrap_or(NonZeroUsize::MIN);
+        let cap = [1, 2, 10, 0][usize::from(round.timing % 4)];
+        self.bench.parallelism =
+            NonZeroUsize::new(cap).map_or(Parallelism::Usual, Parallelism::AtMost);
         let mut world = self.bench.world.lock();
         world.delays = Some(fastrand::Rng::with_seed(round.timing.into()));
         world.faults =

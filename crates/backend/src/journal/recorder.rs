@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use terrane_diag::{Diagnostics, Reported};
-use terrane_state::{Entry, RecordError, Recorder, State, Ticket};
+use terrane_state::{Entry, Haste, RecordError, Recorder, State, Ticket};
 use tokio::sync::watch;
 
 use super::format::{Digest, Record, Writer};
@@ -19,6 +19,9 @@ use crate::session::{Session, hold};
 /// After so many failed saves in a row, no further operation starts. This bounds what is lost if
 /// the disk that has the journal goes too.
 const MAX_FAILED_SAVES: u32 = 3;
+
+/// How long entries that are in no hurry wait for a flush that others ask for.
+const LEISURE: Duration = Duration::from_millis(2);
 
 /// The ticket of an intent that came after the run was halted.
 const REFUSED: Ticket = Ticket(u64::MAX);
@@ -169,17 +172,22 @@ impl Recorder for Journal {
         queue.last
     }
 
-    async fn durable(&self, ticket: Ticket) -> Result<(), RecordError> {
+    async fn durable(&self, ticket: Ticket, haste: Haste) -> Result<(), RecordError> {
         if ticket == REFUSED {
             return Err(RecordError(hold(&self.shared.queue).halt.clone().unwrap_or_default()));
         }
         let stopped = || RecordError("The journal is closed.".into());
         let mut durable = self.shared.durable.subscribe();
-        hold(&self.workers)
-            .as_ref()
-            .and_then(|workers| workers.wanted.send(ticket).ok())
-            .ok_or_else(stopped)?;
         let answered = |durable: &Durable| durable.through >= ticket || durable.failure.is_some();
+        if haste == Haste::Soon {
+            tokio::time::timeout(LEISURE, durable.wait_for(answered)).await.ok();
+        }
+        if !answered(&durable.borrow()) {
+            hold(&self.workers)
+                .as_ref()
+                .and_then(|workers| workers.wanted.send(ticket).ok())
+                .ok_or_else(stopped)?;
+        }
         let durable = durable.wait_for(answered).await.map_err(|_| stopped())?;
         match &durable.failure {
             Some(failure) if durable.through < ticket => Err(RecordError(failure.clone())),

@@ -32,6 +32,18 @@ fn a_clean_apply_leaves_only_the_state() {
 }
 
 #[test]
+fn a_result_in_no_hurry_is_written_though_nobody_else_asks() {
+    let project = Project::new();
+    let journal = begin(&project.store());
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+    runtime.block_on(journal.durable(journal.append(vec![made("a")]), Haste::Soon)).unwrap();
+    let written = project.bytes(JOURNAL);
+    drop(journal);
+    project.put(JOURNAL, &written);
+    assert_eq!(project.read().0, state(&["a"]));
+}
+
+#[test]
 fn a_journal_cut_at_any_byte_replays_its_whole_records() {
     let project = Project::with(&["old"]);
     let steps = [

@@ -10,7 +10,9 @@ use tempfile::TempDir;
 use terrane_addr::{ProviderAddr, ProviderConfig};
 use terrane_backend::{Journal, Local, Lock, Locking, Store};
 use terrane_diag::{Diagnostics, Reported};
-use terrane_state::{Attributes, Entry, Object, Operation, RecordError, Recorder, Snapshot, State};
+use terrane_state::{
+    Attributes, Entry, Haste, Object, Operation, RecordError, Recorder, Snapshot, State,
+};
 use terrane_syntax::Dialect;
 
 const STATE: &str = "terraform.tfstate";
@@ -102,7 +104,7 @@ fn begin(store: &Store) -> Journal {
 
 fn record(journal: &Journal, entries: Vec<Entry>) -> Result<(), RecordError> {
     let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-    runtime.block_on(journal.durable(journal.append(entries)))
+    runtime.block_on(journal.durable(journal.append(entries), Haste::Now))
 }
 
 fn intent(name: &str, operation: Operation) -> Entry {

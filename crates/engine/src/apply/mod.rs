@@ -20,7 +20,7 @@ use terrane_expr::Phase;
 use terrane_plan::{
     Action, Change, Item, Milestone, Operation, Plan, PlanMode, Selection, Totals, Vertex,
 };
-use terrane_state::{Entry, Object, OutputValue, Recorder, Ticket};
+use terrane_state::{Entry, Haste, Object, OutputValue, Recorder, Ticket};
 use terrane_value::{Type, Value};
 
 use crate::blueprint::{Kind, ResourceNode};
@@ -221,9 +221,13 @@ impl Applier<'_> {
         self.totals.set(totals);
     }
 
-    /// If the journal fails, carrying on would make objects that nothing remembers.
     async fn durable(&self, ticket: Ticket) -> Result<(), Reported> {
-        self.recorder.durable(ticket).await.map_err(|error| {
+        self.durable_with(ticket, Haste::Now).await
+    }
+
+    /// If the journal fails, carrying on would make objects that nothing remembers.
+    async fn durable_with(&self, ticket: Ticket, haste: Haste) -> Result<(), Reported> {
+        self.recorder.durable(ticket, haste).await.map_err(|error| {
             self.run.engine.host.stop.cancel();
             self.run.fail(Diagnostic::error(
                 "Failed to record progress",
@@ -232,22 +236,28 @@ impl Applier<'_> {
         })
     }
 
-    /// Records that a call is about to be made. The built-in provider's calls touch nothing real.
+    /// Records that a call is about to be made.
     async fn intend(
         &self,
         change: &Change,
         deposed: Option<DeposedKey>,
         operation: terrane_state::Operation,
     ) -> Result<(), Reported> {
-        if change.provider.provider.is_builtin() {
-            return Ok(());
+        match self.note_intent(change, deposed, operation) {
+            Some(ticket) => self.durable(ticket).await,
+            None => Ok(()),
         }
-        self.durable(self.recorder.append(vec![Entry::Intent {
-            addr: change.addr.clone(),
-            deposed,
-            operation,
-        }]))
-        .await
+    }
+
+    /// The built-in provider's calls touch nothing real, and need none.
+    fn note_intent(
+        &self,
+        change: &Change,
+        deposed: Option<DeposedKey>,
+        operation: terrane_state::Operation,
+    ) -> Option<Ticket> {
+        let intent = || Entry::Intent { addr: change.addr.clone(), deposed, operation };
+        (!change.provider.provider.is_builtin()).then(|| self.recorder.append(vec![intent()]))
     }
 
     /// What the objects whose deletes failed, or never began, depend on.

@@ -8,7 +8,7 @@ use terrane_config::When;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Action, Activity, Change};
 use terrane_provider::{Applied, ApplyRequest, Remote, Reply, contract};
-use terrane_state::{Object, Operation, Ticket};
+use terrane_state::{Haste, Object, Operation, Ticket};
 use terrane_value::Value;
 
 use super::{Applier, put};
@@ -30,7 +30,12 @@ impl Applier<'_> {
     ) -> Result<(), Reported> {
         let change = &self.plan.changes[position];
         let mut landing = None;
-        let outcome = self.run.in_slot(&change.provider.provider, async |diags| {
+        let vet = async || {
+            if change.action != Action::NoOp {
+                instance.vet().await;
+            }
+        };
+        let outcome = self.run.in_slot_after(&change.provider.provider, vet, async |diags| {
             instance.check_preconditions(diags)?;
             self.announce_import(change);
             landing = Some(match change.action {
@@ -52,7 +57,9 @@ impl Applier<'_> {
     pub(super) async fn land(&self, landing: Option<Landing<'_>>) -> Result<Value, Reported> {
         let Landing { progress, ticket, mut value } = landing.ok_or(Reported)?;
         if let Some(ticket) = ticket {
-            value = self.durable(ticket).await.and(value);
+            // In a crowd, a flush for the next intent is never far off.
+            let haste = if self.run.is_crowded() { Haste::Soon } else { Haste::Now };
+            value = self.durable_with(ticket, haste).await.and(value);
         }
         if let Some(progress) = progress {
             progress.end(value.as_ref().map(Some).map_err(|&failure| failure));
@@ -128,7 +135,16 @@ impl Applier<'_> {
         change: &Change,
         replan: impl Future<Output = Result<Proposal, Reported>>,
     ) -> Result<Proposal, Reported> {
-        let (intended, proposal) = join(self.intend(change, None, Operation::Create), replan).await;
+        let ticket = self.note_intent(change, None, Operation::Create);
+        let flush = async || match ticket {
+            Some(ticket) => self.durable(ticket).await,
+            None => Ok(()),
+        };
+        // In a crowd, another's flush has usually taken it along by the time that the plan is back.
+        let (proposal, intended) = match self.run.is_crowded() {
+            true => (replan.await, flush().await),
+            false => join(replan, flush()).await,
+        };
         if proposal.is_err() {
             self.recorder.append(vec![put(change, None, None)]);
         }

@@ -47,6 +47,26 @@ pub trait Observer {
     }
 }
 
+/// How many objects providers work on at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Parallelism {
+    /// Ten. Refreshes widen while the API keeps up, and objects that wait their turn are validated meanwhile.
+    Usual,
+    /// A cap on calls of every kind.
+    AtMost(NonZeroUsize),
+}
+
+impl Parallelism {
+    pub(crate) const USUAL: usize = 10;
+
+    pub fn width(self) -> usize {
+        match self {
+            Self::Usual => Self::USUAL,
+            Self::AtMost(most) => most.get(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Host<'a> {
     pub launcher: &'a dyn Launcher,
@@ -54,7 +74,7 @@ pub struct Host<'a> {
     /// Once cancelled, nothing new starts, and work under way is asked to end and is recorded.
     /// The engine may not yield for a long time, so cancel it from another thread.
     pub stop: CancellationToken,
-    pub parallelism: NonZeroUsize,
+    pub parallelism: Parallelism,
     pub workspace: &'a str,
     /// The folder that the program was started in, before any `-chdir`: `path.cwd`.
     pub original_dir: &'a str,

@@ -1,5 +1,6 @@
 //! One instance of a resource block, in the scope of its module instance.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use terrane_addr::{InstanceKey, Mode, ResourceInstance};
@@ -22,6 +23,8 @@ pub struct Instance<'i> {
     pub addr: ResourceInstance,
     pub scope: ModuleScope<'i>,
     pub expansion: &'i Expansion,
+    /// A configuration about which the provider has just had nothing to say.
+    pub(super) vetted: Cell<Option<Value>>,
 }
 
 impl<'i> Instance<'i> {
@@ -32,7 +35,8 @@ impl<'i> Instance<'i> {
         (expansion, each): (&'i Expansion, &'i Each),
     ) -> Self {
         let addr = frame.instance(&node.addr.resource, &each.key);
-        Instance { run, vertex, node, addr, expansion, scope: run.scope(frame).with_each(each) }
+        let scope = run.scope(frame).with_each(each);
+        Instance { run, vertex, node, addr, expansion, scope, vetted: Cell::default() }
     }
 
     pub fn block(&self) -> &'i Block {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use terrane_addr::Mode;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Action, Reason};
 use terrane_provider::{PlanRequest, Planned, Provider, Remote, contract};
@@ -46,8 +47,27 @@ impl Instance<'_> {
         self.propose_for(config, stage, diags).await
     }
 
+    /// Spares [`Instance::valid_config`] its call. Any fault is left for that to find, in its usual order.
+    pub async fn vet(&self) {
+        let node = self.node;
+        let is_plain = node.provider_key.is_none() && node.block.lifecycle.preconditions.is_empty();
+        if !is_plain || node.mode() != Mode::Managed || node.provider.provider.is_builtin() {
+            return;
+        }
+        let mut said = Diagnostics::default();
+        if let Ok(config) = self.valid_config(&mut said).await
+            && said.is_empty()
+        {
+            self.vetted.set(Some(config));
+        }
+    }
+
     pub async fn valid_config(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
+        // Evaluated again even if it was vetted, so that `timestamp` and `file` are as of now.
         let config = self.config(diags)?;
+        if self.vetted.take().is_some_and(|vetted| vetted.same(&config)) {
+            return Ok(config);
+        }
         self.validate(&*self.provider().await?, &config, diags).await.map(|()| config)
     }
 

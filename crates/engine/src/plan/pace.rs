@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use terrane_value::Str;
 use tokio::sync::oneshot;
 
-pub const NORMAL_WIDTH: usize = 10;
+pub const NORMAL_WIDTH: usize = crate::Parallelism::USUAL;
 pub const GREATEST_WIDTH: usize = 64;
 
 /// Smoothed latency over the usual one: the width grows below the first, and falls above the second.

@@ -102,7 +102,7 @@ impl Planner<'_> {
             .objects
             .iter()
             .filter(|prior| covered(prior) || (destroying && self.coverage.destroys(&prior.addr)));
-        let paced = self.options.paced_refresh && !group.provider.provider.is_builtin();
+        let paced = self.run.may_widen() && !group.provider.provider.is_builtin();
         for_all(wanted, if paced { GREATEST_WIDTH } else { self.run.width() }, async |prior| {
             let channel = self.channel(group, prior).await?;
             let read = reads && covered(prior) && self.reads_ahead(prior);

@@ -87,7 +87,7 @@ impl Planner<'_> {
             pending: if is_data { self.pending(vertex) } else { Pending::default() },
             changes: RefCell::default(),
         };
-        let values = for_all(instances, run.width(), async |instance| {
+        let values = for_all(instances, run.width_with_lobby(), async |instance| {
             self.plan_instance(&instance, &batch).await
         });
         let values = values.await;
@@ -148,8 +148,13 @@ impl Planner<'_> {
             let state = self.refreshed.borrow();
             return Ok(untouched_value(&state, self.options.mode, &instance.addr, instance.node));
         }
+        let vet = async || {
+            if self.options.mode != PlanMode::RefreshOnly {
+                instance.vet().await;
+            }
+        };
         self.run
-            .in_slot(&instance.node.provider.provider, async |diags| {
+            .in_slot_after(&instance.node.provider.provider, vet, async |diags| {
                 instance.check_preconditions(diags)?;
                 let value = match instance.node.mode() {
                     Mode::Managed => self.plan_managed(instance, batch, diags).await?,

@@ -6,7 +6,6 @@ pub mod timing;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
-use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use terrane_addr::{DeposedKey, ProviderAddr, ResourceInstance};
@@ -20,7 +19,7 @@ use crate::blueprint::Blueprint;
 use crate::eval::{Checks, Frames, Gravity};
 use crate::object::Leases;
 use crate::run::providers::Providers;
-use crate::{Engine, Inputs};
+use crate::{Engine, Inputs, Parallelism};
 
 const CONVERGE: &str =
     "\"terrane apply -converge\" applies what can be planned first, and then plans the rest.";
@@ -45,14 +44,17 @@ pub struct Run<'a> {
     /// While this is present, deferrable errors gather here. They still fail their steps.
     deferred: RefCell<Option<Vec<Diagnostic>>>,
     slots: Semaphore,
+    /// For the objects that are next in line for a slot.
+    lobby: Semaphore,
     limits: Vec<(&'a ProviderAddr, Semaphore)>,
 }
 
 impl<'a> Run<'a> {
     pub fn new(engine: &'a Engine<'a>, phase: Phase, inputs: Inputs) -> Run<'a> {
         let project = engine.project;
-        let permits = |most: NonZeroUsize| Semaphore::new(most.get().min(Semaphore::MAX_PERMITS));
-        let limit = |provider| Some((provider, permits(engine.host.launcher.limit(provider)?)));
+        let permits = |most: usize| Semaphore::new(most.min(Semaphore::MAX_PERMITS));
+        let limit =
+            |provider| Some((provider, permits(engine.host.launcher.limit(provider)?.get())));
         Run {
             engine,
             phase,
@@ -68,7 +70,8 @@ impl<'a> Run<'a> {
             create_first: OnceCell::new(),
             diagnostics: RefCell::default(),
             deferred: RefCell::default(),
-            slots: permits(engine.host.parallelism),
+            slots: permits(engine.host.parallelism.width()),
+            lobby: permits(Parallelism::USUAL),
             limits: project.schemas.0.keys().filter_map(limit).collect(),
         }
     }
@@ -105,7 +108,21 @@ impl<'a> Run<'a> {
     }
 
     pub fn width(&self) -> usize {
-        self.engine.host.parallelism.get()
+        self.engine.host.parallelism.width()
+    }
+
+    /// Whether calls that change nothing may go beyond the width.
+    pub fn may_widen(&self) -> bool {
+        self.engine.host.parallelism == Parallelism::Usual
+    }
+
+    /// How many objects fill the slots and the lobby.
+    pub fn width_with_lobby(&self) -> usize {
+        self.width() + if self.may_widen() { Parallelism::USUAL } else { 0 }
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.slots.available_permits() == 0
     }
 
     /// Drives `work`, while keeping ephemeral resources alive and passing a stop on to providers.
@@ -136,9 +153,24 @@ impl<'a> Run<'a> {
         provider: &ProviderAddr,
         work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
     ) -> Result<T, Reported> {
+        self.in_slot_after(provider, async || {}, work).await
+    }
+
+    /// Like [`Run::in_slot`], but if the work has to wait, `meanwhile` runs shortly before its turn.
+    pub async fn in_slot_after<T>(
+        &self,
+        provider: &ProviderAddr,
+        meanwhile: impl AsyncFnOnce(),
+        work: impl AsyncFnOnce(&mut Diagnostics) -> Result<T, Reported>,
+    ) -> Result<T, Reported> {
         // In this order, work that waits for one provider takes no slot from the others.
         let _permit = self.within_limit(provider).await;
+        let place = self.lobby.acquire().await;
+        if self.may_widen() && self.is_crowded() && !self.engine.host.stop.is_cancelled() {
+            Box::pin(meanwhile()).await;
+        }
         let _slot = self.slots.acquire().await;
+        drop(place);
         self.unless_stopping(work).await
     }
 

@@ -10,14 +10,14 @@ use async_trait::async_trait;
 use terrane_addr::ProviderAddr;
 use terrane_config::{LoadOptions, Loader, Schemas, Snapshot};
 use terrane_diag::{Diagnostic, Diagnostics, Sources};
-use terrane_engine::{Engine, Host, Launcher, Observer, Project};
+use terrane_engine::{Engine, Host, Launcher, Observer, Parallelism, Project};
 use terrane_plan::Event;
 use terrane_provider::builtin::{self, Builtin};
 use terrane_provider::*;
 use terrane_render::Style;
 use terrane_render::human::Progress;
 use terrane_render::json::Stream;
-use terrane_state::{Entry, RecordError, Recorder, State, Ticket};
+use terrane_state::{Entry, Haste, RecordError, Recorder, State, Ticket};
 use terrane_syntax::Dialect;
 use terrane_value::{Step, Type, Value, json};
 
@@ -59,9 +59,21 @@ fn unused<T>() -> Reply<T> {
 /// With more reads than this in flight, some bells are not found.
 const QUOTA: usize = 20;
 
+pub const ONE_AT_A_TIME: Parallelism = Parallelism::AtMost(NonZeroUsize::MIN);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Call {
+    Validate,
+    Plan,
+    Planned,
+}
+
 thread_local! {
     static READING: Cell<usize> = const { Cell::new(0) };
     pub static LIMIT: Cell<Option<NonZeroUsize>> = const { Cell::new(None) };
+    pub static PARALLELISM: Cell<Parallelism> = const { Cell::new(ONE_AT_A_TIME) };
+    /// Each validation, and the start and the end of each plan.
+    pub static CALLS: RefCell<Vec<Call>> = const { RefCell::new(Vec::new()) };
     pub static MOST_READING: Cell<usize> = const { Cell::new(0) };
 }
 
@@ -78,6 +90,7 @@ impl Provider for Bells {
     }
 
     async fn validate_resource(&self, _: ResourceKind, _: &str, config: &Value) -> Reply<()> {
+        CALLS.with_borrow_mut(|calls| calls.push(Call::Validate));
         let path = terrane_value::Path(vec![Step::Attribute("weight".into())]);
         match config.get("weight") == Some(&Value::number(0_i64)) {
             true => Reply::failed(Problem::error("A bell has weight", "").at(path)),
@@ -137,8 +150,12 @@ impl Provider for Bells {
         unused()
     }
 
-    async fn plan(&self, _: PlanRequest<'_>) -> Reply<Planned> {
-        unused()
+    async fn plan(&self, request: PlanRequest<'_>) -> Reply<Planned> {
+        CALLS.with_borrow_mut(|calls| calls.push(Call::Plan));
+        tokio::time::sleep(Duration::from_millis(1)).await;
+        CALLS.with_borrow_mut(|calls| calls.push(Call::Planned));
+        let object = Remote::new(request.proposed.clone());
+        Reply::ok(Planned { object, requires_replace: Vec::new(), legacy: false })
     }
 
     async fn apply(&self, _: ApplyRequest<'_>) -> Reply<Applied> {
@@ -212,7 +229,7 @@ impl Recorder for Memory {
         Ticket(0)
     }
 
-    async fn durable(&self, _: Ticket) -> Result<(), RecordError> {
+    async fn durable(&self, _: Ticket, _: Haste) -> Result<(), RecordError> {
         Ok(())
     }
 }
@@ -239,7 +256,7 @@ pub fn run<T>(
         launcher: &screen,
         observer: &screen,
         stop: Default::default(),
-        parallelism: NonZeroUsize::MIN,
+        parallelism: PARALLELISM.get(),
         workspace: "default",
         original_dir: ".",
     };

@@ -4,3 +4,4 @@ mod actions;
 mod fake;
 mod queries;
 mod refreshes;
+mod vetting;

@@ -9,7 +9,7 @@ use terrane_backend::workspace::{DEFAULT, Workspaces};
 use terrane_backend::{Journal, LockInfo, Locking, Store};
 use terrane_diag::{Diagnostics, Reported};
 use terrane_remote::{Folders, Remote, block_on};
-use terrane_state::{Attributes, Entry, Object, Operation, Recorder, State, file};
+use terrane_state::{Attributes, Entry, Haste, Object, Operation, Recorder, State, file};
 use terrane_syntax::Dialect;
 
 use crate::memory::{Memory, Mishap};
@@ -53,7 +53,7 @@ impl Checkout {
         let object = Some(Arc::new(Object { attributes, ..Object::default() }));
         let provider = ProviderConfig::default_for(ProviderAddr::builtin());
         let ticket = journal.append(vec![Entry::Put { addr, deposed: None, provider, object }]);
-        block_on(journal.durable(ticket)).unwrap();
+        block_on(journal.durable(ticket, Haste::Now)).unwrap();
         Ok(journal)
     }
 
@@ -210,7 +210,7 @@ fn no_operation_starts_once_the_state_cannot_be_saved() {
                 checkout.server.contents().mishaps = outage.collect();
             }
         }
-        let record = |entry| block_on(journal.durable(journal.append(vec![entry])));
+        let record = |entry| block_on(journal.durable(journal.append(vec![entry]), Haste::Now));
         let (addr, provider) =
             ("thing.old".parse().unwrap(), ProviderConfig::default_for(ProviderAddr::builtin()));
         let result = Entry::Put { addr, deposed: None, provider, object: None };

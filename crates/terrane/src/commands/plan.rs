@@ -181,7 +181,6 @@ pub fn options(context: &Context, diags: &mut Diagnostics) -> Result<PlanOptions
         diags.push(Diagnostic::error("Too many actions", "-invoke takes one action for each run."));
     }
     let options = PlanOptions {
-        paced_refresh: !args.has(Flag::Parallelism),
         invoke: args.text(Invoke).and_then(|text| action(text).or_report(diags).ok()),
         mode,
         selection,

@@ -21,7 +21,6 @@ use crate::backend::{OtherStates, refuse_legacy};
 use crate::context::{Context, OrReport};
 use crate::environment;
 use crate::project_file::Limit;
-use crate::providers::native;
 
 /// What a command will ask of its providers.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use terrane_addr::{DeposedKey, Mode, ResourceInstance};
-use terrane_state::{Entry, Operation, RecordError, Recorder, State, Ticket};
+use terrane_state::{Entry, Haste, Operation, RecordError, Recorder, State, Ticket};
 
 use super::{Shared, World};
 
@@ -101,7 +101,7 @@ impl Recorder for Shared {
         world.journal.appended
     }
 
-    async fn durable(&self, ticket: Ticket) -> Result<(), RecordError> {
+    async fn durable(&self, ticket: Ticket, _: Haste) -> Result<(), RecordError> {
         self.delay().await;
         let journal = &mut self.lock().journal;
         if ticket > journal.flushed {
