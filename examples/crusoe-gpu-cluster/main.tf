@@ -1,5 +1,5 @@
 # A training cluster: GPU VMs and a Kubernetes node pool on one InfiniBand partition, with shared storage.
-# On a real account this rents 32 GPUs. docs/crusoe.md says how to run it on the fake instead.
+# On a real account this rents 32 GPUs. docs/providers/crusoe.md says how to run it on the fake instead.
 
 terraform {
   required_providers {

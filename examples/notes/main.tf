@@ -1,4 +1,4 @@
-# Uses the provider that docs/sdk.md builds.
+# Uses the provider that docs/providers/sdk.md builds.
 terraform {
   required_providers {
     notes = { source = "example/notes" }

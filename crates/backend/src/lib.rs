@@ -1,6 +1,6 @@
 //! Where states are kept: storage, locks, and the journal that survives a crash.
 //!
-//! A [`Store`] adds the rules that every [`Backend`] shares. `docs/state.md` says what they promise.
+//! A [`Store`] adds the rules that every [`Backend`] shares. `docs/state/README.md` says what they promise.
 
 mod backend;
 mod error;

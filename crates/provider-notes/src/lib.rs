@@ -1,4 +1,4 @@
-//! The provider that `docs/sdk.md` builds, for an API of notes.
+//! The provider that `docs/providers/sdk.md` builds, for an API of notes.
 
 mod note;
 mod search;

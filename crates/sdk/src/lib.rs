@@ -1,4 +1,4 @@
-//! Write a provider for terrane, Terraform and OpenTofu in Rust. `docs/sdk.md` is the tutorial.
+//! Write a provider for terrane, Terraform and OpenTofu in Rust. `docs/providers/sdk.md` is the tutorial.
 //!
 //! A [`Table`] of [`Field`]s gives a type's schema, and the mapping to and from the JSON of its API.
 //! A [`Resource`] makes the calls. The SDK validates, plans, and decides what is stored.

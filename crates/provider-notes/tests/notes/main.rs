@@ -179,7 +179,7 @@ fn the_reference_and_the_tutorial_are_those_of_this_code() {
         include_str!("main.rs"),
     ];
     let words = |text: &str| text.split_whitespace().collect::<String>();
-    for sample in include_str!("../../../../docs/sdk.md").split("```rust").skip(1) {
+    for sample in include_str!("../../../../docs/providers/sdk.md").split("```rust").skip(1) {
         let sample = sample.split("```").next().unwrap();
         assert!(
             sources.iter().any(|it| words(it).contains(&words(sample))),

@@ -11,7 +11,7 @@ fn page() -> String {
     let row =
         |option: &str, meaning: &str| format!("| `{}` | {meaning} |\n", option.replace('|', "\\|"));
     let mut page = String::from(
-        "# Reference\n\nEvery command and option. [commands.md](commands.md) has the rules that they \
+        "# Reference\n\nEvery command and option. [Commands](README.md) has the rules that they \
          share.\nTo write this page from the command table, run `UPDATE=1 cargo test --bin terrane reference`.\n\n\
          | Before the command | Meaning |\n| --- | --- |\n",
     );
@@ -33,7 +33,7 @@ fn page() -> String {
 
 #[test]
 fn the_page_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/reference.md");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands/reference.md");
     if std::env::var_os("UPDATE").is_some() {
         fs::write(&path, page()).unwrap();
     }
