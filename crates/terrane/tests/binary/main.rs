@@ -1,6 +1,7 @@
 //! Tests of the whole program: the cases in `tests/cases`, and scenarios that need live processes.
 
 mod crusoe;
+mod docs;
 mod explaining;
 mod hosted;
 mod installing;
@@ -36,7 +37,12 @@ fn main() -> Result<ExitCode> {
         let named = scenarios.iter().map(move |(name, run)| (format!("{group}/{name}"), run));
         named.map(|(name, scenario)| Trial::test(name, || Ok(scenario()?)))
     });
-    let trials = cases.chain(scenarios).chain(hosted::trials()).chain(crusoe::trials()?).collect();
+    let trials = cases
+        .chain(scenarios)
+        .chain(hosted::trials())
+        .chain(crusoe::trials()?)
+        .chain(docs::trials()?)
+        .collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }
 

@@ -1,0 +1,3 @@
+# The quickstart, after its first apply.
+source "$SCENES/quickstart.sh"
+terrane apply

@@ -1,0 +1,2 @@
+# A copy of examples/quickstart.
+cp "$PROJECT"/examples/quickstart/*.{tf,tfvars} .
