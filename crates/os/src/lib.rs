@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 pub mod allocator;
+pub mod desktop;
 pub mod file;
 pub mod process;
 pub mod socket;

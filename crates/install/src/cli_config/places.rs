@@ -77,7 +77,7 @@ impl Places<'_> {
             self.under("HOME", ".terraform.d/plugins"),
             self.for_tofu("XDG_DATA_HOME", "opentofu/plugins"),
         ];
-        if cfg!(target_os = "macos") {
+        if terrane_os::desktop::HAS_LIBRARY_FOLDER {
             let inner = "Library/Application Support/io.terraform/plugins";
             folders.extend([self.under("HOME", inner), Some(Path::new("/").join(inner))]);
         } else {

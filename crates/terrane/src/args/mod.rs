@@ -4,6 +4,8 @@ pub mod addresses;
 mod completion;
 mod flags;
 pub mod help;
+#[cfg(test)]
+mod manual;
 mod parsed;
 #[cfg(test)]
 mod reference;

@@ -12,7 +12,7 @@ fn page() -> String {
         |option: &str, meaning: &str| format!("| `{}` | {meaning} |\n", option.replace('|', "\\|"));
     let mut page = String::from(
         "# Reference\n\nEvery command and option. [Commands](README.md) has the rules that they \
-         share.\nTo write this page from the command table, run `UPDATE=1 cargo test --bin terrane reference`.\n\n\
+         share.\nTo write this page from the command table, run `UPDATE=1 cargo test --bin terrane current`.\n\n\
          | Before the command | Meaning |\n| --- | --- |\n",
     );
     page.extend(GLOBAL_OPTIONS.iter().map(|(option, meaning)| row(option, meaning)));
@@ -31,14 +31,19 @@ fn page() -> String {
     page
 }
 
+/// Holds a file of the repository against what the table gives, or with `UPDATE` rewrites it.
+pub(super) fn require_current(name: &str, text: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name);
+    if std::env::var_os("UPDATE").is_some() {
+        fs::write(&path, text).unwrap();
+    }
+    let is_current = fs::read_to_string(path).unwrap() == text;
+    assert!(is_current, "Run `UPDATE=1 cargo test --bin terrane current`.");
+}
+
 #[test]
 fn the_page_is_current() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/commands/reference.md");
-    if std::env::var_os("UPDATE").is_some() {
-        fs::write(&path, page()).unwrap();
-    }
-    let is_current = fs::read_to_string(path).unwrap() == page();
-    assert!(is_current, "Run `UPDATE=1 cargo test --bin terrane reference`.");
+    require_current("docs/commands/reference.md", &page());
 }
 
 /// `tests/peer-flags.sh` records the list.

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_hosts::{Host, Hosts, TokenPlace, tokens_in_environment};
 use terrane_net::{Request, Secret, Url, is_loopback, join, printable, redact};
+use terrane_os::desktop::OPENER;
 use terrane_syntax::Dialect;
 
 use crate::context::{Context, OrReport};
@@ -18,7 +19,6 @@ use crate::ui::prompt::Question;
 const OAUTH_SERVICE: &str = "login.v1";
 /// HCP Terraform and its relatives make tokens on a web page.
 const API_SERVICE: &str = "tfe.v2";
-const OPENER: &str = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
 
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 

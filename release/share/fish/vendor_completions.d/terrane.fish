@@ -1,0 +1,1 @@
+complete -f -c terrane -a '(COMP_LINE=(commandline -cp) terrane)'
