@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock};
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_os::file::private;
@@ -13,11 +13,6 @@ use crate::error::Context;
 use crate::folder::{RecoveryFolder, remove, sync_name};
 use crate::journal::{Digest, Fate, Header, Recovery, Unsettled};
 use crate::{Handle, Opened, Seal, Store, StoreError};
-
-/// A panic elsewhere is no reason to stop saving what is known.
-pub(crate) fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Only a journal needs a digest, and hashing a large state takes as long as reading it.
 pub(crate) type LazyDigest = LazyLock<Digest, Box<dyn FnOnce() -> Digest + Send>>;

@@ -1,16 +1,17 @@
 //! Reading a state, and locking it in order to change it.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_state::{Snapshot, State, StateError, file};
 use terrane_syntax::Dialect;
 
 use crate::error::Context;
 use crate::journal::Recovery;
-use crate::session::{Session, Stored, hold};
+use crate::session::{Session, Stored};
 use crate::{Backend, Handle, Journal, LockInfo, Seal, StoreError};
 
 /// The first pause between attempts at a lock, and the steps in which a longer one is slept.
@@ -53,7 +54,7 @@ pub struct LateFaults(Arc<Mutex<Diagnostics>>);
 
 impl LateFaults {
     pub fn take(&self) -> Diagnostics {
-        std::mem::take(&mut hold(&self.0))
+        std::mem::take(&mut self.0.lock())
     }
 }
 
@@ -130,7 +131,7 @@ impl Store {
     }
 
     pub(crate) fn close(&self, handle: &mut dyn Handle) {
-        hold(&self.late_faults.0).extend(handle.close().err().map(Into::into));
+        self.late_faults.0.lock().extend(handle.close().err().map(Into::into));
     }
 
     pub(crate) fn encode(&self, snapshot: &Snapshot) -> Result<Vec<u8>, StoreError> {
@@ -165,12 +166,12 @@ pub struct Lock(Arc<Mutex<Session>>);
 impl Lock {
     /// The latest state, if there is one.
     pub fn read(&self) -> Option<Snapshot> {
-        hold(&self.0).latest().cloned()
+        self.0.lock().latest().cloned()
     }
 
     /// Saves a state under the next serial, unless its content is what is already stored.
     pub fn write(&self, state: State, diags: &mut Diagnostics) -> Result<(), Reported> {
-        let mut session = hold(&self.0);
+        let mut session = self.0.lock();
         session.prepare_to_write(diags)?;
         session
             .save(&state, false, |_| {})
@@ -180,7 +181,7 @@ impl Lock {
 
     /// Replaces the state with one from elsewhere, and takes on its lineage.
     pub fn replace(&self, snapshot: Snapshot, diags: &mut Diagnostics) -> Result<(), Reported> {
-        let mut session = hold(&self.0);
+        let mut session = self.0.lock();
         session.prepare_to_write(diags)?;
         session
             .adopt(snapshot)
@@ -190,7 +191,7 @@ impl Lock {
 
     /// Takes over what crashes left unsettled about a state that has been copied here.
     pub fn inherit(&self, source: &Self, diags: &mut Diagnostics) -> Result<(), Reported> {
-        let (mut heir, mut source) = (hold(&self.0), hold(&source.0));
+        let (mut heir, mut source) = (self.0.lock(), source.0.lock());
         if heir.folder().0 == source.folder().0 {
             return Ok(());
         }
@@ -201,16 +202,16 @@ impl Lock {
 
     /// Removes the state. A local one is backed up.
     pub fn delete(self, diags: &mut Diagnostics) -> Result<(), Reported> {
-        let mut session = hold(&self.0);
+        let mut session = self.0.lock();
         session.prepare_to_write(diags)?;
         session.delete().map_err(|error| error.report(diags))
     }
 
     /// Starts an apply from `starting`: the stored state after the plan's refreshes and moves.
     pub fn begin(&self, starting: State, diags: &mut Diagnostics) -> Result<Journal, Reported> {
-        hold(&self.0).prepare_to_write(diags)?;
+        self.0.lock().prepare_to_write(diags)?;
         // The plan may have waited hours for its approval.
-        hold(&self.0).verify().map_err(|error| error.report(diags))?;
+        self.0.lock().verify().map_err(|error| error.report(diags))?;
         Journal::start(self.0.clone(), starting).map_err(|error| error.report(diags))
     }
 }

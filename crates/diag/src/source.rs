@@ -1,7 +1,8 @@
 //! Source texts, and ranges within them.
 
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::RwLock;
 use unicode_segmentation::UnicodeSegmentation;
 
 /// Names a file in its [`Sources`].
@@ -85,7 +86,7 @@ pub struct Sources {
 
 impl Sources {
     pub fn add(&self, name: impl Into<String>, text: String, secrecy: Secrecy) -> Arc<SourceFile> {
-        let mut files = self.files.write().unwrap_or_else(PoisonError::into_inner);
+        let mut files = self.files.write();
         let id = FileId(files.len() as u32);
         let line_starts = OnceLock::new();
         let file = Arc::new(SourceFile { id, name: name.into(), text, secrecy, line_starts });
@@ -94,7 +95,7 @@ impl Sources {
     }
 
     pub fn get(&self, id: FileId) -> Arc<SourceFile> {
-        self.files.read().unwrap_or_else(PoisonError::into_inner)[id.0 as usize].clone()
+        self.files.read()[id.0 as usize].clone()
     }
 
     /// `FILE:LINE`, for naming a second place in the prose of a diagnostic.

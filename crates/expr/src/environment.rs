@@ -1,9 +1,10 @@
 //! What functions know of the run that calls them.
 
 use std::hash::Hash;
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use terrane_diag::Sources;
 use terrane_syntax::Dialect;
@@ -75,11 +76,11 @@ impl<K: Eq + Hash, V, const CAPACITY: usize> Cache<K, V, CAPACITY> {
         key: K,
         make: impl FnOnce() -> Result<V, E>,
     ) -> Result<Arc<V>, E> {
-        if let Some(found) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
+        if let Some(found) = self.0.read().get(&key) {
             return Ok(found.clone());
         }
         let made = Arc::new(make()?);
-        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut entries = self.0.write();
         if entries.len() >= CAPACITY {
             entries.clear();
         }

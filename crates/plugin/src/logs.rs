@@ -1,8 +1,7 @@
 //! Passes a plugin's log records on to ours, without the secrets that we know of.
 
-use std::sync::{PoisonError, RwLock};
-
 use log::Level;
+use parking_lot::RwLock;
 use serde_json::{Map, Value as Json};
 use terrane_provider::{Block, Secrets};
 use terrane_value::Value;
@@ -21,7 +20,7 @@ pub fn logs_wanted() -> bool {
 pub fn withhold(value: &Value, block: Option<&Block>) {
     if logs_wanted() {
         let flagged = block.map(|block| block.mark_sensitive(value));
-        let mut secrets = SECRETS.write().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = SECRETS.write();
         secrets.add(flagged.as_ref().unwrap_or(value));
     }
 }
@@ -39,7 +38,7 @@ pub fn level_of(line: &[u8]) -> Option<Level> {
 
 pub fn forward(plugin: &str, level: Level, line: &[u8]) {
     log::log!(target: LOG_TARGET, level, "{plugin}: {}", {
-        SECRETS.read().unwrap_or_else(PoisonError::into_inner).censor(&message(line))
+        SECRETS.read().censor(&message(line))
     });
 }
 

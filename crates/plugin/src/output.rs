@@ -1,9 +1,9 @@
 //! What a plugin prints: kept in bounded memory for an error message, and passed on when the user asked for logs.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
 
 use log::Level;
+use parking_lot::Mutex;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt};
 
 use crate::logs::{forward, level_of};
@@ -45,7 +45,7 @@ impl Tail {
     }
 
     fn keep(&self, line: &[u8]) {
-        let mut kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut kept = self.0.lock();
         if !kept.crashing && (line.starts_with(b"panic: ") || line.starts_with(b"fatal error: ")) {
             *kept = Lines { lines: VecDeque::new(), crashing: true };
         }
@@ -61,7 +61,7 @@ impl Tail {
 
     /// A paragraph to end an error message with. Empty if the plugin printed nothing.
     pub fn paragraph(&self) -> String {
-        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = self.0.lock();
         let quoted: String = kept.lines.iter().map(|line| format!("\n  {line}")).collect();
         if quoted.is_empty() { quoted } else { format!("\n\nIts last output was:\n{quoted}") }
     }

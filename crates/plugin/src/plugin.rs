@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use terrane_provider::{Provider, ProviderSchema};
 use tokio::sync::OnceCell;
 
@@ -66,7 +67,7 @@ impl Plugin {
     /// Launches one more spare process, and returns at once.
     pub fn warm(&self) {
         let spare = self.launch();
-        self.spares().push_back(spare);
+        self.spares.lock().push_back(spare);
     }
 
     /// From the cache, or else from a process, which stays as a spare.
@@ -76,7 +77,7 @@ impl Plugin {
 
     /// A process that nobody has configured: a spare if there is one.
     pub async fn start(&self) -> Result<Arc<dyn Provider>, PluginError> {
-        if self.spares().is_empty() {
+        if self.spares.lock().is_empty() {
             self.warm();
         }
         let schema = self.schema().await?;
@@ -100,7 +101,7 @@ impl Plugin {
         }
         let process = self.take_spare().process;
         let raw = fetch_schema(&process).await?;
-        self.spares().push_front(Spare { process, gave_schema: true });
+        self.spares.lock().push_front(Spare { process, gave_schema: true });
         let schema = raw.check().and_then(|()| raw.index()).map_err(|cause| PluginError {
             summary: "Failed to load provider schema",
             detail: format!("The provider {} gave no usable schema: {cause}", self.package.name),
@@ -117,12 +118,8 @@ impl Plugin {
     }
 
     fn take_spare(&self) -> Spare {
-        let spare = self.spares().pop_front();
+        let spare = self.spares.lock().pop_front();
         spare.unwrap_or_else(|| self.launch())
-    }
-
-    fn spares(&self) -> MutexGuard<'_, VecDeque<Spare>> {
-        self.spares.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

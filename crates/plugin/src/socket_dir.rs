@@ -1,9 +1,10 @@
 //! The private folder in which a plugin makes its socket. It is needed only until we have connected.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::Once;
 use std::{env, fs};
 
+use parking_lot::Mutex;
 use terrane_os::{file, process, socket};
 
 use crate::handshake::SOCKET_DIR;
@@ -34,7 +35,7 @@ impl SocketDir {
             .tempdir_in(parent)
             .ok()?
             .keep();
-        existing().push(path.clone());
+        EXISTING.lock().push(path.clone());
         Some(Self(path))
     }
 
@@ -44,7 +45,7 @@ impl SocketDir {
 
     /// Does nothing the second time.
     pub fn remove(&self) {
-        existing().retain(|path| *path != self.0 || fs::remove_dir_all(path).is_err());
+        EXISTING.lock().retain(|path| *path != self.0 || fs::remove_dir_all(path).is_err());
     }
 }
 
@@ -55,9 +56,5 @@ pub fn short_temp_dir() -> Option<PathBuf> {
 }
 
 extern "C" fn remove_all() {
-    existing().retain(|path| fs::remove_dir_all(path).is_err());
-}
-
-fn existing() -> MutexGuard<'static, Vec<PathBuf>> {
-    EXISTING.lock().unwrap_or_else(PoisonError::into_inner)
+    EXISTING.lock().retain(|path| fs::remove_dir_all(path).is_err());
 }

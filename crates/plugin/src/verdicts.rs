@@ -9,8 +9,9 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
+
+use parking_lot::Mutex;
 
 use crate::cache::digest;
 
@@ -60,7 +61,7 @@ impl Verdicts {
 
 impl Question<'_> {
     pub fn was_accepted(&self) -> bool {
-        let this_run = self.verdicts.this_run.lock().unwrap_or_else(PoisonError::into_inner);
+        let this_run = self.verdicts.this_run.lock();
         this_run.contains(&self.key) || self.folder().is_some_and(|it| it.join(&self.key).exists())
     }
 
@@ -74,7 +75,7 @@ impl Question<'_> {
             let made = terrane_os::file::create_private_folder(folder);
             made.and_then(|()| File::create(folder.join(&self.key))).ok();
         }
-        self.verdicts.this_run.lock().unwrap_or_else(PoisonError::into_inner).insert(self.key);
+        self.verdicts.this_run.lock().insert(self.key);
     }
 
     fn folder(&self) -> Option<&Path> {

@@ -1,12 +1,12 @@
 //! What a handler is given, and what it can say besides its result.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use parking_lot::Mutex;
 use terrane_value::Value;
 
 use crate::access::{required_text, typed};
-use crate::context::locked;
 use crate::planner::is_equivalent;
 use crate::{Access, Context, Deadline, Error, Json, Operation, Progress, Result, Schema, json};
 
@@ -126,7 +126,7 @@ impl<A> Call<A> {
     /// Waits until no other handler of this provider holds the key, and holds it until the result
     /// is dropped. For APIs that take one change to an object at a time.
     pub async fn lock(&self, key: &str) -> Result<impl Send + use<A>> {
-        let lock = locked(&self.context.locks).entry(key.to_owned()).or_default().clone();
+        let lock = self.context.locks.lock().entry(key.to_owned()).or_default().clone();
         self.deadline.bound(lock.lock_owned()).await
     }
 
@@ -149,8 +149,8 @@ impl<A> Call<A> {
         self.notes().renew_at = SystemTime::now().checked_add(time);
     }
 
-    pub(crate) fn notes(&self) -> std::sync::MutexGuard<'_, Notes> {
-        locked(&self.notes)
+    pub(crate) fn notes(&self) -> parking_lot::MutexGuard<'_, Notes> {
+        self.notes.lock()
     }
 
     /// The object that a handler's answer describes. Null leaves `before` as it is.

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use parking_lot::Mutex;
 use terrane_provider::{Deferral, Problem, Reply};
 use tokio_util::sync::CancellationToken;
 
@@ -65,13 +66,13 @@ impl<A> Context<A> {
 
     /// Adds a problem to the reply, beside whatever the handler returns.
     pub fn report(&self, problem: Problem) {
-        locked(&self.problems).push(problem);
+        self.problems.lock().push(problem);
     }
 
     /// Reports an error and lets the handler return an object all the same. `verb` follows "Cannot".
     pub fn fail(&self, verb: &str, error: Error) {
         let title = format!("Cannot {verb} {}", self.type_name);
-        locked(&self.problems).extend(error.into_problems(&title, &self.schema.table));
+        self.problems.lock().extend(error.into_problems(&title, &self.schema.table));
     }
 
     /// Runs a handler, and answers with all that it reported.
@@ -81,13 +82,8 @@ impl<A> Context<A> {
         work: impl Future<Output = Result<T>>,
     ) -> Reply<T> {
         let value = guarded(work).await.map_err(|error| self.fail(verb, error)).ok();
-        Reply { value, problems: std::mem::take(&mut locked(&self.problems)) }
+        Reply { value, problems: std::mem::take(&mut self.problems.lock()) }
     }
-}
-
-/// A handler that panicked leaves nothing half written in these.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Turns a panic into an error.

@@ -1,10 +1,11 @@
 //! One configuration of a provider, as the engine or the plugin server calls it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use terrane_provider::contract::drop_unknown_attributes;
 use terrane_provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
@@ -13,7 +14,7 @@ use terrane_provider::{
 use terrane_value::{Str, Value};
 use tokio_util::sync::CancellationToken;
 
-use crate::context::{Configured, Locks, guarded, locked};
+use crate::context::{Configured, Locks, guarded};
 use crate::provider::{Entry, Types};
 use crate::schema::Style;
 use crate::{Api, Builder, Context, Environment, Error, Identities, Result, Schema, Setup};
@@ -61,7 +62,7 @@ impl<A: Api> Instance<A> {
             type_name: type_name.to_owned(),
             schema,
             can_defer: self.can_defer.load(Ordering::Relaxed),
-            api: locked(&self.api).clone(),
+            api: self.api.lock().clone(),
             stop: self.stop.clone(),
             locks: self.locks.clone(),
             problems: Mutex::default(),
@@ -113,7 +114,7 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
 
     async fn configure(&self, config: &Value, tool_version: &str) -> Reply<()> {
         if !config.is_wholly_known() && !A::TAKES_UNKNOWNS {
-            *locked(&self.api) = Arc::new(Configured::Unknown);
+            *self.api.lock() = Arc::new(Configured::Unknown);
             return Reply::ok(());
         }
         let table = &self.types.config.table;
@@ -128,9 +129,9 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
             A::configure(&setup).await
         });
         let outcome = self.stop.run_until_cancelled(work).await;
-        let mut problems = std::mem::take(&mut *locked(&setup.warnings));
+        let mut problems = std::mem::take(&mut *setup.warnings.lock());
         match outcome.unwrap_or_else(|| Err(Error::new("The run was interrupted."))) {
-            Ok(api) => *locked(&self.api) = Arc::new(Configured::Ready(Arc::new(api))),
+            Ok(api) => *self.api.lock() = Arc::new(Configured::Ready(Arc::new(api))),
             Err(error) => {
                 problems.extend(error.into_problems("Cannot configure the provider", table))
             }

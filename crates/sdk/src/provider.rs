@@ -1,13 +1,13 @@
 //! A provider as a whole: its settings and its types.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
+use parking_lot::Mutex;
 use terrane_provider::{Capabilities, Problem, ProviderSchema, ResourceKind};
 use terrane_value::{Str, Value};
 
 use crate::access::{required_text, typed};
-use crate::context::locked;
 use crate::data::{Data, Leased, Source};
 use crate::instance::Instance;
 use crate::resource::Managed;
@@ -55,7 +55,7 @@ impl Setup {
     }
 
     pub fn warn(&self, title: impl Into<String>, detail: impl Into<String>) {
-        locked(&self.warnings).push(Problem::warning(title, detail));
+        self.warnings.lock().push(Problem::warning(title, detail));
     }
 
     /// Fills in each absent argument from the environment or its default.

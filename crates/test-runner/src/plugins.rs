@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use terrane_addr::ProviderAddr;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
@@ -71,15 +72,11 @@ impl<'a> Plugins<'a> {
 impl Checker {
     pub async fn validate(&self, kind: ResourceKind, type_name: &str, config: &Value) -> Reply<()> {
         let question = (kind, type_name.into(), config.unmarked_deep());
-        if let Some(answer) = hold(&self.answers).get(&question) {
+        if let Some(answer) = self.answers.lock().get(&question) {
             return answer.clone();
         }
         let answer = self.process.validate_resource(kind, type_name, config).await;
-        hold(&self.answers).insert(question, answer.clone());
+        self.answers.lock().insert(question, answer.clone());
         answer
     }
-}
-
-pub fn hold<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

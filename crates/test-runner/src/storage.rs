@@ -7,9 +7,10 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use terrane_addr::{DeposedKey, Mode, ProviderConfig, ResourceInstance};
 use terrane_backend::{Backend, Backup, Journal, Local, Lock, Locking, Store};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity};
@@ -17,7 +18,6 @@ use terrane_plan::Plan;
 use terrane_state::{Entry, Haste, Object, RecordError, Recorder, State, Ticket};
 use terrane_syntax::Dialect;
 
-use crate::plugins::hold;
 use crate::rig::Rig;
 
 /// Not inside `.terraform`, which people delete freely.
@@ -118,7 +118,7 @@ impl Slot<'_> {
 
     pub fn finish(&self, rig: &Rig, recording: Recording, diags: &mut Diagnostics) {
         recording.journal.iter().for_each(|journal| drop(journal.finish(diags)));
-        let state = std::mem::take(&mut *hold(&recording.state));
+        let state = std::mem::take(&mut *recording.state.lock());
         let mut known = self.real.take();
         let real = state.objects().filter(|(_, deposed, ..)| deposed.is_none()).filter_map(
             |(addr, _, resource, object)| {
@@ -229,7 +229,7 @@ impl Recorder for Recording {
             .journal
             .as_ref()
             .map(|it| it.append(entries.iter().filter(is_true).cloned().collect()));
-        let mut state = hold(&self.state);
+        let mut state = self.state.lock();
         entries.into_iter().for_each(|entry| state.apply(entry));
         ticket.unwrap_or_default()
     }

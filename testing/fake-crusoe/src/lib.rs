@@ -17,8 +17,9 @@ mod service;
 mod signature;
 mod storage;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use terrane_testkit::Result;
 use terrane_testkit::http::Server;
 
@@ -35,9 +36,7 @@ impl Fake {
     pub fn start() -> Self {
         let service = Arc::new(Mutex::new(Service::new()));
         let shared = service.clone();
-        let server = Server::start(move |request| {
-            shared.lock().unwrap_or_else(PoisonError::into_inner).serve(request)
-        });
+        let server = Server::start(move |request| shared.lock().serve(request));
         Self { server, service }
     }
 
@@ -69,6 +68,6 @@ impl Fake {
     /// | `add COLLECTION OWNER JSON` | Add an object as it is, under a project or `-` |
     /// | `capacity COUNT` | The most nodes that a pool can get |
     pub fn order(&self, order: &str) -> Result<String> {
-        self.service.lock().unwrap_or_else(PoisonError::into_inner).obey(order)
+        self.service.lock().obey(order)
     }
 }

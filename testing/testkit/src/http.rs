@@ -2,9 +2,10 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
@@ -108,7 +109,7 @@ impl Server {
 
     /// Every request so far.
     pub fn received(&self) -> Vec<Received> {
-        self.shared.received.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.shared.received.lock().clone()
     }
 }
 
@@ -139,8 +140,8 @@ impl Shared {
             if self.is_stopped.load(Ordering::SeqCst) {
                 return Ok(());
             }
-            self.received.lock().unwrap_or_else(PoisonError::into_inner).push(request.clone());
-            let reply = self.handler.lock().unwrap_or_else(PoisonError::into_inner)(&request);
+            self.received.lock().push(request.clone());
+            let reply = self.handler.lock()(&request);
             reply.write(stream.get_mut(), request.method == "HEAD")?;
             if reply.delivery != Delivery::Whole {
                 return Ok(());

@@ -1,11 +1,12 @@
 //! Recording an apply: group commit on one thread, and timed saves of the state on another.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use parking_lot::Mutex;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_state::{Entry, Haste, RecordError, Recorder, State, Ticket};
 use tokio::sync::watch;
@@ -14,7 +15,7 @@ use super::format::{Digest, Record, Writer};
 use super::log::Log;
 use super::unsettled::{Ledger, Unsettled};
 use crate::StoreError;
-use crate::session::{Session, hold};
+use crate::session::Session;
 
 /// After so many failed saves in a row, no further operation starts. This bounds what is lost if
 /// the disk that has the journal goes too.
@@ -73,7 +74,7 @@ struct Durable {
 
 impl Journal {
     pub(crate) fn start(session: Arc<Mutex<Session>>, starting: State) -> Result<Self, StoreError> {
-        let held = hold(&session);
+        let held = session.lock();
         let writer = Writer::new(held.store.seal.as_deref())?;
         let mut log = Log::new(held.folder().clone(), writer, held.header());
         let nothing = State::default();
@@ -110,8 +111,8 @@ impl Journal {
     /// Saves the final state, removes the journal, and warns of each operation that has no result.
     pub fn finish(&self, diags: &mut Diagnostics) -> Result<State, Reported> {
         self.stop();
-        let mut session = hold(&self.shared.session);
-        let mut progress = hold(&self.shared.progress);
+        let mut session = self.shared.session.lock();
+        let mut progress = self.shared.progress.lock();
         let groups = self.shared.take_queued(&mut progress);
         let Progress { log, state, in_flight, acted, .. } = &mut *progress;
         let saved = session.save(state, *acted, |digest| {
@@ -143,7 +144,7 @@ impl Journal {
 
     /// Says whether the threads were still running.
     fn stop(&self) -> bool {
-        let Some(Workers { wanted, keep_saving, threads }) = hold(&self.workers).take() else {
+        let Some(Workers { wanted, keep_saving, threads }) = self.workers.lock().take() else {
             return false;
         };
         drop((wanted, keep_saving));
@@ -163,7 +164,7 @@ impl Drop for Journal {
 #[async_trait]
 impl Recorder for Journal {
     fn append(&self, entries: Vec<Entry>) -> Ticket {
-        let mut queue = hold(&self.shared.queue);
+        let mut queue = self.shared.queue.lock();
         if queue.halt.is_some() && matches!(entries[..], [Entry::Intent { .. }]) {
             return REFUSED;
         }
@@ -174,7 +175,7 @@ impl Recorder for Journal {
 
     async fn durable(&self, ticket: Ticket, haste: Haste) -> Result<(), RecordError> {
         if ticket == REFUSED {
-            return Err(RecordError(hold(&self.shared.queue).halt.clone().unwrap_or_default()));
+            return Err(RecordError(self.shared.queue.lock().halt.clone().unwrap_or_default()));
         }
         let stopped = || RecordError("The journal is closed.".into());
         let mut durable = self.shared.durable.subscribe();
@@ -183,7 +184,8 @@ impl Recorder for Journal {
             tokio::time::timeout(LEISURE, durable.wait_for(answered)).await.ok();
         }
         if !answered(&durable.borrow()) {
-            hold(&self.workers)
+            self.workers
+                .lock()
                 .as_ref()
                 .and_then(|workers| workers.wanted.send(ticket).ok())
                 .ok_or_else(stopped)?;
@@ -215,16 +217,16 @@ impl Shared {
             if let Some(error) = error.filter(|it| it.is_takeover() || failures >= MAX_FAILED_SAVES)
             {
                 let reason = format!("the state could not be saved.\n\n{error}");
-                hold(&self.queue).halt = Some(reason.trim_end_matches('.').to_owned());
+                self.queue.lock().halt = Some(reason.trim_end_matches('.').to_owned());
             }
         }
     }
 
     fn save(&self) -> Result<(), StoreError> {
         self.commit();
-        let state = hold(&self.progress).state.clone();
-        hold(&self.session).save(&state, false, |digest| {
-            let log = &mut hold(&self.progress).log;
+        let state = self.progress.lock().state.clone();
+        self.session.lock().save(&state, false, |digest| {
+            let log = &mut self.progress.lock().log;
             log.add(&Record::Saving(Digest::clone(digest)));
             // No flush is needed: any later record that becomes durable takes this one with it.
             let _ = log.write();
@@ -232,7 +234,7 @@ impl Shared {
     }
 
     fn commit(&self) {
-        let mut progress = hold(&self.progress);
+        let mut progress = self.progress.lock();
         let groups = self.take_queued(&mut progress);
         if groups.is_empty() {
             return;
@@ -247,7 +249,7 @@ impl Shared {
 
     /// Applies what is queued to the state in memory, and hands it over for writing.
     fn take_queued(&self, progress: &mut Progress) -> Vec<Vec<Entry>> {
-        let mut queue = hold(&self.queue);
+        let mut queue = self.queue.lock();
         let groups = std::mem::take(&mut queue.groups);
         progress.through = queue.last;
         drop(queue);

@@ -9,9 +9,10 @@ mod pbkdf2;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use terrane_cloud_auth::{Error, Result};
@@ -94,7 +95,7 @@ impl Source {
     }
 
     fn create(&self) -> Result<(Binary, Metadata)> {
-        let mut created = self.created.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut created = self.created.lock();
         if let Some(created) = &*created {
             return Ok(created.clone());
         }
@@ -104,14 +105,14 @@ impl Source {
             return Err(Error::refused("its encrypted_metadata_alias is used twice in its chain"));
         }
         if self.provider.length().is_some() {
-            let mut recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut recovered = self.recovered.lock();
             recovered.insert(metadata.clone(), key.clone());
         }
         Ok(created.insert((key, metadata)).clone())
     }
 
     fn recover(&self, metadata: &Metadata) -> Result<Binary> {
-        let mut recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recovered = self.recovered.lock();
         if let Some(key) = recovered.get(metadata) {
             return Ok(key.clone());
         }

@@ -4,8 +4,8 @@
 //! splat over N elements. The same goes for the invariant parts of a `for`'s body.
 
 use std::mem::discriminant;
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use terrane_diag::Diagnostics;
 use terrane_syntax::{Expr, Free, Traversal};
 use terrane_value::{Data, Value};
@@ -47,7 +47,7 @@ impl<'a> Evaluator<'a> {
         let latest = expr.remembered::<Latest>();
         let inputs = latest.map(|_| self.inputs(expr));
         if let (Some(latest), Some(Some(inputs))) = (latest, &inputs) {
-            let entries = latest.0.lock().unwrap_or_else(PoisonError::into_inner);
+            let entries = latest.0.lock();
             for (previous, result) in entries.iter().flatten() {
                 if previous.iter().zip(inputs).all(|(a, b)| is_identical(a, b)) {
                     return result.clone();
@@ -63,7 +63,7 @@ impl<'a> Evaluator<'a> {
             let entry = Some((inputs, result.clone()));
             match latest {
                 Some(latest) => {
-                    let mut entries = latest.0.lock().unwrap_or_else(PoisonError::into_inner);
+                    let mut entries = latest.0.lock();
                     *entries = [entry, entries[0].take()];
                 }
                 None => expr.remember(Latest(Mutex::new([entry, None]))),

@@ -3,9 +3,9 @@
 use std::error::Error as _;
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use terrane_net::{Identity, Roots, Tls, Verify, printable};
 use tokio_postgres::config::SslMode;
 use tokio_postgres::error::SqlState;
@@ -98,7 +98,7 @@ impl Database {
     }
 
     pub async fn connect(&self) -> Result<Client, Fault> {
-        let idle = self.idle.lock().unwrap_or_else(PoisonError::into_inner).take();
+        let idle = self.idle.lock().take();
         if let Some(client) = idle.filter(|client| !client.is_closed()) {
             return Ok(client);
         }
@@ -108,7 +108,7 @@ impl Database {
     }
 
     pub fn keep(&self, client: Client) {
-        *self.idle.lock().unwrap_or_else(PoisonError::into_inner) = Some(client);
+        *self.idle.lock() = Some(client);
     }
 }
 

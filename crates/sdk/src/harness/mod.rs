@@ -9,15 +9,15 @@ mod object;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use terrane_plugin::{Package, Plugin, Program};
 use terrane_provider::{Block, Problem, ProviderSchema, Reply, ResourceKind, ResourceSchema};
 use terrane_value::{Value, convert};
 
 pub use object::{Action, Change, Object};
 
-use crate::context::locked;
 use crate::{Access, Json, Provider, plain_json};
 
 pub const UNKNOWN: &str = "(known after apply)";
@@ -67,7 +67,7 @@ impl Harness {
 
     /// The warnings since they were last asked for, in the form of a [`Failure`]'s errors.
     pub fn warnings(&self) -> Vec<String> {
-        std::mem::take(&mut locked(&self.warnings))
+        std::mem::take(&mut self.warnings.lock())
     }
 
     /// A resource that does not exist yet.
@@ -180,7 +180,7 @@ impl Harness {
     fn accept<T>(&self, reply: Reply<T>) -> Outcome<T> {
         let (errors, warnings): (Vec<_>, Vec<_>) =
             reply.problems.into_iter().partition(Problem::is_error);
-        locked(&self.warnings).extend(warnings.iter().map(describe));
+        self.warnings.lock().extend(warnings.iter().map(describe));
         reply.value.filter(|_| errors.is_empty()).ok_or(Failure(errors))
     }
 }

@@ -4,9 +4,9 @@
 //! gone therefore never holds up or aborts an operation.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use parking_lot::{Mutex, MutexGuard};
 use terrane_os::terminal::{columns, is_in_background, rows};
 
 /// Quicker than a person notices, and slow enough to batch a fast apply's lines.
@@ -58,26 +58,22 @@ impl Footer {
 
 /// The footer is drawn by whoever flushes, so it moves on even while the engine is busy.
 pub fn set_footer(source: Option<FooterSource>) {
-    lock(&FOOTER).source = source;
-}
-
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+    FOOTER.lock().source = source;
 }
 
 pub fn print(text: impl AsRef<[u8]>) {
-    lock(&PENDING).extend_from_slice(text.as_ref());
+    PENDING.lock().extend_from_slice(text.as_ref());
 }
 
 /// Like [`print`], without copying a text that may be very long.
 pub fn print_document(text: impl Into<Vec<u8>>) {
     flush();
-    let (mut pending, text) = (lock(&PENDING), text.into());
+    let (mut pending, text) = (PENDING.lock(), text.into());
     if pending.is_empty() { *pending = text } else { pending.extend(text) }
 }
 
 pub fn print_line(text: impl AsRef<[u8]>) {
-    let mut pending = lock(&PENDING);
+    let mut pending = PENDING.lock();
     pending.extend_from_slice(text.as_ref());
     pending.push(b'\n');
 }
@@ -99,9 +95,9 @@ pub fn flush() {
 }
 
 fn write_pending(with_footer: bool) -> MutexGuard<'static, Option<io::Error>> {
-    let mut failure = lock(&WRITER);
-    let mut batch = std::mem::take(&mut *lock(&PENDING));
-    lock(&FOOTER).surround(&mut batch, with_footer);
+    let mut failure = WRITER.lock();
+    let mut batch = std::mem::take(&mut *PENDING.lock());
+    FOOTER.lock().surround(&mut batch, with_footer);
     if failure.is_none() {
         let mut stdout = io::stdout().lock();
         *failure = stdout.write_all(&batch).and_then(|()| stdout.flush()).err();
@@ -123,7 +119,8 @@ pub fn keep_flushing() {
 pub fn finish() -> io::Result<()> {
     set_footer(None);
     flush();
-    lock(&WRITER)
+    WRITER
+        .lock()
         .take()
         .filter(|error| error.kind() != io::ErrorKind::BrokenPipe)
         .map_or(Ok(()), Err)

@@ -1,16 +1,17 @@
 //! Follows a run as a whole: live progress on a terminal, and `-timings`.
 
 use std::cell::RefCell;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
 use terrane_plan::{Event, Milestone};
 use terrane_render::Style;
 use terrane_render::human::{Board, Timings};
 
 use crate::args::{Args, Command, Flag};
 use crate::ui::logging;
-use crate::ui::terminal::{self, lock};
+use crate::ui::terminal;
 
 /// A phase that ends sooner would only make the screen flicker.
 const PATIENCE: Duration = Duration::from_millis(500);
@@ -59,12 +60,12 @@ impl Watch {
             timings.borrow_mut().begin_phase(began);
         }
         if let Some(board) = self.board.clone() {
-            *lock(&board) = Board::new(began);
+            *board.lock() = Board::new(began);
             terminal::set_footer(Some(Box::new(move |width, height| {
                 if began.elapsed() < PATIENCE {
                     return String::new();
                 }
-                lock(&board).text(Instant::now(), height, Style { width, ..style })
+                board.lock().text(Instant::now(), height, Style { width, ..style })
             })));
         }
         Phase(())
@@ -72,7 +73,7 @@ impl Watch {
 
     pub fn observe(&self, event: &Event) {
         if let Some(board) = &self.board {
-            lock(board).observe(event, Instant::now());
+            board.lock().observe(event, Instant::now());
         }
         if let Some(timings) = &self.timings {
             timings.borrow_mut().observe(event);
@@ -81,7 +82,7 @@ impl Watch {
 
     pub fn pass(&self, milestone: Milestone) {
         if let Some(board) = &self.board {
-            lock(board).pass(milestone);
+            board.lock().pass(milestone);
         }
         if let Some(timings) = &self.timings {
             timings.borrow_mut().pass(milestone, Instant::now());

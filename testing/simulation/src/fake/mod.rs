@@ -4,8 +4,9 @@ mod cloud;
 mod journal;
 mod provider;
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use terrane_addr::ProviderAddr;
 use terrane_diag::Diagnostic;
 use terrane_plan::{Activity, Event, Stage};
@@ -51,7 +52,7 @@ pub struct Shared(Arc<Mutex<World>>);
 
 impl Shared {
     pub fn lock(&self) -> MutexGuard<'_, World> {
-        self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+        self.0.lock()
     }
 
     /// Lets other calls overtake this one. Now and then it is slow enough for a whole chain to.

@@ -8,8 +8,9 @@ mod workspaces;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 pub use self::runs::{Policy, Run};
@@ -55,16 +56,14 @@ impl Hosted {
         let organization = Organization { worker: worker.to_owned(), ..Organization::default() };
         let organization = Arc::new(Mutex::new(organization));
         let shared = organization.clone();
-        let server = Server::start_tls(move |request| {
-            shared.lock().unwrap_or_else(PoisonError::into_inner).serve(request)
-        });
+        let server = Server::start_tls(move |request| shared.lock().serve(request));
         let hosted = Self { server, organization };
         hosted.organization().origin = hosted.server.url("");
         hosted
     }
 
     pub fn organization(&self) -> MutexGuard<'_, Organization> {
-        self.organization.lock().unwrap_or_else(PoisonError::into_inner)
+        self.organization.lock()
     }
 }
 

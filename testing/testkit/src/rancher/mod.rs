@@ -14,8 +14,9 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 
 use self::kinds::Base;
@@ -72,9 +73,7 @@ impl Rancher {
     pub fn start() -> Self {
         let installation = Arc::new(Mutex::new(Installation::default()));
         let shared = installation.clone();
-        let server = Server::start_tls(move |request| {
-            shared.lock().unwrap_or_else(PoisonError::into_inner).serve(request)
-        });
+        let server = Server::start_tls(move |request| shared.lock().serve(request));
         let rancher = Self { server, installation };
         let server = &rancher.server;
         *rancher.installation() = Installation::new(server.url(""), server.certificate().into());
@@ -82,7 +81,7 @@ impl Rancher {
     }
 
     pub fn installation(&self) -> MutexGuard<'_, Installation> {
-        self.installation.lock().unwrap_or_else(PoisonError::into_inner)
+        self.installation.lock()
     }
 }
 
