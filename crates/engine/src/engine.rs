@@ -147,4 +147,28 @@ impl<'a> Engine<'a> {
     ) -> Result<Console<'_>, Reported> {
         Ok(self.plan_and_inspect(state, options, diags).await?.1)
     }
+
+    /// [`Self::plan`], with a scope in which everything is as the plan would leave it.
+    pub async fn plan_and_inspect(
+        &self,
+        state: State,
+        options: &PlanOptions,
+        diags: &mut Diagnostics,
+    ) -> Result<(Plan, Console<'_>), Reported> {
+        let (plan, run) = crate::plan::plan(self, state, options, diags).await?;
+        let console = Console::of_plan(run, &plan);
+        Ok((plan, console))
+    }
+
+    /// [`Self::apply`], with a scope that has the values which the apply used. An apply evaluates
+    /// only what it needs: see [`Console::complete`].
+    pub async fn apply_and_inspect(
+        &self,
+        plan: &Plan,
+        inputs: &Inputs,
+        recorder: &dyn Recorder,
+        diags: &mut Diagnostics,
+    ) -> Result<Console<'_>, Reported> {
+        Ok(Console::new(crate::apply::apply(self, plan, inputs, recorder, diags).await?.1))
+    }
 }

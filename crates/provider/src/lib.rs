@@ -2,24 +2,16 @@
 
 pub mod builtin;
 pub mod contract;
-pub mod remote_state;
 
-mod block;
-mod catalog;
-mod coerce;
 mod echo;
-mod flagged;
 mod operations;
 mod provider;
 mod provisioner;
 mod reply;
+mod schema;
 mod secrets;
 
-pub use block::{Attribute, Block, Member, NestedBlock, NestedType, Nesting};
-pub use catalog::{
-    Capabilities, FunctionParameter, FunctionSignature, IdentitySchema, ProviderSchema,
-    ResourceKind, ResourceSchema,
-};
+pub use builtin::remote_state;
 pub use echo::echoed_argument;
 pub use operations::{ActionProgress, ListRequest, Listed};
 pub use provider::{
@@ -28,4 +20,5 @@ pub use provider::{
 };
 pub use provisioner::{CONNECTION_SCHEMA, Provisioner};
 pub use reply::{Deferral, Problem, Reply};
+pub use schema::*;
 pub use secrets::Secrets;

@@ -6,8 +6,9 @@ use async_trait::async_trait;
 use terrane_provider::{Lease, Opened};
 use terrane_value::Value;
 
+use crate::planning::{self, settle};
 use crate::schema::Style;
-use crate::{Api, Call, Context, Json, Operation, Result, Schema, planner, settle};
+use crate::{Api, Call, Context, Json, Operation, Result, Schema};
 
 /// Something to look up. Write `read` as an `async fn`.
 pub trait DataSource: Send + Sync + 'static {
@@ -58,7 +59,7 @@ pub(crate) struct Data<D>(pub D);
 pub(crate) struct Leased<E>(pub E);
 
 fn opening<A>(cx: &Arc<Context<A>>, config: &Value) -> Result<Call<A>> {
-    let (planned, _) = planner::plan(&cx.schema, &Value::null(config.ty()), config);
+    let (planned, _) = planning::plan(&cx.schema, &Value::null(config.ty()), config);
     let mut call = Call::new(cx, Operation::Read, planned)?;
     call.config = config.clone();
     Ok(call)

@@ -4,7 +4,7 @@ use terrane_provider::{FunctionError, FunctionParameter, FunctionSignature};
 use terrane_value::{Str, Type, Value, convert};
 
 use crate::Result;
-use crate::context::guarded_now;
+use crate::call::context::guarded_now;
 
 type Body = dyn Fn(&[Value]) -> Result<Value> + Send + Sync;
 

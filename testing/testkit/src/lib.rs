@@ -1,23 +1,19 @@
 //! Runs case files through a binary, and compares the facts that programs rely on with the
 //! answers that Terraform or OpenTofu gave. [`Case`] describes the format.
 
-mod answers;
 mod case;
-mod facts;
 pub mod hosted;
 pub mod http;
-mod json;
 mod notation;
 pub mod rancher;
-mod run;
 mod sandbox;
 
 use std::path::{Path, PathBuf};
 
-pub use answers::Answers;
+pub use case::answers::Answers;
+pub use case::run::{Stage, check, record};
 pub use case::{Case, Oracle};
 pub use notation::describe;
-pub use run::{Stage, check, record};
 pub use sandbox::{Finished, Running, Sandbox};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;

@@ -1,6 +1,4 @@
-//! Checks an object's provisioners, and runs them in order.
-
-use std::fmt::Display;
+//! Runs an object's provisioners in order.
 
 use terrane_addr::ResourceInstance;
 use terrane_config::{OnFailure, When};
@@ -13,7 +11,6 @@ use super::Applier;
 use crate::blueprint::BoundProvisioner;
 use crate::eval::ModuleScope;
 use crate::object::Site;
-use crate::run::checked;
 
 impl Applier<'_> {
     pub(super) async fn provision(
@@ -67,35 +64,5 @@ impl Applier<'_> {
         let outcome = connection.into_iter().fold(site, Site::hiding).accept(reply, diags);
         progress.end(outcome.map(|()| None));
         outcome
-    }
-}
-
-impl BoundProvisioner<'_> {
-    /// The arguments, and those of the connection.
-    pub(crate) fn evaluate(
-        &self,
-        scope: &ModuleScope,
-        diags: &mut Diagnostics,
-    ) -> Result<(Value, Option<Value>), Reported> {
-        checked(diags, |diags| {
-            let config = self.body.evaluate(scope, diags);
-            (config, self.connection.as_ref().map(|body| body.evaluate(scope, diags)))
-        })
-    }
-
-    /// Reports every fault that the values known so far show.
-    pub(crate) fn check(
-        &self,
-        subject: &dyn Display,
-        config: &Value,
-        connection: Option<&Value>,
-        diags: &mut Diagnostics,
-    ) -> Result<(), Reported> {
-        let own = Site::new(subject, Some((&self.body, self.block.span)))
-            .report(self.provisioner.validate(config), diags);
-        let body = self.connection.as_ref().unwrap_or(&self.body);
-        Site::new(subject, Some((body, self.block.span)))
-            .report(self.provisioner.validate_connection(connection), diags)
-            .and(own)
     }
 }

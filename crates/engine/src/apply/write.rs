@@ -13,7 +13,7 @@ use terrane_value::Value;
 
 use super::{Applier, put};
 use crate::object::{Instance, Proposal, Site, Stage, marked_like, store};
-use crate::run::Progress;
+use crate::run::progress::Progress;
 
 /// A finished call whose result may not be durable yet.
 pub struct Landing<'l> {

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
+use terrane_addr::Mode;
 use terrane_config::ModuleId;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_expr::{Environment, Function, Phase, Scope};
-use terrane_plan::Item;
+use terrane_plan::{Item, Plan, PlanMode};
 use terrane_state::State;
 use terrane_syntax::{Expr, Traversal};
 use terrane_value::{Str, Value};
 
 use crate::blueprint::Kind;
+use crate::eval::Each;
+use crate::object::untouched_value;
 use crate::run::Run;
 use crate::{Engine, Inputs};
 
@@ -20,6 +23,13 @@ pub struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub(crate) fn new(run: Run<'a>) -> Console<'a> {
+        Console { run }
+    }
+
+    pub(crate) fn of_plan(run: Run<'a>, plan: &Plan) -> Console<'a> {
+        if plan.errored {
+            run.salvage(plan);
+        }
         Console { run }
     }
 
@@ -111,5 +121,38 @@ impl Scope for Console<'_> {
 
     fn environment(&self) -> &Environment {
         &self.run.environment
+    }
+}
+
+impl Run<'_> {
+    /// Gives each resource whose condition failed the instances that were planned all the same.
+    fn salvage(&self, plan: &Plan) {
+        let graph = &self.blueprint().graph;
+        for (vertex, node) in
+            self.blueprint().resources().filter(|(_, it)| it.condition_count() > 0)
+        {
+            let frames = self.frames.of(graph[vertex].module);
+            for frame in frames.iter().filter(|frame| frame.get(&graph[vertex]).is_none()) {
+                let Ok(expansion) = self.expand_resource(frame, node) else { continue };
+                let planned = |each: &Each| {
+                    let addr = frame.instance(&node.addr.resource, &each.key);
+                    let at = plan
+                        .changes
+                        .binary_search_by(|it| (&it.addr, it.deposed).cmp(&(&addr, None)));
+                    let read = || {
+                        untouched_value(&plan.prior_state, PlanMode::Normal, &addr, node)
+                            .filter(|_| node.mode() == Mode::Data)
+                    };
+                    at.ok().map(|at| plan.changes[at].after.clone()).or_else(read)
+                };
+                let values: Vec<_> = expansion.instances.iter().map(planned).collect();
+                if values.iter().any(Option::is_some) {
+                    frame.fill(
+                        &graph[vertex],
+                        expansion.gather_existing(node.schema.block.ty(), values),
+                    );
+                }
+            }
+        }
     }
 }

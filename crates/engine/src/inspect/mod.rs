@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod explain;
+pub mod likeness;
 pub mod outline;
 pub mod replay;
 pub mod twins;

@@ -5,6 +5,7 @@ mod ephemeral;
 mod ignore;
 mod instance;
 mod propose;
+mod provisioner;
 mod replacement;
 mod site;
 mod stored;

@@ -1,24 +1,18 @@
 //! Planning: refreshes the state, evaluates the configuration against it, and lists the changes.
 
-mod adopt;
 mod deletes;
 mod finish;
-mod generate;
 mod group;
 mod imports;
 mod invocations;
-mod minimal;
 mod moves;
 mod outputs;
-mod pace;
-mod patterns;
 mod query;
 mod refresh;
 mod relevant;
 mod resources;
 mod rounds;
 mod selection;
-mod statements;
 mod triggers;
 
 use std::cell::RefCell;
@@ -35,17 +29,17 @@ use terrane_plan::{
 };
 use terrane_state::State;
 
-pub use self::adopt::adopt;
-pub use self::generate::{Generated, generate};
 use self::group::Group;
 use self::imports::PendingImport;
+pub use self::imports::adopt::adopt;
+pub use self::imports::generate::{Generated, generate};
 use self::moves::Origins;
-use self::pace::Pace;
+pub use self::moves::statements::Statements;
 pub use self::query::{Bounds, Query, query};
+use self::refresh::pace::Pace;
 pub use self::rounds::Rounds;
 use self::rounds::Unfinished;
 use self::selection::Coverage;
-pub use self::statements::Statements;
 pub use self::triggers::Watched;
 use crate::blueprint::Kind;
 use crate::run::Run;
@@ -291,7 +285,7 @@ impl<'p> Planner<'p> {
             kept.map(|change| &change.addr).collect::<FxHashSet<_>>()
         });
         self.run.attempt(|diags| {
-            statements::check_sources_gone(self.run, |addr| planned.contains(addr), diags);
+            moves::statements::check_sources_gone(self.run, |addr| planned.contains(addr), diags);
             Ok(())
         })
     }

@@ -10,10 +10,10 @@ use terrane_state::State;
 use terrane_syntax::Expr;
 use terrane_value::{Type, Value, convert};
 
+use super::imports::hcl::Subject;
 use super::{Planner, validated, with_planner};
 use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{ModuleScope, Shape};
-use crate::generated::Subject;
 use crate::object::{Instance, marked_like};
 use crate::run::schedule::for_all;
 use crate::run::{Run, checked};

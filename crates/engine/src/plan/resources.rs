@@ -14,7 +14,7 @@ use terrane_value::Value;
 
 use super::Planner;
 use super::group::Group;
-use super::minimal::Trial;
+use super::refresh::minimal::Trial;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, Shape};
 use crate::object::{Instance, Proposal, Stage, merged, stored_value, untouched_value};

@@ -1,18 +1,17 @@
 //! One pass over a blueprint: its cells, its providers and its diagnostics.
 
+pub mod progress;
 pub mod providers;
 pub mod schedule;
 pub mod timing;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
-use std::time::Instant;
 
-use terrane_addr::{DeposedKey, ProviderAddr, ResourceInstance};
+use terrane_addr::ProviderAddr;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Topic};
 use terrane_expr::{Environment, Phase};
-use terrane_plan::{Activity, Event, PlanMode, Stage, Vertex};
-use terrane_value::Value;
+use terrane_plan::{PlanMode, Vertex};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::blueprint::Blueprint;
@@ -249,20 +248,6 @@ impl<'a> Run<'a> {
     pub fn take_diagnostics(&self) -> Diagnostics {
         in_source_order(self.diagnostics.take().into_iter().collect()).into_iter().collect()
     }
-
-    /// Tells the observer that an activity has started.
-    pub fn announce<'t>(
-        &'t self,
-        addr: &'t ResourceInstance,
-        deposed: Option<DeposedKey>,
-        activity: Activity<'t>,
-        object: Option<&Value>,
-    ) -> Progress<'t> {
-        let progress =
-            Progress { engine: self.engine, addr, deposed, activity, started: Instant::now() };
-        progress.tell(Stage::Started, object);
-        progress
-    }
 }
 
 /// Each comes once, where many instances said the same.
@@ -271,33 +256,6 @@ fn in_source_order(mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
     all.retain(|diagnostic| seen.insert(diagnostic.clone()));
     all.sort_by(|a, b| (a.span, &a.address).cmp(&(b.span, &b.address)));
     all
-}
-
-/// An activity under way.
-pub struct Progress<'t> {
-    engine: &'t Engine<'t>,
-    addr: &'t ResourceInstance,
-    deposed: Option<DeposedKey>,
-    activity: Activity<'t>,
-    started: Instant,
-}
-
-impl Progress<'_> {
-    pub fn tell(&self, stage: Stage<'_>, object: Option<&Value>) {
-        let Progress { addr, deposed, activity, .. } = *self;
-        self.engine.host.observer.observe(Event { addr, deposed, activity, stage, object });
-    }
-
-    pub fn end(self, outcome: Result<Option<&Value>, Reported>) {
-        match outcome {
-            Ok(object) => self.tell(Stage::Finished(self.started.elapsed()), object),
-            Err(Reported) => self.fail(),
-        }
-    }
-
-    pub fn fail(&self) {
-        self.tell(Stage::Failed(self.started.elapsed()), None);
-    }
 }
 
 /// Runs a step that returns a partial answer after an error, and fails if it reported one.

@@ -104,7 +104,7 @@ impl Harness {
             if change.action != Action::None {
                 fail("the next plan changes", &change.differences());
             }
-            let drift = differences(&applied, object.state(), crate::planner::is_equivalent);
+            let drift = differences(&applied, object.state(), crate::planning::is_equivalent);
             if !drift.is_empty() {
                 fail("a refresh changes what was applied (is it volatile?)", &drift);
             }
@@ -192,7 +192,7 @@ fn loose(json: &Json) -> Value {
         Json::Object(entries) => {
             Value::object(entries.iter().map(|(key, it)| (key.into(), loose(it))))
         }
-        _ => crate::access::typed(json, &terrane_value::Type::Dynamic).expect("a scalar"),
+        _ => crate::convert::typed(json, &terrane_value::Type::Dynamic).expect("a scalar"),
     }
 }
 

@@ -7,9 +7,10 @@ use terrane_provider::{ApplyRequest, ImportTarget, PlanRequest, Planned, Remote}
 use terrane_value::Value;
 
 use super::{Plan, RawResource, Resource};
-use crate::context::guarded;
+use crate::call::context::guarded;
+use crate::planning::{self, settle};
 use crate::schema::Style;
-use crate::{Call, Context, Error, Json, Operation, Result, Schema, planner, settle};
+use crate::{Call, Context, Error, Json, Operation, Result, Schema};
 
 /// The key under which the older SDK keeps an object's time limits, in nanoseconds.
 const LEGACY_TIMEOUTS: &str = "e2bfb730-ecaa-11e6-8f88-34363bc7c4c0";
@@ -59,7 +60,7 @@ impl<R: Resource> Managed<R> {
         if schema.style == Style::Legacy {
             note_for_legacy(&call);
         }
-        if !is_new && planner::is_only_timeouts(&schema.table, prior, &planned.value) {
+        if !is_new && planning::is_only_timeouts(&schema.table, prior, &planned.value) {
             return remote(&call, planned.value.clone());
         }
         let stored =
@@ -120,7 +121,7 @@ impl<R: Resource> RawResource<R::Api> for Managed<R> {
     async fn plan(&self, cx: &Cx<R>, request: PlanRequest<'_>) -> Result<Planned> {
         cx.is_unconfigured()?;
         let (prior, config) = (request.prior.value.clone(), request.config.clone());
-        let (planned, replace_paths) = planner::plan(&cx.schema, &prior, &config);
+        let (planned, replace_paths) = planning::plan(&cx.schema, &prior, &config);
         let deadline = cx.deadline(cx.schema.time_limit(Operation::Read, &config));
         let mut plan = Plan { prior, config, planned, replace_paths, context: cx.clone() };
         deadline.bound(self.0.plan(&mut plan)).await??;

@@ -7,7 +7,7 @@ use terrane_value::{Str, Type, Value};
 
 use super::Table;
 use super::link::Link;
-use crate::access::{typed, zero};
+use crate::convert::{typed, zero};
 use crate::{Json, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

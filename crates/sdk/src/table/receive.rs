@@ -6,7 +6,7 @@ use terrane_provider::Nesting;
 use terrane_value::{Step, Value};
 
 use super::{Field, Nested, Table};
-use crate::access::{typed, zero};
+use crate::convert::{typed, zero};
 use crate::{Access, Error, Json, Result};
 
 impl Table {

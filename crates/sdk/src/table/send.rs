@@ -4,7 +4,7 @@ use terrane_provider::Nesting;
 use terrane_value::Value;
 
 use super::{Field, Nested, Table};
-use crate::access::zero;
+use crate::convert::zero;
 use crate::{Access, Json, Result, json, plain_json};
 
 impl Table {

@@ -5,7 +5,7 @@ use terrane_addr::InstanceKey;
 use terrane_syntax::{Expr, Free};
 use terrane_value::{Data, Marks, Path, Step, Type, Value};
 
-use crate::likeness::{alike, text_of};
+use crate::inspect::likeness::{alike, text_of};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Aim {

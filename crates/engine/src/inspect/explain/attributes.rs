@@ -9,7 +9,7 @@ use super::aim::{Aim, Aspect, Exposure, Quest, Sides};
 use super::record::{Record, changed_paths, part, versions};
 use super::{Explainer, Linked, Links, Question, cause};
 use crate::blueprint::Kind;
-use crate::likeness::{alike, fills};
+use crate::inspect::likeness::{alike, fills};
 
 impl Explainer<'_> {
     /// Links to the parts under a path that are not as they were stored.

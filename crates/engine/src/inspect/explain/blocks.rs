@@ -8,7 +8,7 @@ use terrane_value::{Step, Value};
 use super::aim::{Aim, Sides, nothing};
 use super::site::{Role, Site};
 use super::{Explainer, Links};
-use crate::likeness::{fills, is_blank};
+use crate::inspect::likeness::{fills, is_blank};
 
 /// Beyond this many blocks of a type, old ones are not paired with new ones, which is quadratic.
 const MAX_PAIRED: usize = 256;

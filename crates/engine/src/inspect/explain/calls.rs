@@ -7,7 +7,7 @@ use terrane_value::{Marks, Step, Value};
 use super::aim::{Aim, Aspect, Exposure, Sides, spelt_for, step_for};
 use super::site::Site;
 use super::{Explainer, Links};
-use crate::likeness::{document, is_blank};
+use crate::inspect::likeness::{document, is_blank};
 
 pub fn name_of(call: &Call) -> &str {
     call.name.strip_prefix("core::").unwrap_or(&call.name)

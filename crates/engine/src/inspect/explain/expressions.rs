@@ -9,7 +9,7 @@ use super::aim::{Aim, Aspect, Sides, spelt_for, step_for};
 use super::site::{Role, Site};
 use super::{Explainer, Links};
 use crate::blueprint::path_of;
-use crate::likeness::is_zero;
+use crate::inspect::likeness::is_zero;
 
 impl Explainer<'_> {
     pub(super) fn trace(&mut self, site: &Site, expr: &Expr, aim: &Aim, links: &mut Links) {

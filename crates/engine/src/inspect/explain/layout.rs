@@ -10,7 +10,7 @@ use super::Explainer;
 use super::aim::{Aim, step_for};
 use super::calls::name_of;
 use super::site::Site;
-use crate::likeness::text_of;
+use crate::inspect::likeness::text_of;
 
 /// For each element of a result, the operand that it comes from and its path there.
 #[derive(Default)]

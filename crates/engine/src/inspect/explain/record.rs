@@ -13,7 +13,7 @@ use super::Explainer;
 use super::aim::{Exposure, Sides, locate, nothing, step_of, tellable};
 use super::site::Site;
 use crate::blueprint::ResourceNode;
-use crate::likeness::{alike, is_blank};
+use crate::inspect::likeness::{alike, is_blank};
 
 /// The versions of an object, each null where there is none, and its arguments.
 pub struct Record<'e> {

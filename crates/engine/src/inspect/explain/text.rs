@@ -7,7 +7,7 @@ use terrane_value::Value;
 use super::aim::{Aim, Sides};
 use super::site::Site;
 use super::{Explainer, Links};
-use crate::likeness::text_of;
+use crate::inspect::likeness::text_of;
 
 struct Piece<'x> {
     text: String,

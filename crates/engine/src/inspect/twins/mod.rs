@@ -18,8 +18,8 @@ use terrane_value::{Str, Value};
 pub use self::blocks::MovedBlocks;
 use self::outline::{Gaps, expectation, fits};
 use crate::Engine;
+use crate::inspect::likeness::fills;
 use crate::inspect::replay::{Replay, arguments, planned_value};
-use crate::likeness::fills;
 use crate::object::{Instance, stored_value};
 
 /// Objects can be twins only if one provider configuration manages them as one type.

@@ -6,8 +6,8 @@ use terrane_config::IgnoreChanges;
 use terrane_provider::Block;
 use terrane_value::{Data, Step, Str, Type, Value};
 
+use crate::inspect::likeness::{document, is_blank, is_zero, may_become, text_of};
 use crate::inspect::replay::arguments;
-use crate::likeness::{document, is_blank, is_zero, may_become, text_of};
 use crate::object::Instance;
 
 /// A planned object with its arguments filled in, and unknown wherever any value would do.

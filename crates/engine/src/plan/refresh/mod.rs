@@ -1,5 +1,8 @@
 //! Brings stored objects up to date: with the provider's schema, then with the real world.
 
+pub mod minimal;
+pub mod pace;
+
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -11,9 +14,9 @@ use terrane_state::{Attributes, Entry, Object};
 use terrane_syntax::Dialect;
 use terrane_value::{Marks, Value, json};
 
+use self::pace::{GREATEST_WIDTH, Turn};
 use super::Planner;
 use super::group::{Group, Prior};
-use super::pace::{GREATEST_WIDTH, Turn};
 use crate::blueprint::ResourceNode;
 use crate::object::{Site, marked_like, store};
 use crate::run::schedule::for_all;

@@ -5,11 +5,11 @@ use terrane_config::{Import, ModuleId};
 use terrane_diag::{Diagnostics, Reported};
 use terrane_state::State;
 
-use super::refresh::Channel;
-use super::{Planner, validated, with_planner};
+use super::hcl;
 use crate::blueprint::Kind;
-use crate::generated;
 use crate::object::Site;
+use crate::plan::refresh::Channel;
+use crate::plan::{Planner, validated, with_planner};
 use crate::run::schedule::for_all;
 use crate::{Engine, PlanOptions};
 
@@ -82,8 +82,7 @@ impl Planner<'_> {
         let block = run.in_slot(&config.provider, async |diags| {
             let object = self.fetch(&channel, &addr, &pending, diags).await?.value;
             let (schema, site) = (&channel.schema.block, Site::new(&addr, None));
-            let subject =
-                generated::Subject { resource, provider: import.provider.as_ref(), schema };
+            let subject = hcl::Subject { resource, provider: import.provider.as_ref(), schema };
             subject.resource_block(&*channel.provider, &object, site, diags).await
         });
         let block = block.await?;

@@ -8,9 +8,9 @@ use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
 use terrane_plan::{Importing, PlanMode};
 use terrane_state::{Entry, Object, State};
 
-use super::imports::PendingImport;
-use super::{Planner, with_planner};
+use super::PendingImport;
 use crate::blueprint::Blueprint;
+use crate::plan::{Planner, with_planner};
 use crate::run::providers::Providers;
 use crate::{Engine, Inputs, PlanOptions};
 

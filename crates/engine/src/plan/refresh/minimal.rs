@@ -4,10 +4,10 @@ use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::Action;
 use terrane_provider::Remote;
 
-use super::Planner;
-use super::group::{Group, Prior};
-use super::refresh::Reading;
+use super::Reading;
 use crate::object::{Instance, Proposal, Stage};
+use crate::plan::Planner;
+use crate::plan::group::{Group, Prior};
 
 pub enum Trial {
     Unchanged(Proposal),
@@ -18,7 +18,7 @@ pub enum Trial {
 impl Planner<'_> {
     /// Plans against the stored object. Any outcome but "no change" may be due to stale values,
     /// errors included, and so is thrown away.
-    pub(super) async fn try_unread(
+    pub(in crate::plan) async fn try_unread(
         &self,
         instance: &Instance<'_>,
         (group, prior): (&Group, &Prior),
@@ -37,7 +37,7 @@ impl Planner<'_> {
     }
 
     /// For a caller that holds a slot.
-    pub(super) async fn read_late(
+    pub(in crate::plan) async fn read_late(
         &self,
         group: &Group,
         prior: &Prior,

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use crate::facts::Facts;
+use super::facts::Facts;
 use crate::{Case, Result};
 
 /// The facts of each step. In the file, `$` starts a step, `|` is a line of its output, and `!` is

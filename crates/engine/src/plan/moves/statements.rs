@@ -190,7 +190,7 @@ impl<'a> Statements<'a> {
         None
     }
 
-    pub(super) fn implied(
+    pub(in crate::plan) fn implied(
         &self,
         blueprint: &Blueprint,
         addr: &ResourceInstance,
@@ -204,7 +204,7 @@ impl<'a> Statements<'a> {
     }
 
     /// OpenTofu implies moves for module calls too.
-    pub(super) fn implied_module(
+    pub(in crate::plan) fn implied_module(
         &self,
         config: &Config,
         module: &ModuleInstance,

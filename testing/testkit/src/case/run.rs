@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::case::{Step, StepKind};
-use crate::facts::{self, Facts};
-use crate::{Answers, Case, Finished, Oracle, Result, Sandbox, json};
+use super::facts::{self, Facts};
+use super::{Step, StepKind, json};
+use crate::{Answers, Case, Finished, Oracle, Result, Sandbox};
 
 /// We may find more faults in a file than the oracle does, but not a flood.
 const EXTRA_DIAGNOSTICS: usize = 3;

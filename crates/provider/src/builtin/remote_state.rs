@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use async_trait::async_trait;
 use terrane_value::{Path, Step, Str, Type, Value};
 
-use crate::builtin::field;
+use super::field;
 use crate::{Attribute, Block, Problem, Reply};
 
 pub const TYPE_NAME: &str = "terraform_remote_state";

@@ -14,8 +14,8 @@ use terrane_provider::{
 use terrane_value::{Str, Value};
 use tokio_util::sync::CancellationToken;
 
-use crate::context::{Configured, Locks, guarded};
-use crate::provider::{Entry, Types};
+use super::{Entry, Types};
+use crate::call::context::{Configured, Locks, guarded};
 use crate::schema::Style;
 use crate::{Api, Builder, Context, Environment, Error, Identities, Result, Schema, Setup};
 

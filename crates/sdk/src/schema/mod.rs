@@ -1,5 +1,7 @@
 //! Everything that a type declares about itself.
 
+mod flat;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,7 +10,7 @@ use terrane_provider::contract::drop_unknown_attributes;
 use terrane_provider::{IdentitySchema, ResourceSchema, Stored};
 use terrane_value::{Str, Value, json, parse_duration};
 
-use crate::access::typed;
+use crate::convert::typed;
 use crate::{Access, Error, Json, Result, Table, check, single_block, string};
 
 /// The limit of an operation that declares none.
@@ -218,11 +220,11 @@ impl Schema {
             json::decode(text, ty).or_else(|_| json::decode(&drop_unknown_attributes(text, ty), ty))
         };
         let object = match stored {
-            Stored::Flat(flat) => typed(&upgraded(crate::flat::expand(flat))?, ty)?,
+            Stored::Flat(flat) => typed(&upgraded(flat::expand(flat))?, ty)?,
             Stored::Json(text) if version == today => decode(text)?,
             Stored::Json(text) => decode(&upgraded(text.parse()?)?.to_string())?,
         };
-        Ok(crate::settle::with_blocks(&self.table, &object))
+        Ok(crate::planning::settle::with_blocks(&self.table, &object))
     }
 
     pub(crate) fn for_engine(&self) -> ResourceSchema {

@@ -1,5 +1,10 @@
 //! The case file format.
 
+pub(crate) mod answers;
+mod facts;
+mod json;
+pub(crate) mod run;
+
 use std::path::Path;
 
 use regex::Regex;

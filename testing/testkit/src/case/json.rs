@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::facts::Facts;
+use super::facts::Facts;
 
 const VOLATILE_FIELDS: [&str; 5] =
     ["lineage", "serial", "terraform_version", "timestamp", "@timestamp"];

@@ -5,9 +5,9 @@ use terrane_config::Repetition;
 use terrane_diag::{Diagnostic, Reported};
 use terrane_plan::{PlanMode, Selection, Vertex};
 
-use super::Planner;
 use crate::blueprint::{Blueprint, ResourceNode};
 use crate::eval::Shape;
+use crate::plan::Planner;
 
 pub fn may_select(blueprint: &Blueprint, pattern: &Pattern, node: &ResourceNode) -> bool {
     let (config, calls) = (blueprint.project.config, node.addr.module.names());
@@ -24,7 +24,7 @@ pub fn may_select(blueprint: &Blueprint, pattern: &Pattern, node: &ResourceNode)
 
 impl Planner<'_> {
     /// Before the walk, a key may match any instance that a block could have. After it, those are known.
-    pub(super) fn check_patterns(&self, is_walked: bool) -> Result<(), Reported> {
+    pub(in crate::plan) fn check_patterns(&self, is_walked: bool) -> Result<(), Reported> {
         let (flag, patterns) = match &self.options.selection {
             Selection::All => ("", &[][..]),
             Selection::Only(patterns) => ("-target", &patterns[..]),
@@ -54,7 +54,7 @@ impl Planner<'_> {
         self.run.report(selecting.chain(replacing).collect())
     }
 
-    pub(super) fn warn_of_unused_options(&self) {
+    pub(in crate::plan) fn warn_of_unused_options(&self) {
         if self.options.selection != Selection::All {
             self.run.warn(Diagnostic::warning(
                 "Resource targeting is in effect",

@@ -3,8 +3,8 @@
 use terrane_provider::Nesting;
 use terrane_value::{Data, Value};
 
-use crate::access::zero;
-use crate::pairing::Pairing;
+use super::pairing::Pairing;
+use crate::convert::zero;
 use crate::schema::Style;
 use crate::{Access, Field, Schema, Table};
 

@@ -1,9 +1,12 @@
 //! Plans an object from its configuration and its prior state, as a pure function.
 
+mod pairing;
+pub(crate) mod settle;
+
 use terrane_provider::Nesting;
 use terrane_value::{Data, Path, Step, Str, Type, Value};
 
-use crate::pairing::Pairing;
+use self::pairing::Pairing;
 use crate::schema::Style;
 use crate::table::Nested;
 use crate::{Access, Field, Schema, Table};

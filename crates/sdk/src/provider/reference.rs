@@ -8,7 +8,7 @@ use terrane_provider::{
 };
 use terrane_value::Type;
 
-use crate::provider::KINDS;
+use super::KINDS;
 use crate::table::Presence;
 use crate::{Field, Provider, Schema, Table, plain_json};
 

@@ -1,13 +1,15 @@
 //! Which nodes and stored objects a plan covers, given its mode and `-target` or `-exclude`.
 
+mod patterns;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{ConfigResource, InstanceKey, Mode, Pattern, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_plan::{Action, Change, PlanMode, Selection, Vertex};
 
+use self::patterns::may_select;
 use super::group::Group;
 use super::moves::Origins;
-use super::patterns::may_select;
 use crate::PlanOptions;
 use crate::blueprint::{Blueprint, Kind};
 

@@ -1,5 +1,9 @@
 //! `import` blocks: adopts existing objects as the starting point of their instances' plans.
 
+pub mod adopt;
+pub mod generate;
+pub mod hcl;
+
 use terrane_addr::{InstanceKey, ResourceInstance};
 use terrane_config::Import;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
@@ -10,8 +14,8 @@ use terrane_state::Object;
 use terrane_syntax::{Dialect, Expr};
 use terrane_value::{Data, Type, Value, convert};
 
+use self::generate::is_generable;
 use super::Planner;
-use super::generate::is_generable;
 use super::refresh::{Channel, Reading};
 use crate::eval::{Each, Frame, ModuleScope};
 use crate::object::{Instance, Site, marked_like, store};

@@ -1,5 +1,7 @@
 //! Gives stored objects their new addresses before anything is planned.
 
+pub mod statements;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -8,7 +10,7 @@ use terrane_addr::{Mode, ProviderConfig, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_state::{Entry, InstanceState, State};
 
-use super::Statements;
+use self::statements::Statements;
 use crate::blueprint::Blueprint;
 use crate::object::merged;
 

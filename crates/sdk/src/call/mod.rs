@@ -1,13 +1,17 @@
 //! What a handler is given, and what it can say besides its result.
 
+pub(crate) mod context;
+pub(crate) mod deadline;
+
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 use terrane_value::Value;
 
-use crate::access::{required_text, typed};
-use crate::planner::is_equivalent;
+use crate::access::required_text;
+use crate::convert::{merge_patch, typed};
+use crate::planning::is_equivalent;
 use crate::{Access, Context, Deadline, Error, Json, Operation, Progress, Result, Schema, json};
 
 pub struct Call<A> {
@@ -166,7 +170,7 @@ impl<A> Call<A> {
                 Setting::Value(value) => value,
                 Setting::Json(json) => value_for(&self.context.schema, &object, &path, &json)?,
             };
-            object = crate::settle::with_blocks(table, &object.with(&path, value)?);
+            object = crate::planning::settle::with_blocks(table, &object.with(&path, value)?);
         }
         Ok(object)
     }
@@ -186,15 +190,4 @@ pub(crate) fn is_changed(prior: &Value, planned: &Value, path: &str) -> bool {
         (Some(old), Some(new)) => !is_equivalent(old, new),
         (old, new) => old.or(new).is_some_and(|only| !only.is_blank()),
     }
-}
-
-/// The JSON merge patch (RFC 7386) that turns one object into the other.
-pub fn merge_patch(old: &Json, new: Json) -> Json {
-    let (Json::Object(old), Json::Object(entries)) = (old, &new) else { return new };
-    let removed = old.keys().filter(|key| !entries.contains_key(*key));
-    let changed = entries.iter().filter(|(key, new)| old.get(*key) != Some(new));
-    let patch = |key, new: &Json| merge_patch(old.get(key).unwrap_or(&Json::Null), new.clone());
-    (removed.map(|key| (key, Json::Null)))
-        .chain(changed.map(|(key, new)| (key, patch(key, new))))
-        .collect()
 }

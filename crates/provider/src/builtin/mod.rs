@@ -1,11 +1,13 @@
 //! The provider that needs no download, and its one resource type, `terraform_data`.
 
+pub mod remote_state;
+
 use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use terrane_value::{Path, Step, Type, Value, json};
 
-use crate::remote_state::{self, RemoteStates};
+use self::remote_state::RemoteStates;
 use crate::{
     Applied, ApplyRequest, Attribute, Block, Capabilities, FunctionError, IdentitySchema,
     ImportTarget, Imported, Lease, MoveRequest, Opened, PlanRequest, Planned, Problem, Provider,
@@ -207,7 +209,7 @@ fn existing(id: Value, triggers: Value) -> Value {
     Value::object(fields.map(|(name, value)| (name.into(), value)))
 }
 
-pub(crate) fn field(object: &Value, name: &str) -> Value {
+fn field(object: &Value, name: &str) -> Value {
     object.get(name).cloned().unwrap_or_else(|| Value::null(Type::Dynamic))
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::case::{Step, StepKind};
-use crate::{json, pattern};
+use super::{Step, StepKind, json};
+use crate::pattern;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Facts {
