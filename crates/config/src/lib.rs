@@ -28,14 +28,4 @@ pub use model::*;
 pub use schemas::{Schemas, kind_of};
 pub use tree::{Config, ModuleId, ModuleNode};
 
-use terrane_diag::{Diagnostics, Reported};
-
-/// The result of some work, unless that work reported an error.
-pub fn without_errors<T>(
-    diags: &mut Diagnostics,
-    work: impl FnOnce(&mut Diagnostics) -> T,
-) -> Result<T, Reported> {
-    let before = diags.error_count();
-    let result = work(diags);
-    if diags.error_count() == before { Ok(result) } else { Err(Reported) }
-}
+use terrane_diag::without_errors;

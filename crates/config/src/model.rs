@@ -5,10 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use terrane_addr::{ConfigResource, Constraints, ProviderAddr, Reference, Resource, Target};
-use terrane_diag::{Diagnostic, Severity, SourceFile, Span};
-use terrane_expr::TypeConstraint;
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity, SourceFile, Span, without_errors};
+use terrane_expr::{Scope, TypeConstraint, evaluate};
 use terrane_syntax::{Attribute, Block, Dialect, Expr, Traversal};
-use terrane_value::{Marks, Path, Str, Value};
+use terrane_value::{Marks, Path, Str, Type, Value, convert};
 
 use crate::{AddressExpr, Arguments};
 
@@ -159,6 +159,23 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// The result as a bool, and the message as a string. Either may be null, unknown or marked.
+    pub fn evaluate(
+        &self,
+        scope: &dyn Scope,
+        diags: &mut Diagnostics,
+    ) -> Result<(Value, Value), Reported> {
+        let mut typed = |expr: &Expr, ty: &Type, summary: &str| {
+            let value = without_errors(diags, |diags| evaluate(expr, scope, diags))?;
+            convert(&value, ty).map_err(|error| {
+                diags.error(expr.span(), summary, format!("Unsuitable value: {error}."))
+            })
+        };
+        let result = typed(&self.condition, &Type::Bool, "Invalid condition result");
+        let message = typed(&self.error_message, &Type::String, "Invalid error message");
+        Ok((result?, message?))
+    }
+
     /// What to report in the place of a message that has marks.
     pub fn secret_message(&self, severity: Severity) -> Diagnostic {
         let summary = "Error message refers to sensitive or ephemeral values";

@@ -168,3 +168,13 @@ impl IntoIterator for Diagnostics {
         self.items.into_iter()
     }
 }
+
+/// The result of some work, unless that work reported an error.
+pub fn without_errors<T>(
+    diags: &mut Diagnostics,
+    work: impl FnOnce(&mut Diagnostics) -> T,
+) -> Result<T, Reported> {
+    let before = diags.error_count();
+    let result = work(diags);
+    if diags.error_count() == before { Ok(result) } else { Err(Reported) }
+}

@@ -2,8 +2,6 @@
 
 use terrane_value::Value;
 
-use crate::{Problem, Reply, ResourceKind};
-
 #[derive(Clone, Copy, Debug)]
 pub struct ListRequest<'a> {
     pub type_name: &'a str,
@@ -23,9 +21,3 @@ pub struct Listed {
 
 /// Takes each message that an action sends while it runs.
 pub type ActionProgress = tokio::sync::mpsc::UnboundedSender<String>;
-
-/// The answer of a provider that has no types of this kind.
-pub(crate) fn lacking<T>(kind: ResourceKind, type_name: &str) -> Reply<T> {
-    let detail = format!("This provider has no {kind} {type_name:?}.");
-    Reply::failed(Problem::error(format!("Unsupported {kind}"), detail))
-}

@@ -6,7 +6,6 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use terrane_value::{Path, Str, Value};
 
-use crate::operations::lacking;
 use crate::{ActionProgress, ListRequest, Listed, Reply, ResourceKind};
 
 /// One provider configuration. Marks on values going in are ignored; values coming out are unmarked and conform to
@@ -69,7 +68,7 @@ pub trait Provider: Send + Sync {
     }
 
     async fn plan_action(&self, type_name: &str, _config: &Value) -> Reply<()> {
-        lacking(ResourceKind::Action, type_name)
+        Reply::unsupported(ResourceKind::Action, type_name)
     }
 
     async fn invoke_action(
@@ -78,11 +77,11 @@ pub trait Provider: Send + Sync {
         _config: &Value,
         _progress: ActionProgress,
     ) -> Reply<()> {
-        lacking(ResourceKind::Action, type_name)
+        Reply::unsupported(ResourceKind::Action, type_name)
     }
 
     async fn list(&self, request: ListRequest<'_>) -> Reply<Vec<Listed>> {
-        lacking(ResourceKind::List, request.type_name)
+        Reply::unsupported(ResourceKind::List, request.type_name)
     }
 
     /// Blocks, because evaluation is synchronous. The runtime must have a worker that is free to do the I/O.

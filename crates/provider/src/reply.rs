@@ -3,6 +3,8 @@
 use terrane_diag::Severity;
 use terrane_value::Path;
 
+use crate::ResourceKind;
+
 /// An error or warning from a provider, which knows attribute paths but not source files.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
@@ -66,6 +68,12 @@ impl<T> Reply<T> {
 
     pub fn failed(problem: Problem) -> Self {
         Self { value: None, problems: vec![problem] }
+    }
+
+    /// The answer of a provider that has no such type.
+    pub fn unsupported(kind: ResourceKind, type_name: &str) -> Self {
+        let detail = format!("This provider has no {kind} {type_name:?}.");
+        Self::failed(Problem::error(format!("Unsupported {kind}"), detail))
     }
 
     pub fn has_errors(&self) -> bool {

@@ -63,7 +63,7 @@ impl Access for Value {
                 "The provider tried to set {path:?}, which is absent."
             )));
         }
-        Ok(replaced(self, &steps.0, value))
+        Ok(self.map_at(&steps.0, &|_| value.clone()))
     }
 
     fn is_blank(&self) -> bool {
@@ -86,14 +86,6 @@ pub(crate) fn required_text<'a>(object: &'a Value, path: &str) -> Result<&'a str
 
 fn parts(path: &str) -> impl Iterator<Item = &str> {
     path.split('.').filter(|part| !part.is_empty())
-}
-
-fn replaced(value: &Value, steps: &[Step], new: Value) -> Value {
-    let Some((first, rest)) = steps.split_first() else { return new };
-    value.map_children(|step, child| match step == *first {
-        true => replaced(child, rest, new.clone()),
-        false => child.clone(),
-    })
 }
 
 /// The steps of a path, as far as the type has them.

@@ -123,17 +123,28 @@ impl Endpoint<'_> {
     /// The `items` of every page. Each answer's `next` field becomes the `parameter` of the next
     /// request, until it is absent or empty.
     pub async fn list(self, items: &str, next: &str, parameter: &str) -> Result<Vec<Json>> {
+        let items_of = |mut page: Json| match page.get_mut(items).map(Json::take) {
+            Some(Json::Array(items)) => Ok(items),
+            None | Some(Json::Null) if page.is_object() => Ok(Vec::new()),
+            _ => Err(Error::new(format!("The API's answer has no list of {items:?}."))),
+        };
+        self.list_with(&items_of, next, parameter).await
+    }
+
+    /// Like [`Self::list`], for an API with its own rule for what a page holds.
+    pub async fn list_with(
+        self,
+        items_of: &(dyn Fn(Json) -> Result<Vec<Json>> + Sync),
+        next: &str,
+        parameter: &str,
+    ) -> Result<Vec<Json>> {
         terrane_net::all_pages(|token: Option<String>| {
             let endpoint =
                 token.into_iter().fold(self.clone(), |it, token| it.query(parameter, token));
             async move {
-                let mut page = endpoint.get().await?;
+                let page = endpoint.get().await?;
                 let token = page[next].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
-                match page.get_mut(items).map(Json::take) {
-                    Some(Json::Array(items)) => Ok((items, token)),
-                    None | Some(Json::Null) if page.is_object() => Ok((Vec::new(), token)),
-                    _ => Err(Error::new(format!("The API's answer has no list of {items:?}."))),
-                }
+                Ok((items_of(page)?, token))
             }
         })
         .await

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use terrane_config::{Condition, Module, without_errors};
+use terrane_config::{Condition, Module};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span, did_you_mean};
 use terrane_engine::{Console, Inputs};
 use terrane_expr::{Environment, Function, Scope, evaluate, explain};
 use terrane_plan::report::{Finding, Status};
 use terrane_syntax::{BinaryOp, Dialect, Expr, ExprKind, Traversal};
-use terrane_value::{Str, Type, Value, convert};
+use terrane_value::{Str, Value};
 
 use crate::variables::{TestScope, member};
 
@@ -99,15 +99,7 @@ fn failure(
     scope: &dyn Scope,
     diags: &mut Diagnostics,
 ) -> Result<Option<Finding>, Reported> {
-    let mut typed = |expr: &Expr, ty: &Type, summary: &str| {
-        let value = without_errors(diags, |diags| evaluate(expr, scope, diags))?;
-        convert(&value, ty).map_err(|error| {
-            diags.error(expr.span(), summary, format!("Unsuitable value: {error}."))
-        })
-    };
-    let result = typed(&rule.condition, &Type::Bool, "Invalid condition result");
-    let message = typed(&rule.error_message, &Type::String, "Invalid error message");
-    let (result, message) = (result?, message?);
+    let (result, message) = rule.evaluate(scope, diags)?;
     let error = |summary: &str, detail: &str| {
         Diagnostic::error(summary, detail)
             .at(rule.condition.span())

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use terrane_config::inputs::{self, Argument, Input, Offers, Origin, Raw};
-use terrane_config::{Disk, Module, Variable, without_errors};
-use terrane_diag::{Diagnostics, Reported, Sources};
+use terrane_config::{Disk, Module, Variable};
+use terrane_diag::{Diagnostics, Reported, Sources, without_errors};
 use terrane_expr::evaluate_literal;
 use terrane_syntax::Dialect;
 use terrane_value::{Str, Value};

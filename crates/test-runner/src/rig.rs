@@ -10,8 +10,7 @@ use terrane_addr::{
     Target,
 };
 use terrane_config::suite::{Canned, Override, Step, TestRun, Wired};
-use terrane_config::without_errors;
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, without_errors};
 use terrane_engine::{Engine, Host, Inputs, Launcher, Project, StandIns, Supplied};
 use terrane_expr::{Environment, Scope};
 use terrane_provider::{Provider, Provisioner};

@@ -5,8 +5,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use terrane_config::suite::Step;
-use terrane_config::without_errors;
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, without_errors};
 use terrane_engine::{Console, Engine, PlanOptions};
 use terrane_expr::{Environment, Phase};
 use terrane_plan::report::{Evidence, Finding, RunReport, Status};

@@ -6,8 +6,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use terrane_config::inputs::{Input, Origin};
 use terrane_config::suite::{TestFile, TestRun};
-use terrane_config::{Module, Variable, without_errors};
-use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources, Span, did_you_mean};
+use terrane_config::{Module, Variable};
+use terrane_diag::{
+    Diagnostic, Diagnostics, Reported, Sources, Span, did_you_mean, without_errors,
+};
 use terrane_engine::Inputs;
 use terrane_expr::{Environment, Phase, Scope, evaluate};
 use terrane_syntax::{Dialect, Expr, StepKey, Traversal};

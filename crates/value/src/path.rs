@@ -96,6 +96,16 @@ impl Value {
         path.0.iter().try_fold(self, Value::child)
     }
 
+    /// A copy in which `change` has replaced what the steps lead to, if they lead anywhere.
+    /// Here an attribute does not stand for a key.
+    pub fn map_at(&self, steps: &[Step], change: &impl Fn(&Value) -> Value) -> Value {
+        let Some((first, rest)) = steps.split_first() else { return change(self) };
+        self.map_children(|step, child| match step == *first {
+            true => child.map_at(rest, change),
+            false => child.clone(),
+        })
+    }
+
     /// The child that a step leads to. Attributes and keys stand for each other, as they do in the language.
     pub fn child(&self, step: &Step) -> Option<&Value> {
         self.children().get(self.position(step)?)

@@ -1,11 +1,10 @@
 //! The variables of an apply: those of the plan, and ephemeral ones given again.
 
 use terrane_config::inputs::{Input, Origin};
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, without_errors};
 use terrane_plan::Plan;
 use terrane_value::Value;
 
-use crate::run::checked;
 use crate::{Engine, Inputs};
 
 pub fn of_plan(plan: &Plan) -> Inputs {
@@ -20,7 +19,7 @@ pub fn for_apply(
     diags: &mut Diagnostics,
 ) -> Result<Inputs, Reported> {
     let mut inputs = of_plan(plan);
-    checked(diags, |diags| {
+    without_errors(diags, |diags| {
         diags.extend(engine.blueprint.faults.iter().filter(|fault| fault.is_error()).cloned());
         if plan.errored {
             diags.push(Diagnostic::error(

@@ -203,11 +203,10 @@ impl Applier<'_> {
     ) -> Vec<Option<Value>> {
         let Plan { changes, prior_state, mode, .. } = self.plan;
         let value_of = |addr: ResourceInstance| {
-            let position = changes
-                .binary_search_by(|change| (&change.addr, change.deposed).cmp(&(&addr, None)));
+            let position = self.plan.position_of(&addr);
             match position.map(|at| (self.outcomes[at].value.get(), &changes[at])) {
-                Ok((Some(value), _)) => Some(value.clone()),
-                Ok((None, change)) if change.action == Action::NoOp => Some(change.after.clone()),
+                Some((Some(value), _)) => Some(value.clone()),
+                Some((None, change)) if change.action == Action::NoOp => Some(change.after.clone()),
                 _ => untouched_value(prior_state, *mode, &addr, node),
             }
         };

@@ -2,15 +2,13 @@
 
 use terrane_addr::ResourceInstance;
 use terrane_config::Condition;
-use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity, Span};
-use terrane_expr::{Phase, evaluate, explain};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Severity, Span, without_errors};
+use terrane_expr::{Phase, explain};
 use terrane_plan::Vertex;
 use terrane_state::CheckStatus;
-use terrane_syntax::Expr;
-use terrane_value::{Type, Value, convert};
+use terrane_value::Value;
 
 use super::ModuleScope;
-use crate::run::checked;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Gravity {
@@ -67,7 +65,7 @@ impl<'r> Rules<'r> {
             Some(instance) => instance.to_string(),
             None => run.blueprint().graph[self.vertex].address(&scope.frame.addr),
         };
-        checked(diags, |diags| {
+        without_errors(diags, |diags| {
             for rule in self.conditions {
                 let (status, message) =
                     self.judge(rule, &object, scope, diags).unwrap_or((CheckStatus::Error, None));
@@ -89,10 +87,7 @@ impl<'r> Rules<'r> {
         scope: &ModuleScope,
         diags: &mut Diagnostics,
     ) -> Result<(CheckStatus, Option<String>), Reported> {
-        let result = typed(&rule.condition, &Type::Bool, "Invalid condition result", scope, diags);
-        let message =
-            typed(&rule.error_message, &Type::String, "Invalid error message", scope, diags);
-        let (result, message) = (result?, message?);
+        let (result, message) = rule.evaluate(scope, diags)?;
         if result.is_null() {
             let detail = "The condition is null. It must be either true or false.";
             return Err(diags.error(rule.condition.span(), "Invalid condition result", detail));
@@ -146,18 +141,6 @@ impl<'r> Rules<'r> {
             }
         }
     }
-}
-
-fn typed(
-    expr: &Expr,
-    ty: &Type,
-    summary: &str,
-    scope: &ModuleScope,
-    diags: &mut Diagnostics,
-) -> Result<Value, Reported> {
-    let value = checked(diags, |diags| evaluate(expr, scope, diags))?;
-    convert(&value, ty)
-        .map_err(|error| diags.error(expr.span(), summary, format!("Unsuitable value: {error}.")))
 }
 
 fn displayable(message: &Value) -> Option<String> {

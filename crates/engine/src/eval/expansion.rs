@@ -5,11 +5,10 @@ use std::cell::OnceCell;
 use terrane_addr::InstanceKey;
 use terrane_config::{Memo, Repetition};
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
-use terrane_expr::{evaluate, explain};
+use terrane_expr::explain;
 use terrane_value::{Data, Marks, Str, Type, Value, convert};
 
 use super::ModuleScope;
-use crate::run::checked;
 
 /// The most instances of one block, and the most module instances in a run.
 pub const INSTANCE_LIMIT: usize = 1_000_000;
@@ -81,7 +80,7 @@ impl Expansion {
         let Some(expr) = repetition.expr() else {
             return Ok(Expansion::new(Shape::Single, vec![Each::single()]));
         };
-        let value = checked(diags, |diags| evaluate(expr, scope, diags))?;
+        let value = scope.evaluate(expr, diags)?;
         let (argument, expansion) = match repetition {
             Repetition::Count(_) => ("count", counted(&value)),
             Repetition::ForEach(_) => ("for_each", keyed(&value)),

@@ -14,7 +14,7 @@ use super::expansion::INSTANCE_LIMIT;
 use super::{Expansion, Frame, Gravity, Rules, Shape};
 use crate::blueprint::{Kind, ResourceNode};
 use crate::object::stored_value;
-use crate::run::{Run, checked};
+use crate::run::Run;
 
 impl Run<'_> {
     /// Fills the cell of an item that needs no provider.
@@ -83,7 +83,7 @@ impl Run<'_> {
             return Ok((None, variable.span));
         };
         let scope = self.scope(&parent).with_each(&frame.each);
-        let value = checked(diags, |diags| evaluate(&argument.expr, &scope, diags))?;
+        let value = scope.evaluate(&argument.expr, diags)?;
         Ok((Some(value), argument.expr.span()))
     }
 
@@ -99,7 +99,7 @@ impl Run<'_> {
             Rules::new(vertex, "Module output value precondition failed", &output.preconditions);
         rules.with_gravity(self.gravity).check(&scope, diags)?;
         let span = output.expr.span();
-        let mut value = checked(diags, |diags| evaluate(&output.expr, &scope, diags))?;
+        let mut value = scope.evaluate(&output.expr, diags)?;
         if let Some(constraint) = &output.constraint {
             value = constraint.apply(&value).map_err(|error| {
                 let detail = format!("The value does not match the output's type: {error}.");

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use terrane_addr::{InstanceKey, PathKind, Reference, Resource, Subject};
 use terrane_config::ModuleId;
-use terrane_diag::{Diagnostics, Reported, Span, did_you_mean};
+use terrane_diag::{Diagnostics, Reported, Span, did_you_mean, without_errors};
 use terrane_expr::{Accepts, CallError, Environment, Function, Parameter, Phase, Scope};
 use terrane_plan::Item;
 use terrane_provider::FunctionParameter;
-use terrane_syntax::Traversal;
+use terrane_syntax::{Expr, Traversal};
 use terrane_value::{Marks, Str, Type, Value};
 
 use super::{Each, Frame};
@@ -49,6 +49,11 @@ impl<'s> ModuleScope<'s> {
 
     pub fn with_candidate(self, variable: &'s Str, value: &'s Value) -> Self {
         ModuleScope { candidate: Some((variable, value)), ..self }
+    }
+
+    /// Fails where evaluating reports an error, and so gives no partial value.
+    pub fn evaluate(&self, expr: &Expr, diags: &mut Diagnostics) -> Result<Value, Reported> {
+        without_errors(diags, |diags| terrane_expr::evaluate(expr, self, diags))
     }
 
     fn cell(&self, frame: &Frame, item: Item) -> Option<Value> {

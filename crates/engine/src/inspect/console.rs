@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use terrane_addr::Mode;
 use terrane_config::ModuleId;
-use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Span, without_errors};
 use terrane_expr::{Environment, Function, Phase, Scope};
 use terrane_plan::{Item, Plan, PlanMode};
 use terrane_state::State;
@@ -86,9 +86,9 @@ impl<'a> Console<'a> {
     }
 
     pub fn evaluate(&self, expr: &Expr, diags: &mut Diagnostics) -> Value {
-        let errors = diags.error_count();
-        self.run.blueprint().check_root_references(expr, diags);
-        if diags.error_count() > errors {
+        if without_errors(diags, |diags| self.run.blueprint().check_root_references(expr, diags))
+            .is_err()
+        {
             return Value::dynamic();
         }
         terrane_expr::evaluate(expr, &self.run.scope(&self.run.frames.root()), diags)
@@ -136,14 +136,12 @@ impl Run<'_> {
                 let Ok(expansion) = self.expand_resource(frame, node) else { continue };
                 let planned = |each: &Each| {
                     let addr = frame.instance(&node.addr.resource, &each.key);
-                    let at = plan
-                        .changes
-                        .binary_search_by(|it| (&it.addr, it.deposed).cmp(&(&addr, None)));
+                    let at = plan.position_of(&addr);
                     let read = || {
                         untouched_value(&plan.prior_state, PlanMode::Normal, &addr, node)
                             .filter(|_| node.mode() == Mode::Data)
                     };
-                    at.ok().map(|at| plan.changes[at].after.clone()).or_else(read)
+                    at.map(|at| plan.changes[at].after.clone()).or_else(read)
                 };
                 let values: Vec<_> = expansion.instances.iter().map(planned).collect();
                 if values.iter().any(Option::is_some) {

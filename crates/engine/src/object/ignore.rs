@@ -1,7 +1,7 @@
 //! `ignore_changes`: puts parts of the prior object in place of what was configured or planned.
 
 use terrane_config::IgnoreChanges;
-use terrane_provider::{Block, Nesting};
+use terrane_provider::{Block, Member};
 use terrane_value::{Data, Step, Str, Type, Value};
 
 /// The configuration to send to the provider.
@@ -67,22 +67,9 @@ fn restore_key(prior: &Value, map: &Value, key: &Str) -> Option<Value> {
 
 /// A stored object, less what only the provider may set.
 fn as_config(block: &Block, object: &Value) -> Value {
-    let inside = |nesting, block: &Block, value: &Value| match nesting {
-        Nesting::Single | Nesting::Group => as_config(block, value),
-        _ => value.map_children(|_, element| as_config(block, element)),
-    };
-    object.map_children(|step, value| {
-        let Step::Attribute(name) = step else { return value.clone() };
-        match (block.attributes.get(&name), block.blocks.get(&name)) {
-            (Some(attribute), _) if attribute.computed && !attribute.optional => {
-                Value::null(value.ty())
-            }
-            (Some(attribute), _) => match &attribute.nested {
-                Some(nested) => inside(nested.nesting, &nested.block, value),
-                None => value.clone(),
-            },
-            (None, Some(nested)) => inside(nested.nesting, &nested.block, value),
-            (None, None) => value.clone(),
-        }
+    block.map_members(object, |_, member, value| match (member, member.inside()) {
+        (Member::Attribute(it), _) if it.computed && !it.optional => Value::null(value.ty()),
+        (_, Some((nesting, block))) => nesting.map_objects(value, |it| as_config(block, it)),
+        (_, None) => value.clone(),
     })
 }

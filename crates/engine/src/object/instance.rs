@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use terrane_addr::{InstanceKey, Mode, ResourceInstance};
 use terrane_config::kind_of;
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, without_errors};
 use terrane_expr::evaluate;
 use terrane_plan::Vertex;
 use terrane_provider::{Block, Provider};
@@ -14,7 +14,7 @@ use terrane_value::{Marks, Path, Type, Value, convert};
 use super::Site;
 use crate::blueprint::{ProviderKey, ResourceNode};
 use crate::eval::{Each, Expansion, Frame, ModuleScope, Rules};
-use crate::run::{Run, checked};
+use crate::run::Run;
 
 pub struct Instance<'i> {
     pub run: &'i Run<'i>,
@@ -60,7 +60,7 @@ impl<'i> Instance<'i> {
             let own = self.run.frames.find(&self.addr.module);
             let mut outwards = std::iter::successors(own, |frame| frame.parent());
             let called = outwards.find(|frame| Some(frame.module) == passed_to);
-            let key = checked(diags, |diags| {
+            let key = without_errors(diags, |diags| {
                 match called.and_then(|frame| Some((frame.parent()?, frame))) {
                     Some((caller, called)) => {
                         evaluate(expr, &self.run.scope(&caller).with_each(&called.each), diags)
@@ -87,7 +87,7 @@ impl<'i> Instance<'i> {
 
     pub fn evaluate(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
         let memo = self.expansion.memo.get_or_init(|| self.node.body.memo());
-        checked(diags, |diags| self.node.body.evaluate_with(memo, &self.scope, diags))
+        without_errors(diags, |diags| self.node.body.evaluate_with(memo, &self.scope, diags))
     }
 
     pub fn check_storable(&self, config: &Value, diags: &mut Diagnostics) -> Result<(), Reported> {
@@ -96,7 +96,7 @@ impl<'i> Instance<'i> {
         }
         let paths = config.marked_paths(Marks::EPHEMERAL);
         let stored = paths.iter().filter(|path| !self.is_write_only(path));
-        checked(diags, |diags| {
+        without_errors(diags, |diags| {
             for path in stored {
                 let detail = format!(
                     "{}{path} is stored in the state, so it cannot take an ephemeral value. Only \

@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 
-use terrane_diag::{Diagnostics, Reported};
+use terrane_diag::{Diagnostics, Reported, without_errors};
 use terrane_value::Value;
 
 use super::Site;
 use crate::blueprint::BoundProvisioner;
 use crate::eval::ModuleScope;
-use crate::run::checked;
 
 impl BoundProvisioner<'_> {
     /// The arguments, and those of the connection.
@@ -17,7 +16,7 @@ impl BoundProvisioner<'_> {
         scope: &ModuleScope,
         diags: &mut Diagnostics,
     ) -> Result<(Value, Option<Value>), Reported> {
-        checked(diags, |diags| {
+        without_errors(diags, |diags| {
             let config = self.body.evaluate(scope, diags);
             (config, self.connection.as_ref().map(|body| body.evaluate(scope, diags)))
         })

@@ -3,11 +3,9 @@
 use std::fmt::Display;
 
 use terrane_config::BoundBody;
-use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Span, without_errors};
 use terrane_provider::{Problem, Reply, Secrets};
 use terrane_value::{PathError, Value};
-
-use crate::run::checked;
 
 /// The subject of a provider call, and the block that describes it.
 #[derive(Clone, Copy)]
@@ -37,7 +35,7 @@ impl<'s> Site<'s> {
     }
 
     pub fn report(&self, problems: Vec<Problem>, diags: &mut Diagnostics) -> Result<(), Reported> {
-        checked(diags, |diags| {
+        without_errors(diags, |diags| {
             diags.extend(problems.into_iter().map(|problem| self.diagnostic(problem)))
         })
     }
@@ -63,7 +61,7 @@ impl<'s> Site<'s> {
         deed: &str,
         diags: &mut Diagnostics,
     ) -> Result<(), Reported> {
-        checked(diags, |diags| {
+        without_errors(diags, |diags| {
             for breach in breaches {
                 self.provider_bug(summary, &format!("{deed}: {breach}"), diags);
             }

@@ -57,10 +57,7 @@ impl Group {
             let group =
                 group.or_insert(Group { position: 0, addr, vertex, provider, objects: Vec::new() });
             for (key, instance) in &stored.instances {
-                let deposed = instance.deposed.iter().map(|(key, object)| (Some(*key), object));
-                for (deposed, stored) in
-                    instance.current.iter().map(|object| (None, object)).chain(deposed)
-                {
+                for (deposed, stored) in instance.objects() {
                     let (addr, stored) = (resource.instance(key.clone()), stored.clone());
                     group.objects.push(Prior {
                         addr,

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use terrane_addr::{InstanceKey, ModuleInstance, ResourceInstance, Target};
 use terrane_config::{ActionEvent, TriggeredAction};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, did_you_mean};
-use terrane_expr::{evaluate, explain};
+use terrane_expr::explain;
 use terrane_plan::{Action, Invocation, PlanMode, Timing, Trigger, Vertex};
 use terrane_syntax::Expr;
 use terrane_value::{Marks, Type, convert};
@@ -17,8 +17,8 @@ use super::Planner;
 use crate::blueprint::ResourceNode;
 use crate::eval::{Expansion, Frame, ModuleScope};
 use crate::object::{Instance, marked_like};
+use crate::run::Run;
 use crate::run::schedule::for_all;
-use crate::run::{Run, checked};
 
 /// An instance of an action that is to run.
 struct Call<'c> {
@@ -263,7 +263,7 @@ fn holds(
     diags: &mut Diagnostics,
 ) -> Result<bool, Reported> {
     let Some(expr) = condition else { return Ok(true) };
-    let value = checked(diags, |diags| evaluate(expr, scope, diags))?;
+    let value = scope.evaluate(expr, diags)?;
     let reason = match convert(&value, &Type::Bool) {
         Err(error) => error.to_string(),
         Ok(value) if !value.is_known() => {

@@ -3,7 +3,6 @@
 use terrane_addr::{Mode, Resource};
 use terrane_config::List;
 use terrane_diag::{Diagnostics, Reported};
-use terrane_expr::evaluate;
 use terrane_plan::{Adoption, Found, Listing, PlanMode, QueryEvent, Vertex};
 use terrane_provider::{ListRequest, Listed, Provider, ResourceSchema};
 use terrane_state::State;
@@ -15,8 +14,8 @@ use super::{Planner, validated, with_planner};
 use crate::blueprint::{Kind, ResourceNode};
 use crate::eval::{ModuleScope, Shape};
 use crate::object::{Instance, marked_like};
+use crate::run::Run;
 use crate::run::schedule::for_all;
-use crate::run::{Run, checked};
 use crate::{Engine, Inputs, PlanOptions};
 
 const DEFAULT_LIMIT: usize = 100;
@@ -96,7 +95,7 @@ fn setting<T>(
     read: impl FnOnce(&Value) -> Option<T>,
 ) -> Result<Option<T>, Reported> {
     let Some(expr) = expr else { return Ok(None) };
-    let value = checked(diags, |diags| evaluate(expr, scope, diags))?;
+    let value = scope.evaluate(expr, diags)?;
     match convert(&value, &ty).ok() {
         Some(value) if value.is_null() || (!value.is_known() && scope.run.is_validating()) => {
             Ok(None)

@@ -257,13 +257,3 @@ fn in_source_order(mut all: Vec<Diagnostic>) -> Vec<Diagnostic> {
     all.sort_by(|a, b| (a.span, &a.address).cmp(&(b.span, &b.address)));
     all
 }
-
-/// Runs a step that returns a partial answer after an error, and fails if it reported one.
-pub fn checked<T>(
-    diags: &mut Diagnostics,
-    step: impl FnOnce(&mut Diagnostics) -> T,
-) -> Result<T, Reported> {
-    let before = diags.error_count();
-    let answer = step(diags);
-    if diags.error_count() > before { Err(Reported) } else { Ok(answer) }
-}

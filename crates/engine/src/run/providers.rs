@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use rustc_hash::{FxHashMap, FxHashSet};
 use terrane_addr::{InstanceKey, ProviderAddr, ProviderConfig, ResourceInstance};
 use terrane_config::{Arguments, BoundBody};
-use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, Span, without_errors};
 use terrane_expr::Constant;
 use terrane_provider::Provider;
 use terrane_value::Value;
@@ -19,8 +19,8 @@ use crate::Supplied;
 use crate::blueprint::ProviderNode;
 use crate::eval::{Expansion, Frame};
 use crate::object::Site;
+use crate::run::Run;
 use crate::run::schedule::for_all;
-use crate::run::{Run, checked};
 
 type Started = Result<Arc<dyn Provider>, Reported>;
 
@@ -191,7 +191,8 @@ impl Run<'_> {
     ) -> Result<Value, Reported> {
         let block = self.blueprint().provider_schema(&addr.provider, diags)?.config();
         if let Some(written) = self.engine.project.config.provider_block(addr) {
-            let body = checked(diags, |diags| Arguments::empty(written.span).bind(&block, diags))?;
+            let body =
+                without_errors(diags, |diags| Arguments::empty(written.span).bind(&block, diags))?;
             return Ok(body.evaluate(&Constant(&self.environment), diags));
         }
         let attributes = block.attributes.iter().filter(|(_, attribute)| attribute.required);

@@ -4,7 +4,7 @@ mod collection;
 mod settings;
 mod signing;
 
-use terrane_sdk::net::{Client, Options, Response, Retry, all_pages};
+use terrane_sdk::net::{Client, Options, Response, Retry};
 use terrane_sdk::prelude::*;
 use terrane_sdk::{Api, Endpoint};
 
@@ -136,19 +136,12 @@ fn named_project(cx: &Cx) -> Option<&str> {
 /// Every page of a listing. An answer without `items` must not pass for proof that a thing is gone.
 pub async fn list(endpoint: Endpoint<'_>) -> Result<Vec<Json>> {
     const NEXT: &str = "next_page_token";
-    all_pages(|token: Option<String>| {
-        let endpoint = token.into_iter().fold(endpoint.clone(), |it, token| it.query(NEXT, token));
-        async move {
-            let mut page = endpoint.get().await?;
-            let token = page[NEXT].as_str().filter(|it| !it.is_empty()).map(str::to_owned);
-            match page.get_mut("items").map(Json::take) {
-                Some(Json::Array(items)) => Ok((items, token)),
-                Some(Json::Null) => Ok((Vec::new(), token)),
-                _ => Err(lacking("items")),
-            }
-        }
-    })
-    .await
+    let items_of = |mut page: Json| match page.get_mut("items").map(Json::take) {
+        Some(Json::Array(items)) => Ok(items),
+        Some(Json::Null) => Ok(Vec::new()),
+        _ => Err(lacking("items")),
+    };
+    endpoint.list_with(&items_of, NEXT, NEXT).await
 }
 
 /// The answer, unless it lacks what identifies it. An empty one must not pass for an object.

@@ -162,7 +162,7 @@ impl Block {
     }
 
     /// Rebuilds an object of this block, one member at a time. Null and unknown objects stay as they are.
-    pub(crate) fn map_members(
+    pub fn map_members(
         &self,
         object: &Value,
         mut change: impl FnMut(&Str, Member, &Value) -> Value,
@@ -268,7 +268,8 @@ impl Nesting {
         matches!(self, Self::Single | Self::Group)
     }
 
-    fn wrap(self, object: Type) -> Type {
+    /// The type of a value of this nesting, given that of its objects.
+    pub fn wrap(self, object: Type) -> Type {
         match self {
             Self::Single | Self::Group => object,
             Self::List => Type::list(object),
@@ -278,11 +279,7 @@ impl Nesting {
     }
 
     /// Rebuilds a value of this nesting, one object at a time.
-    pub(crate) fn map_objects(
-        self,
-        value: &Value,
-        mut change: impl FnMut(&Value) -> Value,
-    ) -> Value {
+    pub fn map_objects(self, value: &Value, mut change: impl FnMut(&Value) -> Value) -> Value {
         if self.is_single() {
             change(value)
         } else {

@@ -1,6 +1,6 @@
 //! Turns a loosely written object into one of a block's exact type.
 
-use terrane_value::{Path, PathError, Step, Type, Value, convert};
+use terrane_value::{PathError, Step, Type, Value, convert};
 
 use crate::{Block, Member, NestedBlock, Nesting};
 
@@ -10,11 +10,11 @@ impl Block {
         if let Some(absent) = retyped_if_absent(object, || self.ty().clone()) {
             return Ok(absent);
         }
-        let fields = object.as_fields().ok_or_else(|| error("an object is required"))?;
+        let fields = object.as_fields().ok_or_else(|| PathError::new("an object is required"))?;
         if let Some(name) = fields.keys().iter().find(|name| self.member(name).is_none()) {
             return Err(match object.marks().is_empty() {
-                true => error(format!("unexpected attribute {name:?}")),
-                false => error("unexpected attribute"),
+                true => PathError::new(format!("unexpected attribute {name:?}")),
+                false => PathError::new("unexpected attribute"),
             });
         }
         let members = self.members().map(|(name, member)| {
@@ -22,7 +22,7 @@ impl Block {
                 (Member::Attribute(attribute), None)
                     if !attribute.optional && !attribute.computed =>
                 {
-                    return Err(error(format!("attribute {name:?} is required")));
+                    return Err(PathError::new(format!("attribute {name:?} is required")));
                 }
                 (_, None) => Ok(member.empty_value()),
                 (Member::Attribute(attribute), Some(value)) => {
@@ -30,7 +30,7 @@ impl Block {
                 }
                 (Member::Block(nested), Some(value)) => nested.coerce(value),
             };
-            Ok((name.clone(), value.map_err(|error| under(Step::Attribute(name.clone()), error))?))
+            Ok((name.clone(), value.map_err(|error| error.under(Step::Attribute(name.clone())))?))
         });
         Ok(Value::object(members.collect::<Result<Vec<_>, _>>()?).with_marks(object.marks()))
     }
@@ -46,15 +46,15 @@ impl NestedBlock {
         }
         let objects = blocks
             .steps()
-            .map(|(step, object)| self.block.coerce(object).map_err(|error| under(step, error)))
+            .map(|(step, object)| self.block.coerce(object).map_err(|error| error.under(step)))
             .collect::<Result<Vec<_>, _>>()?;
         let loose = match (self.nesting, blocks.as_seq(), blocks.as_fields()) {
             (Nesting::Map, _, Some(fields)) => {
                 Value::object(fields.keys().iter().cloned().zip(objects))
             }
-            (Nesting::Map, ..) => return Err(error("a map of objects is required")),
+            (Nesting::Map, ..) => return Err(PathError::new("a map of objects is required")),
             (_, Some(_), _) => Value::tuple(objects),
-            _ => return Err(error("a list of objects is required")),
+            _ => return Err(PathError::new("a list of objects is required")),
         };
         Ok(convert(&loose, &self.ty())?.with_marks(blocks.marks()))
     }
@@ -67,13 +67,4 @@ fn retyped_if_absent(value: &Value, ty: impl FnOnce() -> Type) -> Option<Value> 
         _ => return None,
     };
     Some(retyped.with_marks(value.marks()))
-}
-
-fn error(message: impl Into<String>) -> PathError {
-    PathError { path: Path(Vec::new()), message: message.into() }
-}
-
-fn under(step: Step, mut error: PathError) -> PathError {
-    error.path.0.insert(0, step);
-    error
 }

@@ -6,7 +6,8 @@ use terrane_value::{Data, Value};
 use super::pairing::Pairing;
 use crate::convert::zero;
 use crate::schema::Style;
-use crate::{Access, Field, Schema, Table};
+use crate::table::Presence;
+use crate::{Access, Schema, Table};
 
 /// The object to store after a read.
 pub(crate) fn refreshed(schema: &Schema, found: &Value, prior: &Value) -> Value {
@@ -35,8 +36,8 @@ fn keep_spelling(table: &Table, found: &Value, prior: Option<&Value>) -> Value {
         if let Some(default) = default.filter(|_| old.is_null() && found.is_null()) {
             return default.clone();
         }
-        let takes_zero =
-            old.is_null() && (field.is_computed() || default.is_some() || is_required(field));
+        let takes_zero = old.is_null()
+            && (field.is_computed() || default.is_some() || field.presence == Presence::Required);
         let is_same = |old: &Value, new: &Value| {
             !old.is_null() && !new.is_null() && field.same.as_ref().is_some_and(|it| it(old, new))
         };
@@ -63,10 +64,6 @@ fn keep_spelling(table: &Table, found: &Value, prior: Option<&Value>) -> Value {
         };
         if is_same(old, &settled) { old.clone() } else { settled }
     })
-}
-
-fn is_required(field: &Field) -> bool {
-    field.presence == crate::table::Presence::Required
 }
 
 /// The plan, with what was found in the place of each unknown. The contract allows nothing else,

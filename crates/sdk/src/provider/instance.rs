@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use terrane_provider::contract::drop_unknown_attributes;
 use terrane_provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,
-    PlanRequest, Planned, Problem, Remote, Reply, ResourceKind, Stored,
+    PlanRequest, Planned, Remote, Reply, ResourceKind, Stored,
 };
 use terrane_value::{Str, Value};
 use tokio_util::sync::CancellationToken;
@@ -27,11 +27,6 @@ pub(crate) struct Instance<A: Api> {
     can_defer: AtomicBool,
     stop: CancellationToken,
     locks: Locks,
-}
-
-fn unsupported<T>(kind: ResourceKind, name: &str) -> Reply<T> {
-    let detail = format!("This provider has no {kind} {name:?}.");
-    Reply::failed(Problem::error(format!("Unsupported {kind}"), detail))
 }
 
 fn unmarked(object: &Remote) -> Remote {
@@ -76,7 +71,9 @@ impl<A: Api> Instance<A> {
         (verb, type_name): (&str, &str),
         work: impl FnOnce(&'a H, Arc<Context<A>>) -> F,
     ) -> Reply<T> {
-        let Some(entry) = entries.get(type_name) else { return unsupported(kind, type_name) };
+        let Some(entry) = entries.get(type_name) else {
+            return Reply::unsupported(kind, type_name);
+        };
         let cx = self.context(type_name, entry.schema());
         cx.reply(verb, work(&entry.handler, cx.clone())).await
     }
@@ -142,7 +139,7 @@ impl<A: Api> terrane_provider::Provider for Instance<A> {
     async fn validate_resource(&self, kind: ResourceKind, name: &str, config: &Value) -> Reply<()> {
         match self.types.schema(kind, name) {
             Some(schema) => self.validate(name, schema, config).await,
-            None => unsupported(kind, name),
+            None => Reply::unsupported(kind, name),
         }
     }
 

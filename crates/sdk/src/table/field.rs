@@ -261,13 +261,7 @@ impl Field {
 
 impl Nested {
     pub fn ty(&self) -> Type {
-        let object = self.table.ty().clone();
-        match self.nesting {
-            Nesting::Single | Nesting::Group => object,
-            Nesting::List => Type::list(object),
-            Nesting::Set => Type::set(object),
-            Nesting::Map => Type::map(object),
-        }
+        self.nesting.wrap(self.table.ty().clone())
     }
 
     /// The objects in a value of the field.

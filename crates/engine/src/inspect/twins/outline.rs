@@ -17,19 +17,11 @@ pub fn expectation(instance: &Instance, planned: &Value) -> Option<Value> {
     let mut planned = planned.unmarked_deep();
     if let IgnoreChanges::Paths(ignored) = &instance.node.block.lifecycle.ignore_changes {
         for path in ignored.iter().map(|ignored| &ignored.path.0) {
-            config = replaced(&config, path, Value::null);
-            planned = replaced(&planned, path, Value::unknown);
+            config = config.map_at(path, &|old| Value::null(old.ty()));
+            planned = planned.map_at(path, &|old| Value::unknown(old.ty()));
         }
     }
     config.is_wholly_known().then(|| completed(&planned, Some(&config)))
-}
-
-fn replaced(value: &Value, path: &[Step], make: fn(Type) -> Value) -> Value {
-    let Some((first, rest)) = path.split_first() else { return make(value.ty()) };
-    value.map_children(|step, child| match step == *first {
-        true => replaced(child, rest, make),
-        false => child.clone(),
-    })
 }
 
 fn completed(planned: &Value, config: Option<&Value>) -> Value {

@@ -9,8 +9,9 @@ use terrane_expr::functions::source_of;
 use terrane_provider::{
     Attribute, Block, Member, NestedBlock, Nesting, Problem, Provider, ResourceKind,
 };
-use terrane_value::{Data, Step, Value, json};
+use terrane_value::{Step, Value, json};
 
+use crate::inspect::likeness::is_zero;
 use crate::object::Site;
 
 #[derive(Clone, Copy)]
@@ -48,7 +49,7 @@ impl Subject<'_> {
             let rejected: Vec<_> = errors
                 .filter_map(|problem| problem.path)
                 .filter(|path| self.schema.attribute_at(path).is_some_and(|it| it.optional))
-                .filter(|path| config.at(path).is_some_and(is_zero))
+                .filter(|path| config.at(path).is_some_and(|it| !it.is_null() && is_zero(it)))
                 .collect();
             let reduced =
                 rejected.iter().fold(config.clone(), |config, path| null_at(&config, &path.0));
@@ -103,38 +104,17 @@ fn guess_config(block: &Block, object: &Value) -> Value {
 
 /// Makes null the chosen attributes of a block and of its nested blocks.
 fn nulling(block: &Block, object: &Value, is_chosen: &dyn Fn(&Attribute, &Value) -> bool) -> Value {
-    object.map_children(|step, value| {
-        let Step::Attribute(name) = step else { return value.clone() };
-        match block.member(&name) {
-            Some(Member::Attribute(attribute)) if is_chosen(attribute, value) => {
-                Value::null(value.ty())
-            }
-            Some(Member::Block(nested)) if nested.nesting.is_single() => {
-                nulling(&nested.block, value, is_chosen)
-            }
-            Some(Member::Block(nested)) => {
-                value.map_children(|_, item| nulling(&nested.block, item, is_chosen))
-            }
-            _ => value.clone(),
+    block.map_members(object, |_, member, value| match member {
+        Member::Attribute(attribute) if is_chosen(attribute, value) => Value::null(value.ty()),
+        Member::Attribute(_) => value.clone(),
+        Member::Block(nested) => {
+            nested.nesting.map_objects(value, |it| nulling(&nested.block, it, is_chosen))
         }
     })
 }
 
 fn null_at(value: &Value, path: &[Step]) -> Value {
-    let Some((first, rest)) = path.split_first() else { return Value::null(value.ty()) };
-    value.map_children(
-        |step, child| if step == *first { null_at(child, rest) } else { child.clone() },
-    )
-}
-
-fn is_zero(value: &Value) -> bool {
-    match value.data() {
-        Data::Null(_) | Data::Unknown(_) => false,
-        Data::Bool(truth) => !truth,
-        Data::Number(number) => number.to_i64() == Some(0),
-        Data::String(text) => text.is_empty(),
-        _ => value.children().is_empty(),
-    }
+    value.map_at(path, &|old| Value::null(old.ty()))
 }
 
 fn write_body(out: &mut String, block: &Block, object: &Value) -> Option<()> {

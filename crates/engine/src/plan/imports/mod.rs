@@ -7,7 +7,6 @@ pub mod hcl;
 use terrane_addr::{InstanceKey, ResourceInstance};
 use terrane_config::Import;
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
-use terrane_expr::evaluate;
 use terrane_plan::{Activity, Importing, PlanMode};
 use terrane_provider::{ImportTarget, Remote};
 use terrane_state::Object;
@@ -19,7 +18,6 @@ use super::Planner;
 use super::refresh::{Channel, Reading};
 use crate::eval::{Each, Frame, ModuleScope};
 use crate::object::{Instance, Site, marked_like, store};
-use crate::run::checked;
 
 pub struct PendingImport {
     pub target: Importing,
@@ -199,7 +197,7 @@ fn instances(
     scope: &ModuleScope,
     diags: &mut Diagnostics,
 ) -> Result<Vec<Each>, Reported> {
-    let collection = checked(diags, |diags| evaluate(for_each, scope, diags))?;
+    let collection = scope.evaluate(for_each, diags)?;
     let is_collection = collection.as_seq().is_some() || collection.as_fields().is_some();
     if !is_collection || !collection.is_wholly_known() || !collection.marks().is_empty() {
         let detail = "The for_each of an import must be a collection that is known while planning, and not sensitive.";
@@ -225,7 +223,7 @@ fn plain(
     scope: &ModuleScope,
     diags: &mut Diagnostics,
 ) -> Result<Value, Reported> {
-    let value = checked(diags, |diags| evaluate(expr, scope, diags))?;
+    let value = scope.evaluate(expr, diags)?;
     let reason = match convert(&value, ty) {
         Err(error) => error.to_string(),
         Ok(value) if value.is_null() => "it is null".into(),

@@ -26,7 +26,7 @@ impl Origin {
     /// Puts the instance that is now at `moved` back, as `stored` has it.
     pub fn restore(&self, moved: &ResourceInstance, stored: &State, state: &mut State) {
         if let Some(instance) = stored.instance(moved) {
-            transfer(state, instance.clone(), moved, (&self.addr, &self.provider));
+            transfer(state, instance, moved, (&self.addr, &self.provider));
         }
     }
 }
@@ -114,23 +114,21 @@ fn relocate(
     let changes_type = from.resource.type_name != to.resource.type_name;
     let declared = blueprint.find_resource(&to.config()).filter(|_| changes_type);
     let provider = declared.map_or(&old_provider, |(_, node)| &node.provider);
-    transfer(state, instance, from, (to, provider));
+    transfer(state, &instance, from, (to, provider));
     true
 }
 
 fn transfer(
     state: &mut State,
-    instance: InstanceState,
+    instance: &InstanceState,
     from: &ResourceInstance,
     (to, provider): (&ResourceInstance, &ProviderConfig),
 ) {
     let source = state.resources.get(&from.abs_resource());
     let old_provider = source.map_or(provider, |resource| &resource.provider).clone();
-    let deposed = instance.deposed.into_iter().map(|(key, object)| (Some(key), object));
-    for (deposed, object) in
-        instance.current.into_iter().map(|object| (None, object)).chain(deposed)
-    {
-        for (addr, provider, object) in [(from, &old_provider, None), (to, provider, Some(object))]
+    for (deposed, object) in instance.objects() {
+        for (addr, provider, object) in
+            [(from, &old_provider, None), (to, provider, Some(object.clone()))]
         {
             state.apply(Entry::Put {
                 addr: addr.clone(),
