@@ -12,8 +12,8 @@ mod scope;
 pub use constraint::TypeConstraint;
 pub use environment::{Environment, Phase};
 pub use eval::{
-    MAX_FOR_RESULTS, MAX_TEMPLATE_BYTES, apply_steps, evaluate, evaluate_literal, evaluate_quietly,
-    explain, function_names, is_impure,
+    MAX_FOR_RESULTS, MAX_TEMPLATE_BYTES, evaluate, evaluate_literal, evaluate_quietly, explain,
+    function_names, is_impure,
 };
 pub use function::{Accepts, CallError, Function, Parameter};
 pub use scope::{Bindings, Constant, Scope};

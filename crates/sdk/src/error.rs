@@ -4,7 +4,6 @@ use std::fmt;
 
 use terrane_net::StatusCode;
 use terrane_provider::{Deferral, Problem};
-use terrane_value::Path;
 
 use crate::Table;
 
@@ -30,7 +29,6 @@ struct Fault {
 enum Place {
     Attribute(String),
     ApiField(String),
-    Exact(Path),
     Argument(usize),
 }
 
@@ -55,10 +53,6 @@ impl Error {
     /// `spec.containers[0].image`.
     pub fn at_api_field(self, field: &str) -> Self {
         self.placed(Place::ApiField(field.to_owned()))
-    }
-
-    pub fn at_path(self, path: Path) -> Self {
-        self.placed(Place::Exact(path))
     }
 
     /// Points at an argument of a function, counted from zero.
@@ -118,7 +112,6 @@ impl Error {
             path: match place {
                 Some(Place::Attribute(name)) => Some(crate::access::path_in(table.ty(), &name)),
                 Some(Place::ApiField(field)) => Some(table.locate(&field)),
-                Some(Place::Exact(path)) => Some(path),
                 Some(Place::Argument(_)) | None => None,
             }
             .filter(|path| !path.is_empty()),

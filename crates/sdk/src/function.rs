@@ -8,7 +8,7 @@ use crate::call::context::guarded_now;
 
 type Body = dyn Fn(&[Value]) -> Result<Value> + Send + Sync;
 
-/// A pure function. Its arguments are known and, unless it says otherwise, not null.
+/// A pure function. Its arguments are known and not null.
 #[must_use]
 pub struct Function {
     pub(crate) signature: FunctionSignature,
@@ -44,12 +44,6 @@ impl Function {
 
     pub fn parameter(mut self, name: &str, ty: Type, doc: &str) -> Self {
         self.signature.parameters.push(parameter(name, ty, doc));
-        self
-    }
-
-    pub fn nullable_parameter(mut self, name: &str, ty: Type, doc: &str) -> Self {
-        let parameter = FunctionParameter { allow_null: true, ..parameter(name, ty, doc) };
-        self.signature.parameters.push(parameter);
         self
     }
 

@@ -41,15 +41,6 @@ pub fn evaluate_literal(expr: &Expr, diags: &mut Diagnostics) -> Value {
     Evaluator::new(None).run(&expr.literal_json(), diags)
 }
 
-/// Follows attribute and index steps into a value.
-pub fn apply_steps(value: Value, steps: &[TraversalStep], diags: &mut Diagnostics) -> Value {
-    let mut evaluator = Evaluator::new(None);
-    evaluator.veiled = false;
-    let value = evaluator.steps(value, steps);
-    evaluator.report(diags);
-    value
-}
-
 /// What the references in an expression hold. Marked values are named but never shown.
 pub fn explain(expr: &Expr, scope: &dyn Scope) -> Vec<ValueNote> {
     Evaluator::new(Some(scope)).notes(expr)
