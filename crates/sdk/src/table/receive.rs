@@ -1,6 +1,7 @@
 //! From the API's JSON to an object.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 
 use terrane_provider::Nesting;
 use terrane_value::{Step, Value};
@@ -78,9 +79,7 @@ impl Nested {
                 Value::list(ty, objects.collect::<Result<_>>()?)
             }
             (Nesting::Set, Json::Array(items)) => {
-                let priors = prior.map_or(&[][..], Value::children);
-                let objects = items.iter().map(|item| self.read_element(item, priors, &none));
-                Value::set(ty, objects.collect::<Result<_>>()?)
+                Value::set(ty, self.read_elements(items, prior.map_or(&[], Value::children))?)
             }
             (Nesting::Map, Json::Object(entries)) => {
                 let objects = entries
@@ -94,18 +93,23 @@ impl Nested {
 
     /// An element of a set has no place to find its prior by. Where that matters, it is the one
     /// that agrees on the required fields which the API returns.
-    fn read_element(&self, json: &Json, priors: &[Value], none: &Value) -> Result<Value> {
-        let (fields, fresh) = (self.table.fields(), self.table.from_json(json, none)?);
-        if fields.iter().all(|field| field.link.is_returned && !field.link.kept_if_absent) {
-            return Ok(fresh);
-        }
-        let is_key = |it: &Field| it.link.is_returned && it.presence == super::Presence::Required;
-        let agrees = |prior: &&Value| {
-            fields
-                .iter()
-                .filter(|it| is_key(it))
-                .all(|it| prior.get(&it.name) == fresh.get(&it.name))
+    fn read_elements(&self, items: &[Json], priors: &[Value]) -> Result<Vec<Value>> {
+        let (fields, none) = (self.table.fields(), Value::null(self.table.ty().clone()));
+        let is_key = |it: &&Field| it.link.is_returned && it.presence == super::Presence::Required;
+        let key = |element: &Value| -> Vec<_> {
+            fields.iter().filter(is_key).map(|it| element.get(&it.name).cloned()).collect()
         };
-        priors.iter().find(agrees).map_or(Ok(fresh.clone()), |it| self.table.from_json(json, it))
+        let matters = fields.iter().any(|it| !it.link.is_returned || it.link.kept_if_absent);
+        // Backwards, so that the first of several with one key stays.
+        let priors: HashMap<_, _> =
+            priors.iter().rev().filter(|_| matters).map(|it| (key(it), it)).collect();
+        let read = |json| {
+            let fresh = self.table.from_json(json, &none)?;
+            match matters.then(|| priors.get(&key(&fresh))).flatten() {
+                Some(prior) => self.table.from_json(json, prior),
+                None => Ok(fresh),
+            }
+        };
+        items.iter().map(read).collect()
     }
 }
