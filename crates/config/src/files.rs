@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Read};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use terrane_addr::ModulePath;
 use terrane_diag::{Diagnostics, Reported, Secrecy, Sources};
@@ -83,18 +83,7 @@ impl ModuleLocator for Snapshot {
 
 /// The shortest spelling of a path, found without following links, as `path.module` gives it.
 pub fn clean(path: &Path) -> String {
-    let mut kept = Vec::new();
-    for component in path.components() {
-        match (component, kept.last()) {
-            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
-            (Component::ParentDir, Some(Component::Normal(_))) => drop(kept.pop()),
-            _ => kept.push(component),
-        }
-    }
-    if kept.is_empty() {
-        return ".".into();
-    }
-    PathBuf::from_iter(kept).to_string_lossy().into_owned()
+    terrane_expr::functions::clean_path(&path.to_string_lossy())
 }
 
 /// The name of a configuration file, taken apart.

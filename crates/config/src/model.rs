@@ -80,12 +80,6 @@ impl Module {
         import.to_resource.module.is_root()
             && !self.resources.contains_key(&import.to_resource.resource)
     }
-
-    /// The name that this module gives to a provider.
-    pub fn local_name(&self, provider: &ProviderAddr) -> Str {
-        let declared = self.required_providers.iter().find(|(_, it)| it.addr == *provider);
-        declared.map_or(&provider.name, |(name, _)| name).clone()
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -37,7 +37,7 @@ use std::sync::{Arc, LazyLock};
 use rustc_hash::FxHashMap;
 use terrane_value::{Refinement, Str, Type, Value, convert};
 
-pub use self::path::{from_home, working_folder};
+pub use self::path::{clean as clean_path, from_home, working_folder};
 pub(crate) use self::template::Nesting;
 pub use self::tfvars::source_of;
 use crate::function::{Accepts, Call, Fault, Function, Outcome, Parameter};

@@ -21,7 +21,7 @@ fn basename(path: &str) -> &str {
 }
 
 /// The shortest path to the same place, if no part of it is a link.
-pub(super) fn clean(path: &str) -> String {
+pub fn clean(path: &str) -> String {
     let rooted = path.starts_with('/');
     let mut names = Vec::new();
     for name in path.split('/') {

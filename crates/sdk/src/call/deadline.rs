@@ -28,23 +28,13 @@ pub enum Progress<T> {
 pub struct Deadline {
     end: Instant,
     limit: Duration,
-    longest_pause: Duration,
     stop: CancellationToken,
 }
 
 impl Deadline {
     pub(crate) fn new(limit: Duration, stop: CancellationToken) -> Self {
         let end = Instant::now() + limit.min(LONGEST_LIMIT);
-        Self { end, limit, longest_pause: LONGEST_PAUSE, stop }
-    }
-
-    /// The same deadline, with another longest pause between looks.
-    pub fn every(&self, longest_pause: Duration) -> Self {
-        Self { longest_pause, ..self.clone() }
-    }
-
-    pub fn remaining(&self) -> Duration {
-        self.end.saturating_duration_since(Instant::now())
+        Self { end, limit, stop }
     }
 
     /// Fails if time runs out or the user interrupts.
@@ -58,7 +48,7 @@ impl Deadline {
     where
         F: Future<Output = Result<Progress<T>>>,
     {
-        let (mut pause, mut last) = (FIRST_PAUSE.min(self.longest_pause), String::new());
+        let (mut pause, mut last) = (FIRST_PAUSE, String::new());
         let ended = loop {
             last = match self.bound(look()).await {
                 Ok(Ok(Progress::Done(done))) => return Ok(done),
@@ -70,7 +60,7 @@ impl Deadline {
             if let Err(ended) = self.sleep(pause).await {
                 break ended;
             }
-            pause = (pause * 2).min(self.longest_pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
         };
         let last = if last.is_empty() { last } else { format!(" Last seen: {last}") };
         let ended = ended.to_string();
@@ -94,7 +84,7 @@ impl Deadline {
                 }
                 outcome => return outcome,
             }
-            pause = (pause * 2).min(self.longest_pause);
+            pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
 

@@ -1,6 +1,7 @@
 //! The SDK, through its public interface.
 
 mod failures;
+mod leases;
 mod legacy;
 mod mapping;
 mod planning;
