@@ -164,15 +164,25 @@ impl Scope for ModuleScope<'_> {
         };
         let provider =
             self.run.function_provider(&addr).map_err(|error| diags.fail(error.at(span)))?;
-        let name = name.to_owned();
+        let (name, is_final) = (name.to_owned(), matches!(self.run.phase, Phase::Apply { .. }));
         Ok(Arc::new(Function::external(
             signature.parameters.iter().map(parameter).collect(),
             signature.variadic.as_ref().map(parameter),
             signature.returns.clone(),
             move |arguments| {
-                let result = provider.call_function(&name, arguments);
-                result
-                    .map_err(|error| CallError { argument: error.argument, message: error.message })
+                let result = provider.call_function(&name, arguments).map_err(|error| {
+                    CallError { argument: error.argument, message: error.message }
+                })?;
+                // It could never become known, and an output that held it would be dropped.
+                if is_final
+                    && !result.is_wholly_known()
+                    && arguments.iter().all(Value::is_wholly_known)
+                {
+                    let message =
+                        "the provider returned an unknown value, which is a bug in it".into();
+                    return Err(CallError { argument: None, message });
+                }
+                Ok(result)
             },
         )))
     }

@@ -268,7 +268,11 @@ impl Planner<'_> {
                 diags,
             ));
         }
-        let value = contract::normalize_legacy(&schema.block, &remote.value.unknown_as_null());
+        if !remote.value.is_wholly_known() {
+            let deed = "upgraded the stored object to one with unknown values";
+            return Err(site.provider_bug("Provider produced invalid object", deed, diags));
+        }
+        let value = contract::normalize_legacy(&schema.block, &remote.value);
         let value = schema
             .block
             .without_write_only(&value)
