@@ -21,6 +21,13 @@ struct File {
     terraform_version: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     backend: Option<Record>,
+    /// Of `backend`, where one wrong letter could name another state. The peers ignore it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    terrane_checksum: Option<u32>,
+}
+
+fn checksum(backend: &Option<Record>) -> u32 {
+    crc32fast::hash(&serde_json::to_vec(backend).expect("a record is plain data"))
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -57,6 +64,9 @@ impl Record {
     pub fn read() -> Result<Option<Self>, Diagnostic> {
         let Some(bytes) = super::read_if_exists(&path())? else { return Ok(None) };
         let file: File = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
+        if file.terrane_checksum.is_some_and(|written| written != checksum(&file.backend)) {
+            return Err(damaged());
+        }
         Ok(file.backend.filter(|record| !record.kind.is_empty()))
     }
 
@@ -64,7 +74,9 @@ impl Record {
         if backend.is_none() && !path().exists() {
             return Ok(());
         }
-        let file = File { version: 3, terraform_version: dialect.version().into(), backend };
+        let (terraform_version, terrane_checksum) =
+            (dialect.version().into(), Some(checksum(&backend)));
+        let file = File { version: 3, terraform_version, backend, terrane_checksum };
         let text = serde_json::to_string_pretty(&file).expect("a record is plain data");
         super::write_data_file(&path(), &text)
     }
