@@ -48,12 +48,33 @@ pub(crate) fn staging_for(path: &Path) -> io::Result<TempDir> {
 
 /// Moves a folder or a link to `path`, in place of whatever is there.
 pub(crate) fn put(staged: &Path, path: &Path) -> io::Result<()> {
-    if fs::rename(staged, path).is_ok() {
-        return Ok(());
+    /// Other runs may be putting theirs at the same place.
+    const ATTEMPTS: usize = 16;
+    let mut outcome = fs::rename(staged, path);
+    for _ in 0..ATTEMPTS {
+        if outcome.is_ok() || staged.symlink_metadata().is_err() {
+            break;
+        }
+        // A run that was killed while it removed a folder in place would leave a part that looks whole.
+        let bin = staging_for(path)?;
+        match fs::rename(path, bin.path().join("old")) {
+            // A container cannot move a folder of its image.
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => remove(path)?,
+            _ => {}
+        }
+        outcome = fs::rename(staged, path);
     }
-    // Given a link, this removes the link and leaves what it points to.
-    fs::remove_dir_all(path)?;
-    fs::rename(staged, path)
+    outcome
+}
+
+/// Removes a folder that is where a cache has a file, since a rename cannot replace it.
+pub(crate) fn make_way(path: &Path) -> io::Result<()> {
+    if path.is_dir() { remove(path) } else { Ok(()) }
+}
+
+/// Given a link, this removes the link and leaves what it points to.
+pub(crate) fn remove(path: &Path) -> io::Result<()> {
+    if path.symlink_metadata()?.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
 }
 
 pub(crate) fn link(target: &Path, path: &Path) -> io::Result<()> {

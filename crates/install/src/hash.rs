@@ -10,7 +10,7 @@ use std::time::{Duration, SystemTime};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use sha2::{Digest, Sha256};
 
-use crate::files;
+use crate::{entry, files};
 
 /// A file that changed this recently could change again within the same tick of a coarse clock.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -46,7 +46,11 @@ pub(crate) fn parse_sha256(text: &str) -> Option<String> {
 }
 
 pub(crate) fn digest_file<D: Digest>(path: &Path) -> io::Result<String> {
-    let mut reader = BufReader::with_capacity(1 << 18, File::open(path)?);
+    digest::<D>(File::open(path)?)
+}
+
+fn digest<D: Digest>(file: File) -> io::Result<String> {
+    let mut reader = BufReader::with_capacity(1 << 18, file);
     let mut hasher = D::new();
     while let chunk @ [_, ..] = reader.fill_buf()? {
         hasher.update(chunk);
@@ -54,6 +58,19 @@ pub(crate) fn digest_file<D: Digest>(path: &Path) -> io::Result<String> {
         reader.consume(length);
     }
     Ok(hex::encode(hasher.finalize()))
+}
+
+/// Differs once a file has been written to, replaced or linked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Stamp(Identity, String);
+
+/// The device, the inode, the size, and the time of modification.
+type Identity = (u64, u64, u64, i64, i64);
+
+impl Stamp {
+    pub fn of(file: &Metadata) -> Self {
+        Self(identity(file), change_time(file))
+    }
 }
 
 /// Hashes files, and remembers the results for as long as the files are untouched.
@@ -85,11 +102,13 @@ impl Hashes {
     }
 
     fn of_file_at(&self, path: &Path, now: SystemTime) -> io::Result<String> {
-        let file = fs::metadata(path)?;
+        // The path could lead to another file by the time that it is read.
+        let opened = File::open(path)?;
+        let file = opened.metadata()?;
         if let Some(sha256) = self.recall(&file) {
             return Ok(sha256);
         }
-        let sha256 = digest_file::<Sha256>(path)?;
+        let sha256 = digest::<Sha256>(opened)?;
         let changed = SystemTime::UNIX_EPOCH + Duration::from_secs(file.ctime().unsigned_abs());
         if is_sealed(&file, &sha256) || changed + SETTLING_TIME < now {
             self.remember(&file, &sha256);
@@ -116,7 +135,7 @@ impl Hashes {
     /// a link, as projects do with the store's files; then an unbroken seal shows that nothing was
     /// written.
     fn recall(&self, file: &Metadata) -> Option<String> {
-        let memo = fs::read_to_string(self.memo_path(file)?).ok()?;
+        let memo = entry::read(&self.memo_path(file)?)?;
         let [changed, links, sha256] = memo.split(' ').collect::<Vec<_>>()[..] else { return None };
         let sha256 = parse_sha256(sha256)?;
         if changed == change_time(file) {
@@ -128,17 +147,18 @@ impl Hashes {
 
     fn remember(&self, file: &Metadata, sha256: &str) {
         if let Some(path) = self.memo_path(file) {
-            let memo = format!("{} {} {sha256}", change_time(file), file.nlink());
-            // Without a cache the hash is only computed again.
-            let _ = files::write(&path, memo.as_bytes());
+            entry::write(&path, &format!("{} {} {sha256}", change_time(file), file.nlink()));
         }
     }
 
     fn memo_path(&self, file: &Metadata) -> Option<PathBuf> {
-        let identity = (file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec());
         let folder = self.folder.as_ref().filter(|_| file.len() >= WORTH_REMEMBERING)?;
-        Some(folder.join(sha256(format!("{identity:?}"))))
+        Some(folder.join(sha256(format!("{:?}", identity(file)))))
     }
+}
+
+fn identity(file: &Metadata) -> Identity {
+    (file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec())
 }
 
 fn change_time(file: &Metadata) -> String {

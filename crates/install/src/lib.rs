@@ -4,6 +4,7 @@
 
 mod archive;
 mod cli_config;
+mod entry;
 mod error;
 mod events;
 mod files;
@@ -16,7 +17,9 @@ mod oci;
 mod platform;
 mod project;
 mod providers;
+mod prune;
 mod store;
+mod verified;
 
 pub use cli_config::{CliConfig, Running};
 pub use events::{Event, News, Observer, Transfer, Trust};
@@ -26,3 +29,5 @@ pub use modules::{ModuleInstaller, ModuleLock, ModuleOptions, Modules};
 pub use platform::{Platform, platform};
 pub use project::{Package, Project, Requirements};
 pub use providers::{InitOptions, LockChange, LockOptions, LockSource};
+pub use prune::{Pruned, prune};
+pub use verified::Verified;

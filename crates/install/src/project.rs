@@ -10,7 +10,7 @@ use terrane_syntax::Dialect;
 use crate::files::names_in;
 use crate::hash::Hashes;
 use crate::providers::Build;
-use crate::{CliConfig, LockFile, platform};
+use crate::{CliConfig, LockFile, Verified, platform};
 
 /// What the configuration needs, and with no constraints what only the state needs. The built-in
 /// provider may be among them.
@@ -28,13 +28,12 @@ pub struct Project {
     pub cache_dir: Option<PathBuf>,
 }
 
-/// A provider that is ready to start. A development override has no version and no hash.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// A provider that is ready to start. A development override has no version, and is not verified.
+#[derive(Clone, Debug)]
 pub struct Package {
     pub executable: PathBuf,
     pub version: Option<Version>,
-    /// The `h1:` hash of its files, which the lock file accepts.
-    pub hash: Option<String>,
+    pub verified: Option<Verified>,
 }
 
 impl Project {
@@ -72,7 +71,7 @@ impl Project {
     ) -> Result<Package, (Fault, String)> {
         if let Some(folder) = self.cli.dev_overrides.get(addr) {
             let executable = executable(folder, addr).map_err(|why| (Fault::Override, why))?;
-            return Ok(Package { executable, version: None, hash: None });
+            return Ok(Package { executable, version: None, verified: None });
         }
         let locked =
             lock.providers.get(addr).ok_or((Fault::Unlocked, "no version is selected".into()))?;
@@ -91,19 +90,16 @@ impl Project {
                 format!("{version} is not in {}", self.data_dir.display()),
             ));
         }
-        let hash = self
-            .hashes()
-            .of_folder(&folder)
-            .map_err(|error| (Fault::Missing, format!("cannot be read: {error}")))?
-            .h1();
-        if !locked.accepts(&hash) {
+        let verified = Verified::read(folder.clone(), self.hashes())
+            .map_err(|error| (Fault::Missing, format!("cannot be read: {error}")))?;
+        if !locked.accepts(&verified.hash) {
             return Err((
                 Fault::Missing,
                 format!("the installed {version} matches no hash in the lock file"),
             ));
         }
         let executable = executable(&folder, addr).map_err(|why| (Fault::Missing, why))?;
-        Ok(Package { executable, version: Some(version.clone()), hash: Some(hash) })
+        Ok(Package { executable, version: Some(version.clone()), verified: Some(verified) })
     }
 
     pub(crate) fn installed_dir(&self, build: &Build) -> PathBuf {

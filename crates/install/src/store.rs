@@ -7,6 +7,7 @@
 //! | `notes/KEY` | What an address or a zip file turned out to hold |
 //! | `locks/KEY` | Held while a package is fetched, so that other runs wait for it |
 //! | `tmp` | Unfinished work, which arrives in the other folders by one rename |
+//! | `in-use` | A file that each run locks for sharing, and pruning for itself |
 //!
 //! Content is checked against its name at each use. Projects never point into the store, so it
 //! can be deleted between runs.
@@ -23,9 +24,13 @@ use serde::de::DeserializeOwned;
 use sha2::Sha256;
 use tempfile::{NamedTempFile, TempDir};
 
+use crate::entry;
 use crate::files::{self, blocking};
 use crate::hash::{self, Hashes, Listing};
+use crate::prune::children;
 
+pub(crate) const FOLDER: &str = "store-v1";
+const IN_USE: &str = "in-use";
 /// A file of this size is shared with projects by a hard link. Smaller ones are copied, which puts
 /// them out of reach of any edit.
 const WORTH_SHARING: u64 = 32 << 20;
@@ -37,19 +42,27 @@ pub(crate) struct Store {
     root: PathBuf,
     pub hashes: Hashes,
     _private: Option<Arc<TempDir>>,
+    _in_use: Option<Arc<File>>,
 }
 
 impl Store {
     /// Without a cache folder that can be written, the store lasts for one run, in `spare`.
     pub fn open(cache_dir: Option<&Path>, spare: &Path) -> io::Result<Self> {
         let hashes = Hashes::new(cache_dir);
-        let shared = cache_dir.map(|cache| cache.join("store-v1"));
+        let shared = cache_dir.map(|cache| cache.join(FOLDER));
         if let Some(root) = shared.filter(|root| prepare(root).is_ok()) {
-            return Ok(Self { root, hashes, _private: None });
+            // Where this fails, so does pruning.
+            let in_use = File::create(root.join(IN_USE)).ok().filter(|it| it.lock_shared().is_ok());
+            return Ok(Self { root, hashes, _private: None, _in_use: in_use.map(Arc::new) });
         }
         let private = files::staging_for(&spare.join("store"))?;
         let root = private.path().to_owned();
-        prepare(&root).map(|()| Self { root, hashes, _private: Some(private.into()) })
+        prepare(&root).map(|()| Self {
+            root,
+            hashes,
+            _private: Some(private.into()),
+            _in_use: None,
+        })
     }
 
     pub fn temp_file(&self) -> io::Result<NamedTempFile> {
@@ -67,13 +80,12 @@ impl Store {
     }
 
     pub fn recall<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
-        serde_json::from_slice(&fs::read(self.note_path(key)).ok()?).ok()
+        serde_json::from_str(&entry::read(&self.note_path(key))?).ok()
     }
 
-    /// A note that cannot be written only costs a download.
     pub fn remember(&self, key: &str, note: &impl Serialize) {
-        if let Ok(text) = serde_json::to_vec(note) {
-            let _ = files::write(&self.note_path(key), &text);
+        if let Ok(text) = serde_json::to_string(note) {
+            entry::write(&self.note_path(key), &text);
         }
     }
 
@@ -86,6 +98,7 @@ impl Store {
     pub fn add_archive(&self, file: NamedTempFile) -> io::Result<String> {
         let sha256 = hash::digest_file::<Sha256>(file.path())?;
         let path = self.archive_path(&sha256);
+        files::make_way(&path)?;
         file.persist(&path)?;
         self.hashes.seal(&path, &sha256).map(|()| sha256)
     }
@@ -156,16 +169,29 @@ pub(crate) struct StoredProvider {
     pub files: Listing,
 }
 
+/// Waits until no run uses the store, and keeps new ones waiting while the file is open.
+pub(crate) fn lock_out_users(root: &Path) -> io::Result<File> {
+    let file = File::create(root.join(IN_USE))?;
+    file.lock().map(|()| file)
+}
+
+/// Everything that can be removed by itself.
+pub(crate) fn entries(root: &Path) -> Vec<PathBuf> {
+    let below = |folders: Vec<PathBuf>| folders.iter().flat_map(|it| children(it)).collect();
+    let shelves = below(below(below(vec![root.join("providers")])));
+    below([shelves, ["archives", "notes", "locks", "tmp"].map(|it| root.join(it)).into()].concat())
+}
+
 fn prepare(root: &Path) -> io::Result<()> {
     // Private modules are kept here.
-    for name in ["tmp", "locks", "archives"] {
+    for name in ["tmp", "locks", "archives", "providers"] {
         terrane_os::file::create_private_folder(&root.join(name))?;
     }
     for entry in root.join("tmp").read_dir()?.flatten() {
         let age = entry.metadata().ok().and_then(|it| it.modified().ok()?.elapsed().ok());
         if age.is_some_and(|age| age > ABANDONED_AFTER) {
             // Another run may be removing it too.
-            let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
+            let _ = files::remove(&entry.path());
         }
     }
     tempfile::tempfile_in(root.join("tmp")).map(drop)

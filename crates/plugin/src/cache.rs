@@ -92,6 +92,9 @@ impl Entry {
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(&crc32fast::hash(&record).to_be_bytes())?;
         file.write_all(&record)?;
+        if path.is_dir() {
+            fs::remove_dir_all(&path)?;
+        }
         file.persist(path)?;
         Ok(())
     }

@@ -262,6 +262,12 @@ impl Provider for Client {
                 meta: self.meta(meta)?,
                 identity: encode_identity(planned.identity.as_ref(), &schema)?,
             };
+            if let Err(error) = self.process.check_alive(wire::APPLY) {
+                // An error with no object says that nothing happened; one with no answer leaves that in doubt.
+                let object = Remote::new(Value::null(schema.block.ty().clone()));
+                let value = Some(Applied { object, legacy: false });
+                return Ok(Reply { value, problems: vec![error.into()] });
+            }
             let it: wire::ApplyResponse = self.process.call(wire::APPLY, &request).await?;
             // The object may exist now, so nothing else that is wrong with the response may cost us its value.
             let mut problems = problems(it.diagnostics);

@@ -11,8 +11,9 @@ use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, Uri, header, r
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode, percent_encode};
 use prost::Message;
 use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::task::AbortHandle;
 
-/// The largest reply. The largest known, a schema, has 7 MB.
+/// The largest reply, be it one message or many. The largest known, a schema, has 7 MB.
 const REPLY_LIMIT: usize = 256 << 20;
 /// Wide enough that a plugin never waits for leave to go on sending.
 const WINDOW: u32 = 16 << 20;
@@ -41,7 +42,10 @@ pub enum CallError {
 }
 
 #[derive(Clone)]
-pub struct Channel(SendRequest<Bytes>);
+pub struct Channel {
+    sender: SendRequest<Bytes>,
+    connection: AbortHandle,
+}
 
 impl Channel {
     /// The current runtime does the connection's I/O. Calls can be awaited anywhere.
@@ -55,8 +59,12 @@ impl Channel {
             .max_frame_size(FRAME)
             .enable_push(false);
         let (sender, connection) = builder.handshake(stream).await?;
-        tokio::spawn(connection);
-        Ok(Self(sender))
+        Ok(Self { sender, connection: tokio::spawn(connection).abort_handle() })
+    }
+
+    /// Fails the calls that still wait, and all later ones.
+    pub fn close(&self) {
+        self.connection.abort();
     }
 
     /// Sends one message and returns the one that answers it, undecoded.
@@ -86,14 +94,20 @@ impl Channel {
         if head.headers.contains_key(STATUS) {
             return check_status(&head.headers);
         }
-        let mut pending = BytesMut::new();
+        let (mut pending, mut total) = (BytesMut::new(), 0);
         while let Some(chunk) = next_chunk(&mut body).await? {
+            total += chunk.len();
+            if total > REPLY_LIMIT {
+                return Err(CallError::TooLarge);
+            }
             pending.put(chunk);
             while let Some(message) = take_message(&mut pending)? {
                 if receive(message)?.is_break() {
                     return Ok(());
                 }
             }
+            // A sender that is quicker than we are would keep the rest of this thread from ever running.
+            tokio::task::yield_now().await;
         }
         check_status(&body.trailers().await?.unwrap_or_default())?;
         match pending.is_empty() {
@@ -116,7 +130,7 @@ impl Channel {
     ) -> Result<(response::Parts, RecvStream), CallError> {
         let frame = frame(message)?;
         let (response, mut body) =
-            self.0.clone().ready().await?.send_request(request(path), false)?;
+            self.sender.clone().ready().await?.send_request(request(path), false)?;
         // A server may answer and close the stream before it has read the request. The response then says why.
         body.send_data(frame, true).ok();
         Ok(response.await?.into_parts())
@@ -171,10 +185,10 @@ pub fn frame(message: &impl Message) -> Result<Bytes, CallError> {
 pub async fn whole_body(body: &mut RecvStream) -> Result<BytesMut, CallError> {
     let mut whole = BytesMut::new();
     while let Some(chunk) = next_chunk(body).await? {
-        if whole.len() + chunk.len() > REPLY_LIMIT {
-            return Err(CallError::TooLarge);
-        }
         whole.put(chunk);
+        if declared_length(&whole)?.is_some_and(|length| whole.len() > PREFIX + length) {
+            return Err(not_one_message());
+        }
     }
     Ok(whole)
 }
@@ -182,8 +196,12 @@ pub async fn whole_body(body: &mut RecvStream) -> Result<BytesMut, CallError> {
 pub fn only_message(mut body: BytesMut) -> Result<Bytes, CallError> {
     match (body.try_get_u8(), body.try_get_u32()) {
         (Ok(0), Ok(length)) if length as usize == body.len() => Ok(body.freeze()),
-        _ => Err(CallError::Malformed("it is not one plain message".into())),
+        _ => Err(not_one_message()),
     }
+}
+
+fn not_one_message() -> CallError {
+    CallError::Malformed("it is not one plain message".into())
 }
 
 fn request(path: &'static str) -> Request<()> {
@@ -200,12 +218,17 @@ fn request(path: &'static str) -> Request<()> {
 
 /// The first message of a stream's bytes, once all of it has arrived.
 fn take_message(pending: &mut BytesMut) -> Result<Option<Bytes>, CallError> {
-    let Some(mut prefix) = pending.get(..PREFIX) else { return Ok(None) };
+    let length = declared_length(pending)?.filter(|length| pending.len() >= PREFIX + length);
+    Ok(length.map(|length| pending.split_to(PREFIX + length).freeze().slice(PREFIX..)))
+}
+
+/// The length of the first message, once its prefix has arrived.
+fn declared_length(bytes: &[u8]) -> Result<Option<usize>, CallError> {
+    let Some(mut prefix) = bytes.get(..PREFIX) else { return Ok(None) };
     match (prefix.get_u8(), prefix.get_u32() as usize) {
         (1.., _) => Err(CallError::Malformed("it is compressed".into())),
         (_, length) if length > REPLY_LIMIT => Err(CallError::TooLarge),
-        (_, length) if pending.len() < PREFIX + length => Ok(None),
-        (_, length) => Ok(Some(pending.split_to(PREFIX + length).freeze().slice(PREFIX..))),
+        (_, length) => Ok(Some(length)),
     }
 }
 

@@ -20,6 +20,8 @@ pub const CLIENT_CERTIFICATE: &str = "PLUGIN_CLIENT_CERT";
 pub const PROTOCOL_VERSIONS: &str = "PLUGIN_PROTOCOL_VERSIONS";
 pub const SOCKET_DIR: &str = "PLUGIN_UNIX_SOCKET_DIR";
 
+const QUOTED_CHARACTERS: usize = 200;
+
 #[derive(Debug, PartialEq)]
 pub struct Handshake {
     pub protocol: Protocol,
@@ -40,9 +42,8 @@ impl Handshake {
     pub fn parse(line: &str, wants_tls: bool) -> Result<Self, AnyError> {
         let fields: Vec<_> = line.trim().split('|').collect();
         let ["1", version, network, address, rest @ ..] = fields.as_slice() else {
-            return Err(
-                format!("its first line is not a plugin's handshake: {:?}", line.trim()).into()
-            );
+            let start: String = line.trim().chars().take(QUOTED_CHARACTERS).collect();
+            return Err(format!("its first line is not a plugin's handshake: {start:?}").into());
         };
         let plain = Self { is_ours: true, ..Self::given(version, network, address)? };
         let certificate = match rest {

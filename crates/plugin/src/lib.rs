@@ -7,6 +7,7 @@ mod grpc;
 mod handshake;
 mod logs;
 mod output;
+mod oversight;
 mod plugin;
 mod process;
 mod schema;
@@ -21,5 +22,6 @@ mod wire;
 
 pub use error::PluginError;
 pub use logs::LOG_TARGET;
+pub use oversight::Oversight;
 pub use plugin::{Package, Plugin, Program};
 pub use server::Server;

@@ -14,7 +14,7 @@ use crate::client::Client;
 use crate::process::{Failure, Process, START_LIMIT};
 use crate::schema::RawSchema;
 use crate::verdicts::Verdicts;
-use crate::{PluginError, wire};
+use crate::{Oversight, PluginError, wire};
 
 #[derive(Clone, Debug)]
 pub struct Package {
@@ -40,6 +40,7 @@ pub enum Program {
 pub struct Plugin {
     package: Package,
     cache_dir: Option<PathBuf>,
+    oversight: Oversight,
     schema: OnceCell<Result<Arc<ProviderSchema>, PluginError>>,
     verdicts: Arc<Verdicts>,
     /// Oldest first.
@@ -54,10 +55,19 @@ struct Spare {
 impl Plugin {
     /// Starts nothing.
     pub fn new(package: Package, cache_dir: Option<PathBuf>) -> Arc<Self> {
+        Self::overseen(package, cache_dir, Oversight::default())
+    }
+
+    pub fn overseen(
+        package: Package,
+        cache_dir: Option<PathBuf>,
+        oversight: Oversight,
+    ) -> Arc<Self> {
         let verdicts = Verdicts::new(cache_dir.as_deref(), package.content_hash.as_deref()).into();
         Arc::new(Self {
             package,
             cache_dir,
+            oversight,
             schema: OnceCell::new(),
             verdicts,
             spares: Mutex::default(),
@@ -114,10 +124,13 @@ impl Plugin {
     }
 
     fn launch(&self) -> Spare {
-        Spare { process: Process::launch(&self.package, START_LIMIT), gave_schema: false }
+        let process = Process::launch(&self.package, self.oversight.clone(), START_LIMIT);
+        Spare { process, gave_schema: false }
     }
 
     fn take_spare(&self) -> Spare {
+        // One may have been killed while a plan waited for approval.
+        self.spares.lock().retain(|spare| !spare.process.has_died());
         let spare = self.spares.lock().pop_front();
         spare.unwrap_or_else(|| self.launch())
     }

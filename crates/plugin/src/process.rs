@@ -6,6 +6,7 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 use std::process::{Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{env, thread};
@@ -15,8 +16,8 @@ use prost::Message;
 use tokio::io::BufReader;
 use tokio::process::{Child, ChildStdout};
 use tokio::runtime::{self, Handle};
-use tokio::sync::{SetOnce, oneshot};
-use tokio::time::timeout;
+use tokio::sync::{OnceCell, SetOnce, oneshot};
+use tokio::time::{sleep, timeout};
 
 use crate::error::AnyError;
 use crate::grpc::{CallError, Channel};
@@ -26,11 +27,14 @@ use crate::output::{Tail, read_line};
 use crate::socket_dir::{SocketDir, short_temp_dir};
 use crate::tls;
 use crate::wire::{Method, Protocol};
-use crate::{Package, PluginError, Program};
+use crate::{Oversight, Package, PluginError, Program};
 
 pub const START_LIMIT: Duration = Duration::from_secs(60);
 /// How long a plugin that has closed its connection or its output is given to exit, so that we can say how it ended.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+/// How many errors quote a plugin's last output. A crash can fail thousands of objects, and callers drop some errors.
+const QUOTATIONS: usize = 20;
+const NO_HANDSHAKE: &str = "it ended before its handshake";
 
 /// Dropping it kills the plugin, without waiting.
 pub struct Process {
@@ -46,6 +50,12 @@ struct Shared {
     /// Set once the plugin's output has been read too.
     exit: SetOnce<ExitStatus>,
     output: Tail,
+    oversight: Oversight,
+    /// It has outlasted our patience once, so no other call waits for it.
+    is_given_up: AtomicBool,
+    /// Set once it has had time to exit after it closed its connection.
+    had_last_words: OnceCell<()>,
+    times_quoted: AtomicUsize,
 }
 
 /// The connection to a plugin that has started.
@@ -71,13 +81,17 @@ impl From<Failure> for PluginError {
 
 impl Process {
     /// Returns at once. A failure to start is the answer to every call.
-    pub fn launch(package: &Package, start_limit: Duration) -> Self {
+    pub fn launch(package: &Package, oversight: Oversight, start_limit: Duration) -> Self {
         let shared = Arc::new(Shared {
             name: package.name.clone(),
             socket_dir: SocketDir::create(),
             link: SetOnce::new(),
             exit: SetOnce::new(),
             output: Tail::default(),
+            oversight,
+            is_given_up: AtomicBool::new(false),
+            had_last_words: OnceCell::new(),
+            times_quoted: AtomicUsize::new(0),
         });
         let (alive, dropped) = oneshot::channel();
         let (keeper, program) = (shared.clone(), package.program.clone());
@@ -93,6 +107,19 @@ impl Process {
 
     pub fn name(&self) -> &str {
         &self.shared.name
+    }
+
+    /// Whether it started, and has ended since.
+    pub fn has_died(&self) -> bool {
+        self.shared.exit.initialized() && matches!(self.shared.link.get(), Some(Ok(_)))
+    }
+
+    /// Fails if a call is sure not to reach the plugin.
+    pub fn check_alive(&self, method: Method) -> Result<(), PluginError> {
+        match self.has_died() {
+            true => Err(self.shared.lost(method, "it is not running")),
+            false => Ok(()),
+        }
     }
 
     /// Waits until the plugin has started.
@@ -125,7 +152,8 @@ impl Process {
                 .map(&mut receive)
                 .map_err(|error| CallError::Malformed(error.to_string()))
         };
-        let outcome = link.channel.stream(method.path(link.protocol), request, decode).await;
+        let call = link.channel.stream(method.path(link.protocol), request, decode);
+        let outcome = self.shared.answer(method, call).await?;
         Ok(self.shared.explain(link, method, outcome).await?)
     }
 
@@ -174,6 +202,11 @@ impl Shared {
                 return drop(dropped.await);
             }
         };
+        if self.oversight.is_intact.as_ref().is_some_and(|is_intact| !is_intact()) {
+            let cause = "its files have changed since this run checked them against the lock file. \
+                         Run \"terrane init\"";
+            return self.settle(Err(cause.into()));
+        }
         let mut child = match self.spawn(executable) {
             Ok(child) => child,
             Err(error) => {
@@ -186,7 +219,7 @@ impl Shared {
         };
         let stdout = BufReader::new(child.stdout.take().expect("it is piped"));
         let serve = async {
-            tokio::join!(self.watch(&mut child), self.start(stdout, start_limit));
+            tokio::join!(self.watch(&mut child), self.start(stdout, start_limit), self.hang_up());
             // Calls that find the plugin dead still need this runtime.
             std::future::pending::<()>().await;
         };
@@ -231,12 +264,28 @@ impl Shared {
             // A process that the plugin started may keep the stream open.
             timeout(LAST_WORDS / 2, reading).await.ok();
             self.exit.set(status).ok();
+            log::debug!("{} has ended ({status})", self.name);
         }
+    }
+
+    /// Ends once the plugin has, and all that it sent has been read. The end of its output and of its connection
+    /// would not tell us: a process that it started may hold them open.
+    async fn gone(&self) {
+        self.exit.wait().await;
+        sleep(LAST_WORDS).await;
+    }
+
+    async fn hang_up(&self) {
+        self.gone().await;
+        self.link.wait().await.iter().for_each(|link| link.channel.close());
     }
 
     async fn start(&self, mut stdout: BufReader<ChildStdout>, limit: Duration) {
         let late = |_| Err(format!("it did not answer within {} seconds", limit.as_secs()).into());
-        let link = timeout(limit, self.connect(&mut stdout)).await.unwrap_or_else(late);
+        let link = tokio::select! {
+            link = timeout(limit, self.connect(&mut stdout)) => link.unwrap_or_else(late),
+            () = self.gone() => Err(NO_HANDSHAKE.into()),
+        };
         let report = async {
             if link.is_err() {
                 timeout(LAST_WORDS, self.exit.wait()).await.ok();
@@ -249,7 +298,7 @@ impl Shared {
     async fn connect(&self, stdout: &mut BufReader<ChildStdout>) -> Result<Link, AnyError> {
         let mut line = Vec::new();
         if !read_line(stdout, &mut line).await {
-            return Err("it ended before its handshake".into());
+            return Err(NO_HANDSHAKE.into());
         }
         open(Handshake::parse(&String::from_utf8_lossy(&line), tls::is_wanted())?).await
     }
@@ -273,7 +322,47 @@ impl Shared {
     }
 
     async fn link(&self) -> Result<&Link, PluginError> {
-        self.link.wait().await.as_ref().map_err(Clone::clone)
+        let link = match self.link.get() {
+            Some(link) => link,
+            None => self
+                .unless_interrupted(self.link.wait())
+                .await
+                .ok_or_else(|| self.left("started"))?,
+        };
+        link.as_ref().map_err(Clone::clone)
+    }
+
+    /// Only a call with effects is waited for however long it takes.
+    async fn answer<T>(
+        &self,
+        method: Method,
+        call: impl Future<Output = T>,
+    ) -> Result<T, PluginError> {
+        if method.has_effects {
+            return Ok(call.await);
+        }
+        let left = || self.left(&format!("answered {}", method.name));
+        self.unless_interrupted(call).await.ok_or_else(left)
+    }
+
+    async fn unless_interrupted<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        if self.is_given_up.load(Ordering::Relaxed) {
+            return None;
+        }
+        tokio::select! {
+            biased;
+            outcome = work => Some(outcome),
+            () = self.oversight.patience() => {
+                self.is_given_up.store(true, Ordering::Relaxed);
+                None
+            }
+        }
+    }
+
+    fn left(&self, deed: &str) -> PluginError {
+        let detail =
+            format!("The provider {} had not {deed} when the run was interrupted.", self.name);
+        PluginError { summary: "Provider did not answer", detail }
     }
 
     async fn call(
@@ -283,7 +372,8 @@ impl Shared {
     ) -> Result<Bytes, Failure> {
         let link = self.link().await.map_err(Failure::Other)?;
         log::trace!("{}: calling {}", self.name, method.name);
-        let outcome = link.channel.call(method.path(link.protocol), request).await;
+        let call = link.channel.call(method.path(link.protocol), request);
+        let outcome = self.answer(method, call).await.map_err(Failure::Other)?;
         log::trace!("{}: {} has returned", self.name, method.name);
         self.explain(link, method, outcome).await
     }
@@ -299,12 +389,12 @@ impl Shared {
             Err(error @ CallError::Unimplemented) => {
                 Err(Failure::Unimplemented(self.failed(method, error)))
             }
-            Err(error @ CallError::Connection(_)) => {
+            Err(CallError::Connection(error)) if !error.is_reset() => {
                 let shared = self.clone();
-                link.runtime
-                    .spawn(async move { timeout(LAST_WORDS, shared.exit.wait()).await.is_ok() })
-                    .await
-                    .ok();
+                let exit = async move { drop(timeout(LAST_WORDS, shared.exit.wait()).await) };
+                self.had_last_words
+                    .get_or_init(async || drop(link.runtime.spawn(exit).await))
+                    .await;
                 Err(Failure::Other(self.lost(method, error)))
             }
             Err(error) => Err(Failure::Other(self.failed(method, error))),
@@ -317,7 +407,7 @@ impl Shared {
         PluginError { summary: "Provider call failed", detail }
     }
 
-    fn lost(&self, method: Method, cause: CallError) -> PluginError {
+    fn lost(&self, method: Method, cause: impl std::fmt::Display) -> PluginError {
         let mut error = match self.exit.get() {
             None => self.failed(method, cause),
             Some(status) => PluginError {
@@ -329,7 +419,9 @@ impl Shared {
                 ),
             },
         };
-        error.detail += &self.output.paragraph();
+        if self.times_quoted.fetch_add(1, Ordering::Relaxed) < QUOTATIONS {
+            error.detail += &self.output.paragraph();
+        }
         error
     }
 }

@@ -438,7 +438,10 @@ async fn a_failed_start_says_why() {
         ("exec sleep 600", hasty, "did not answer within"),
     ] {
         let dir = tempfile::tempdir().unwrap();
-        let error = Process::launch(&script(dir.path(), text), limit).protocol().await.unwrap_err();
+        let error = Process::launch(&script(dir.path(), text), Default::default(), limit)
+            .protocol()
+            .await
+            .unwrap_err();
         assert!(error.detail.contains(expected), "{text}: {}", error.detail);
     }
     let missing = Package {

@@ -23,9 +23,15 @@ impl Protocol {
 pub struct Method {
     pub name: &'static str,
     paths: [&'static str; 2],
+    /// Whether it can change something outside the plugin, so that its answer must not be lost.
+    pub has_effects: bool,
 }
 
 impl Method {
+    const fn with_effects(self) -> Self {
+        Self { has_effects: true, ..self }
+    }
+
     pub fn path(self, protocol: Protocol) -> &'static str {
         self.paths[usize::from(protocol == Protocol::V6)]
     }
@@ -42,6 +48,7 @@ macro_rules! method {
                 concat!("/tfplugin5.Provider/", $in_five),
                 concat!("/tfplugin6.Provider/", $name),
             ],
+            has_effects: false,
         }
     };
 }
@@ -65,19 +72,19 @@ pub const UPGRADE_STATE: Method = method!("UpgradeResourceState");
 pub const UPGRADE_IDENTITY: Method = method!("UpgradeResourceIdentity");
 pub const READ: Method = method!("ReadResource");
 pub const PLAN: Method = method!("PlanResourceChange");
-pub const APPLY: Method = method!("ApplyResourceChange");
+pub const APPLY: Method = method!("ApplyResourceChange").with_effects();
 pub const IMPORT: Method = method!("ImportResourceState");
 pub const MOVE: Method = method!("MoveResourceState");
 pub const READ_DATA: Method = method!("ReadDataSource");
-pub const OPEN: Method = method!("OpenEphemeralResource");
-pub const RENEW: Method = method!("RenewEphemeralResource");
-pub const CLOSE: Method = method!("CloseEphemeralResource");
+pub const OPEN: Method = method!("OpenEphemeralResource").with_effects();
+pub const RENEW: Method = method!("RenewEphemeralResource").with_effects();
+pub const CLOSE: Method = method!("CloseEphemeralResource").with_effects();
 pub const GENERATE_CONFIG: Method = method!("GenerateResourceConfig");
 pub const PLAN_ACTION: Method = method!("PlanAction");
-pub const INVOKE_ACTION: Method = method!("InvokeAction");
+pub const INVOKE_ACTION: Method = method!("InvokeAction").with_effects();
 pub const LIST: Method = method!("ListResource");
 pub const CALL_FUNCTION: Method = method!("CallFunction");
-pub const STOP: Method = method!("StopProvider", "Stop");
+pub const STOP: Method = method!("StopProvider", "Stop").with_effects();
 
 /// Declares messages a field to a line, as `tag => name: Type as protobuf kind`.
 macro_rules! messages {

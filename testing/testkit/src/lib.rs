@@ -2,6 +2,7 @@
 //! answers that Terraform or OpenTofu gave. [`Case`] describes the format.
 
 mod case;
+mod damage;
 pub mod hosted;
 pub mod http;
 mod notation;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub use case::answers::Answers;
 pub use case::run::{Stage, check, record};
 pub use case::{Case, Oracle};
+pub use damage::{Damage, files_under};
 pub use notation::describe;
 pub use sandbox::{Finished, Running, Sandbox};
 

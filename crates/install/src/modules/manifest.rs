@@ -160,8 +160,21 @@ impl Modules {
 
     /// What the earlier module called is chosen afresh.
     pub(super) fn replace(&mut self, record: Record) {
-        self.records.extract_if(keys_below(&record.key), |_, _| true).for_each(drop);
+        self.forget(&record.key);
         self.records.insert(record.key.clone(), record);
+    }
+
+    /// As they are while the folders of these calls are being replaced. `None` if none has one yet.
+    pub(super) fn without<'k>(&self, keys: impl Iterator<Item = &'k str>) -> Option<Self> {
+        let mut replaced = keys.filter(|key| self.records.contains_key(*key)).peekable();
+        let mut rest = replaced.peek().map(|_| self.clone())?;
+        replaced.for_each(|key| rest.forget(key));
+        Some(rest)
+    }
+
+    fn forget(&mut self, key: &str) {
+        self.records.extract_if(keys_below(key), |_, _| true).for_each(drop);
+        self.records.remove(key);
     }
 
     pub(super) fn write(&self) -> Result<(), Diagnostic> {

@@ -75,6 +75,7 @@ impl<'a> ModuleInstaller<'a> {
         load: impl Fn(&dyn ModuleLocator, &mut Diagnostics) -> Result<T, Reported>,
         diags: &mut Diagnostics,
     ) -> Result<T, Reported> {
+        let mut has_withdrawn = false;
         let loaded = loop {
             let mut found = Diagnostics::default();
             let loaded = load(self, &mut found);
@@ -85,13 +86,18 @@ impl<'a> ModuleInstaller<'a> {
                 diags.extend(found);
                 break loaded;
             }
+            // A run that is killed must not leave a new package under the record of the old one.
+            if let Some(rest) = self.modules.borrow().without(jobs.iter().map(|job| &*job.key)) {
+                rest.write().map_err(|error| diags.fail(error))?;
+                has_withdrawn = true;
+            }
             let results = join_all(jobs.iter().map(|job| self.install(job))).await;
             if let Err(reported) = crate::error::all_or_report(results, diags) {
                 break Err(reported);
             }
         };
         // What was installed before a failure stays installed.
-        if !self.fresh.borrow().is_empty() {
+        if has_withdrawn || !self.fresh.borrow().is_empty() {
             self.modules.borrow().write().map_err(|error| diags.fail(error))?;
         }
         loaded

@@ -1,6 +1,8 @@
 //! Installing a project's providers, and recording what was chosen.
 
 use std::collections::BTreeSet;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use futures_util::future::join_all;
@@ -70,6 +72,7 @@ impl Installer<'_> {
             let (addr, version) = (choice.addr.clone(), choice.entry.version.clone());
             let build = Build { addr, version, platform: platform() };
             let hashes = self.install(&build, &choice).await;
+            let hashes = hashes.and_then(|hashes| self.make_runnable(&build).map(|()| hashes));
             choice.entry.hashes.extend(hashes.map_err(|error| failed("install", &build, &error))?);
             Ok((build.addr, choice.entry))
         });
@@ -133,6 +136,21 @@ impl Installer<'_> {
         };
         files::link(home, &target)?;
         Ok(hashes)
+    }
+
+    /// No hash covers a program's mode, and a CI system's artifacts lose it. A folder that the project
+    /// only links to is not ours to change.
+    fn make_runnable(&self, build: &Build) -> Result<()> {
+        let folder = self.project.installed_dir(build);
+        if folder.is_symlink() {
+            return Ok(());
+        }
+        let program = executable(&folder, &build.addr).map_err(Error::new)?;
+        let mode = program.metadata()?.permissions().mode();
+        if mode & 0o111 == 0 {
+            fs::set_permissions(program, Permissions::from_mode(mode | 0o111))?;
+        }
+        Ok(())
     }
 
     /// Checks a package before anything of it reaches `home`.

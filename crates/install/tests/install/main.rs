@@ -1,5 +1,6 @@
 //! Installing from folders, and from fakes on loopback.
 
+mod damage;
 mod home;
 mod mirrors;
 mod module_lock;

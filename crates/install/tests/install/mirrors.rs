@@ -192,7 +192,8 @@ fn a_development_override_needs_no_lock() {
     assert_refused(home.package("> 0"), "no program named");
     home.put("build/terraform-provider-b", "");
     let executable = home.path("build/terraform-provider-b");
-    assert_eq!(home.package("> 0"), Ok(Package { executable, version: None, hash: None }));
+    let Package { executable: found, version, verified } = home.package("> 0").unwrap();
+    assert_eq!((found, version, verified.is_none()), (executable, None, true));
 }
 
 #[test]

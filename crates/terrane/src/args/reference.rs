@@ -51,7 +51,7 @@ fn the_page_is_current() {
 fn every_command_and_flag_of_the_peers_is_taken_or_refused_by_name() {
     let is_known = |spec: &CommandSpec, name| find_flag(spec, name).is_ok() || spec.refuses(name);
     // The peers have no such command.
-    let mut seen = BTreeSet::from(["explain"]);
+    let mut seen = BTreeSet::from(["cache prune", "explain"]);
     for line in include_str!("../../tests/peer-flags.txt").lines() {
         let (command, flags) = line.split_once(' ').unwrap().1.split_once(':').unwrap();
         if REFUSED_COMMANDS.iter().any(|(name, _)| *name == command) {

@@ -96,6 +96,8 @@ commands! {
         [&[AutoApprove, Refresh, AllowDestroy], TARGETING, VARIABLES, RUNNING, LOCKING, STATE_FILES, PLAN_VIEW,
          DIAGNOSTICS]
         refuses "allow-deferral";
+    CachePrune ["cache prune"] [] "Remove cached packages and schemas that have not been used for 30 days",
+        [];
     Console ["console"] [] "Evaluate expressions against the configuration and state",
         [&[Plan, State, Input], VARIABLES, DIAGNOSTICS]
         refuses "target";

@@ -1,6 +1,7 @@
 //! One module for each command, or family of commands.
 
 pub mod apply;
+mod cache;
 mod console;
 mod converge;
 mod explain;
@@ -39,6 +40,7 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<u
         Command::Fmt => return Ok(fmt::run(context.args, context.sources, diags)),
         Command::Plan => return plan::run(context, diags).await,
         Command::Apply | Command::Destroy | Command::Refresh => apply::run(context, diags).await,
+        Command::CachePrune => cache::prune(diags),
         Command::Console => console::run(context, diags).await,
         Command::Explain => explain::run(context, diags).await,
         Command::ForceUnlock => state::force_unlock(context, diags),

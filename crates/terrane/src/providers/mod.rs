@@ -13,10 +13,12 @@ use terrane_config::Schemas;
 use terrane_diag::{Diagnostic, Diagnostics, Reported};
 use terrane_engine::Launcher;
 use terrane_install::{CliConfig, LockFile, Package, Project, Requirements, Running};
-use terrane_plugin::{Plugin, Program};
+use terrane_plugin::{Oversight, Plugin, Program};
 use terrane_provider::{Provider, Provisioner, builtin};
 use terrane_state::State;
+use tokio_util::sync::CancellationToken;
 
+use crate::args::Command;
 use crate::backend::{OtherStates, refuse_legacy};
 use crate::context::{Context, OrReport};
 use crate::environment;
@@ -38,6 +40,7 @@ pub struct Providers<'a> {
     limits: &'a [Limit],
     pub other_states: OtherStates,
     need: Need,
+    interrupt: CancellationToken,
     plugins: BTreeMap<ProviderAddr, (Option<Version>, Arc<Plugin>)>,
     natives: BTreeMap<ProviderAddr, terrane_sdk::Provider>,
 }
@@ -95,6 +98,11 @@ impl<'a> Providers<'a> {
             lock_file,
             limits,
             need,
+            // After the first interrupt, tests finish their runs and clean up.
+            interrupt: match context.args.command {
+                Command::Test => context.interrupts.abort.clone(),
+                _ => context.interrupts.stop.clone(),
+            },
             plugins: BTreeMap::new(),
         };
         if need != Need::Schemas {
@@ -142,17 +150,22 @@ impl<'a> Providers<'a> {
     fn add(&mut self, required: &Requirements, diags: &mut Diagnostics) -> Result<(), Reported> {
         refuse_legacy(required.keys()).or_report(diags)?;
         let installed = self.project.packages(required, self.lock_file, diags)?.into_iter();
-        let installed = installed.map(|(addr, Package { executable, version, hash })| {
-            (addr, Program::Executable(executable), version, hash)
+        let installed = installed.map(|(addr, Package { executable, version, verified })| {
+            (addr, Program::Executable(executable), version, verified)
         });
         let running = required.keys().filter_map(|addr| {
             let Running { version, network, address } =
                 self.project.cli.reattached.get(addr)?.clone();
             Some((addr.clone(), Program::Running { version, network, address }, None, None))
         });
-        for (addr, program, version, content_hash) in installed.chain(running) {
+        for (addr, program, version, verified) in installed.chain(running) {
+            let content_hash = verified.as_ref().map(|it| it.hash.clone());
             let package = terrane_plugin::Package { name: addr.to_string(), program, content_hash };
-            let plugin = Plugin::new(package, self.project.cache_dir.clone());
+            let oversight = Oversight {
+                interrupt: self.interrupt.clone(),
+                is_intact: verified.map(|it| Arc::new(move || it.is_intact()) as _),
+            };
+            let plugin = Plugin::overseen(package, self.project.cache_dir.clone(), oversight);
             if self.need != Need::Schemas {
                 plugin.warm();
             }

@@ -6,6 +6,7 @@ mod explaining;
 mod hosted;
 mod installing;
 mod login;
+mod plugins;
 mod processes;
 mod remote;
 mod reviews;
@@ -20,6 +21,9 @@ use terrane_testkit::{Answers, Case, Result, case_name, check, find_cases, suite
 const TERRANE: &str = env!("CARGO_BIN_EXE_terrane");
 
 fn main() -> Result<ExitCode> {
+    if terrane_plugin::Server::is_wanted() {
+        return plugins::serve();
+    }
     let cases = find_cases(&suite())?.into_iter().map(|path| {
         let name = case_name(&path).with_extension("").display().to_string();
         Trial::test(name, move || Ok(run_case(&path)?))
@@ -28,6 +32,8 @@ fn main() -> Result<ExitCode> {
         ("explaining", explaining::SCENARIOS),
         ("installing", installing::SCENARIOS),
         ("login", login::SCENARIOS),
+        ("plugins", plugins::failures::SCENARIOS),
+        ("plugins", plugins::on_disk::SCENARIOS),
         ("processes", processes::SCENARIOS),
         ("remote", remote::SCENARIOS),
         ("reviews", reviews::SCENARIOS),
@@ -41,6 +47,7 @@ fn main() -> Result<ExitCode> {
         .chain(scenarios)
         .chain(hosted::trials())
         .chain(crusoe::trials()?)
+        .chain(plugins::trials()?)
         .chain(docs::trials()?)
         .collect();
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
