@@ -76,9 +76,9 @@ async fn listen() -> Result<()> {
         Some(Deed::Flood) => flood(io::stdout(), b'x')?,
         _ => {}
     }
-    // It ends when its connection does.
     let mut command = Command::new(env::current_exe()?);
     command.env(super::BEHIND_RELAY, "1").stdout(Stdio::piped()).stderr(Stdio::null());
+    terrane_os::process::bind_to_this_thread(&mut command);
     let mut handshake = String::new();
     BufReader::new(command.spawn()?.stdout.ok_or("no pipe")?).read_line(&mut handshake)?;
     let behind = handshake.split('|').nth(3).ok_or("no handshake")?;
