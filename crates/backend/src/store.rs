@@ -145,7 +145,11 @@ impl Store {
 
 /// Reads one state file as it is, with no journal, as `show FILE` does.
 pub fn read_file(path: &Path, seal: Option<&dyn Seal>) -> Result<Snapshot, StoreError> {
-    decode_file(std::fs::read(path).doing("read", path)?, path.display().to_string(), seal)
+    decode_file(
+        terrane_diag::input::read(path).doing("read", path)?,
+        path.display().to_string(),
+        seal,
+    )
 }
 
 /// A file that the user names need not be encrypted: `state pull` gives plain text.

@@ -1,11 +1,11 @@
 //! Where configuration files come from, and which files of a folder count.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use terrane_addr::ModulePath;
-use terrane_diag::{Diagnostics, Reported, Secrecy, Sources};
+use terrane_diag::{Diagnostics, Reported, Secrecy, Sources, input};
 use terrane_syntax::{Dialect, MAX_FILE_BYTES, parse_file, read_source};
 
 use crate::content::{Content, Layout};
@@ -23,7 +23,7 @@ pub struct Disk;
 impl Files for Disk {
     fn list(&self, dir: &Path) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
-        for entry in std::fs::read_dir(dir)? {
+        for entry in std::fs::read_dir(dir).map_err(|error| input::explain(dir, error))? {
             let entry = entry?;
             let kind = entry.file_type()?;
             if !(kind.is_dir() || kind.is_symlink() && entry.path().is_dir()) {
@@ -34,13 +34,14 @@ impl Files for Disk {
     }
 
     fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        // One byte past the limit is enough for the file to be refused, even if it never ends.
-        let mut bytes = Vec::new();
-        let file = std::fs::File::open(path)?;
-        bytes.reserve(MAX_FILE_BYTES.min(file.metadata()?.len() as usize));
-        file.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
+        input::read_up_to(path, MAX_FILE_BYTES)
     }
+}
+
+/// Whether this is Emacs's lock on another file, or macOS's record of another's attributes.
+/// Their names end as the other's does.
+pub fn is_companion_file(name: &str) -> bool {
+    name.starts_with(".#") || name.starts_with("._")
 }
 
 /// A configuration's files as they were loaded, so that a saved plan applies what was reviewed.

@@ -11,7 +11,7 @@ use terrane_expr::evaluate_literal;
 use terrane_syntax::{Attribute, parse_expression, parse_file, read_source};
 use terrane_value::{Str, Value};
 
-use crate::files::clean;
+use crate::files::{clean, is_companion_file};
 use crate::{Disk, Files, Module, Variable};
 
 /// A variables file shared by many configurations has many names that each does not declare.
@@ -196,7 +196,7 @@ fn automatic_files(dir: &Path, files: &dyn Files) -> Vec<String> {
     };
     // The loader has already reported a working folder that cannot be listed.
     let mut names = files.list(dir).unwrap_or_default();
-    names.retain(|name| rank(name).is_some());
+    names.retain(|name| rank(name).is_some() && !is_companion_file(name));
     names.sort_unstable_by(|a, b| (rank(a), a).cmp(&(rank(b), b)));
     names
 }

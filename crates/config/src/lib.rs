@@ -22,7 +22,9 @@ pub use address::AddressExpr;
 pub use body::{Arguments, Blocks, BoundBlock, BoundBody, Dynamic, Item, ItemContent, Memo};
 pub use decode::encryption::{Encryption, KeyProvider, Protected, Protection};
 pub use early::EarlyValues;
-pub use files::{DialectSigns, Disk, Files, Snapshot, clean as clean_path, dialect_signs};
+pub use files::{
+    DialectSigns, Disk, Files, Snapshot, clean as clean_path, dialect_signs, is_companion_file,
+};
 pub use loader::{LoadOptions, Loader, ModuleLocator, Purpose};
 pub use model::*;
 pub use schemas::{Schemas, kind_of};

@@ -1,7 +1,9 @@
-//! Sources, spans and diagnostics.
+//! Sources and how they are read, spans and diagnostics.
 
 mod diagnostic;
+pub mod input;
 mod source;
+pub mod stray;
 mod suggest;
 
 pub use diagnostic::{

@@ -9,6 +9,7 @@ use terrane_diag::Sources;
 use terrane_syntax::Dialect;
 use terrane_value::{Data, Marks, Number, PathError, Refinement, Str, Type, Value, convert};
 
+use crate::functions::check_size;
 use crate::{Constant, Environment, Phase, Scope};
 
 bitflags::bitflags! {
@@ -57,11 +58,19 @@ pub(crate) struct Fault {
     /// Drawn from the first argument alone, so only that one's marks hide it.
     place: Option<String>,
     particulars: Option<String>,
+    is_firm: bool,
+}
+
+/// A failed call, as the evaluator sees it.
+pub(crate) struct Failure {
+    pub error: CallError,
+    /// Whether `try` and `can` must not catch it.
+    pub is_firm: bool,
 }
 
 impl Fault {
     pub(crate) fn new(rule: &'static str) -> Self {
-        Self { argument: None, rule, place: None, particulars: None }
+        Self { argument: None, rule, place: None, particulars: None, is_firm: false }
     }
 
     pub(crate) fn at(argument: usize, rule: &'static str) -> Self {
@@ -70,6 +79,12 @@ impl Fault {
 
     pub(crate) fn blaming(self, argument: usize) -> Self {
         Self { argument: Some(argument), ..self }
+    }
+
+    /// For input that the peers accept. If `try` caught the fault, its fallback would silently
+    /// take the place of their result.
+    pub(crate) fn firm(self) -> Self {
+        Self { is_firm: true, ..self }
     }
 
     pub(crate) fn with(self, particulars: impl Display) -> Self {
@@ -237,15 +252,18 @@ impl Function {
     }
 
     pub fn call(&self, environment: &Environment, args: Vec<Value>) -> Result<Value, CallError> {
-        self.call_in(&Constant(environment), args)
+        self.call_in(&Constant(environment), args).map_err(|failure| failure.error)
     }
 
     /// Like [`Function::call`], but a template can use the scope's provider functions.
-    pub fn call_in(&self, scope: &dyn Scope, args: Vec<Value>) -> Result<Value, CallError> {
-        self.check_count(args.len())?;
+    pub(crate) fn call_in(&self, scope: &dyn Scope, args: Vec<Value>) -> Result<Value, Failure> {
+        self.check_count(args.len()).map_err(|error| Failure { error, is_firm: false })?;
         let first_marks = args.first().map_or(Marks::empty(), Value::deep_marks);
         let marks = args.iter().fold(Marks::empty(), |marks, arg| marks | arg.deep_marks());
-        self.run(scope, args).map_err(|fault| fault.into_error(first_marks, marks))
+        self.run(scope, args).map_err(|fault| Failure {
+            is_firm: fault.is_firm,
+            error: fault.into_error(first_marks, marks),
+        })
     }
 
     fn check_count(&self, given: usize) -> Result<(), CallError> {
@@ -298,6 +316,7 @@ impl Function {
             Returns::Computed(returns) if waits => Value::unknown(returns(&call)?),
             _ => (self.body)(&call)?.with_marks(own),
         };
+        check_size(result.as_str().map_or(0, |text| text.len()))?;
         Ok(if self.nullable { result } else { not_null(result) }.with_marks(moved))
     }
 }

@@ -7,6 +7,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
+use terrane_config::{Disk, Files};
 use terrane_diag::Diagnostic;
 
 pub(crate) fn failure(action: &str, path: &Path, error: impl std::fmt::Display) -> Diagnostic {
@@ -17,7 +18,7 @@ pub(crate) fn failure(action: &str, path: &Path, error: impl std::fmt::Display) 
 }
 
 pub(crate) fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
-    match fs::read(path) {
+    match Disk.read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         result => result.map(Some).map_err(|error| failure("read", path, error)),
     }

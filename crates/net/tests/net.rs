@@ -82,6 +82,13 @@ async fn credentials_stay_with_their_host() {
 }
 
 #[tokio::test]
+async fn redirects_end() {
+    let server = Server::start(|_| Reply::status(302).header("location", "/again"));
+    assert!(matches!(send(Request::get(url(&server, "/"))).await, Err(Error::Redirect { .. })));
+    assert_eq!(server.received().len(), 11);
+}
+
+#[tokio::test]
 async fn errors_show_no_secret() {
     let server = Server::start(|request| match request.path() {
         "/drop" => Reply::hang_up(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use terrane_syntax::Dialect;
+use terrane_syntax::{Dialect, is_utf16};
 use terrane_value::json::{Reader, position_after};
 
 use crate::wire::{Field, Layout};
@@ -23,6 +23,10 @@ pub enum StateError {
     Syntax { line: usize, column: usize },
     #[error("It is encoded as UTF-16, as PowerShell's > writes. Save it as UTF-8.")]
     Utf16,
+    #[error(
+        "Line {line} is not UTF-8; it may be saved as Latin-1 or Windows-1252. Save it as UTF-8."
+    )]
+    Encoding { line: usize },
     #[error("It is JSON, but not a state.")]
     Foreign,
     #[error(
@@ -54,13 +58,13 @@ pub fn as_text(mut bytes: Vec<u8>) -> Result<Arc<String>, StateError> {
     if bytes.starts_with(BYTE_ORDER_MARK) {
         bytes.drain(..BYTE_ORDER_MARK.len());
     }
-    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes[..] {
+    if is_utf16(&bytes) {
         return Err(StateError::Utf16);
     }
     String::from_utf8(bytes).map(Arc::new).map_err(|error| {
         let valid = String::from_utf8_lossy(&error.as_bytes()[..error.utf8_error().valid_up_to()]);
-        let (line, column) = position_after(&valid);
-        wrong_format(error.as_bytes()).unwrap_or(StateError::Syntax { line, column })
+        let (line, _) = position_after(&valid);
+        wrong_format(error.as_bytes()).unwrap_or(StateError::Encoding { line })
     })
 }
 

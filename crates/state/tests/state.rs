@@ -113,6 +113,9 @@ fn other_files_are_refused_by_kind() {
         assert_eq!(decode(text).unwrap_err(), expected, "{text}");
     }
     assert_eq!(decode(b"\xff\xfe{\0").unwrap_err(), StateError::Utf16);
+    assert_eq!(decode(b"{\0}\0").unwrap_err(), StateError::Utf16);
+    let latin_1 = b"{\"version\": 4,\n\"lineage\": \"caf\xe9\"}";
+    assert_eq!(decode(latin_1).unwrap_err(), StateError::Encoding { line: 2 });
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Splits native syntax into tokens. Templates nest, so the lexer keeps a stack of modes.
 
+use terrane_diag::stray;
+
 use crate::BinaryOp;
 use crate::origin::Errors;
 use crate::token::{Token, TokenKind, without_bom};
@@ -89,6 +91,15 @@ fn line_end_length(text: &str) -> Option<usize> {
     }
 }
 
+/// A comment stops at a lone carriage return that code follows, so that the return is reported.
+/// Otherwise it would swallow the rest of a file with such line ends.
+fn comment_length(text: &str) -> usize {
+    let line = text.lines().next().unwrap_or_default();
+    let is_code =
+        |piece: &str| !matches!(piece.trim().as_bytes(), [] | [b'#', ..] | [b'/', b'/', ..]);
+    line.find('\r').filter(|&at| line[at..].split('\r').any(is_code)).unwrap_or(line.len())
+}
+
 /// The length of the literal text that `bytes` begins with.
 fn text_length(bytes: &[u8], quoted: bool) -> usize {
     let mut at = 0;
@@ -146,7 +157,6 @@ fn advice_on_stray(character: char) -> &'static str {
         '~' => "There are no bitwise operators. For \"not\", write !.",
         '^' => "There are no bitwise operators. For a power, call pow(base, exponent).",
         '\'' | '`' => "Strings are written in double quotes, or as a <<EOT heredoc.",
-        '“' | '”' | '‘' | '’' => "Replace typographic quotes with straight double quotes.",
         ';' => "Arguments are separated by line ends, and the items of a collection by commas.",
         '\\' => {
             "Backslashes belong only in quoted text. Quotes inside ${ } need no escaping, and an \
@@ -154,7 +164,6 @@ fn advice_on_stray(character: char) -> &'static str {
         }
         '$' => "Outside quotes, write an expression without ${ }: var.name, not ${var.name}.",
         '\r' => "Lines must end in LF or CRLF, not in a carriage return alone.",
-        '\u{feff}' => "A byte-order mark is allowed only at the very start of a file.",
         _ if character.is_whitespace() => "Replace this special space with an ordinary one.",
         _ => "Remove it, or move it into a string or a comment.",
     }
@@ -194,7 +203,7 @@ impl<'a> Lexer<'a> {
                 self.modes.push(Mode::Quoted { multi_line: false });
             }
             [b'#', ..] | [b'/', b'/', ..] => {
-                self.push(TokenKind::Comment, rest.lines().next().map_or(0, str::len));
+                _ = self.push(TokenKind::Comment, comment_length(rest))
             }
             [b'/', b'*', ..] => match rest[2..].find("*/") {
                 Some(length) => _ = self.push(TokenKind::Comment, length + 4),
@@ -212,6 +221,12 @@ impl<'a> Lexer<'a> {
             [b'}', ..] => self.close_brace(),
             [b'~', b'}', ..] if matches!(self.modes.last(), Some(Mode::Sequence { braces: 0 })) => {
                 self.close(TokenKind::CloseSequence, 2);
+            }
+            [b'<', b'<', b'<', ..] | [b'=', b'=', b'=', ..] | [b'>', b'>', b'>', ..]
+                if stray::describe(rest).is_some() =>
+            {
+                let detail = format!("This line is not code.{}", stray::sentence(rest));
+                self.invalid(rest.lines().next().map_or(0, str::len), "Merge conflict", detail);
             }
             [b'<', b'<', ..] => self.open_heredoc(),
             bytes => match punctuation(bytes) {
@@ -239,11 +254,15 @@ impl<'a> Lexer<'a> {
     }
 
     fn stray(&mut self) {
-        let character = self.rest().chars().next().unwrap_or_default();
+        let rest = self.rest();
+        let character = rest.chars().next().unwrap_or_default();
         let token = self.push(TokenKind::Invalid, character.len_utf8());
         if !std::mem::replace(&mut self.line_has_error, true) {
             let shown = self.errors.quote(token.text(self.text), "This character");
-            let detail = format!("{shown} has no meaning here. {}", advice_on_stray(character));
+            let detail = match stray::describe(rest) {
+                Some(stray) => format!("{shown} is {stray}."),
+                None => format!("{shown} has no meaning here. {}", advice_on_stray(character)),
+            };
             self.report(token, "Invalid character", detail);
         }
     }

@@ -24,7 +24,7 @@ pub use dialect::Dialect;
 pub use format::format;
 pub use json::JsonString;
 pub use lexer::is_identifier;
-pub use source::{MAX_FILE_BYTES, read_source};
+pub use source::{MAX_FILE_BYTES, is_utf16, read_source};
 
 use origin::Origin;
 use parser::Parser;

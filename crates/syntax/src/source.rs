@@ -47,7 +47,8 @@ pub fn read_source(
     Err(diags.error(span, "Invalid character encoding", detail))
 }
 
-fn is_utf16(bytes: &[u8]) -> bool {
+/// With a byte-order mark, or without one if it starts with ASCII.
+pub fn is_utf16(bytes: &[u8]) -> bool {
     matches!(
         bytes,
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..=127, 0, _, 0, ..] | [0, 1..=127, 0, _, ..]

@@ -2,12 +2,12 @@
 //!
 //! The first of these decides: `TERRANE_DIALECT`, the program's name, the project, and Terraform.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use terrane_addr::ProviderAddr;
-use terrane_diag::{Diagnostic, did_you_mean};
+use terrane_diag::{Diagnostic, did_you_mean, input};
 use terrane_syntax::Dialect;
 
 use crate::context::ROOT;
@@ -75,13 +75,15 @@ pub fn stated(name: &str) -> Result<Dialect, Diagnostic> {
 /// A state that never names OpenTofu's registry cannot change the default, and is not decoded.
 fn state_dialect(path: &Path) -> Option<Dialect> {
     find_in_file(path, Dialect::OpenTofu.default_host())?;
-    let providers = terrane_state::file::decode(fs::read(path).ok()?).ok()?.state.providers();
+    let providers = terrane_state::file::decode(input::read(path).ok()?).ok()?.state.providers();
     providers.iter().find_map(ProviderAddr::dialect)
 }
 
 /// Reads through a small window, because taking memory for a large state costs more than the search.
 fn find_in_file(path: &Path, text: &str) -> Option<()> {
     let (file, mut window, mut offset) = (File::open(path).ok()?, [0; WINDOW], 0);
+    // A device may never end.
+    file.metadata().ok().filter(|found| found.is_file())?;
     loop {
         let length = file.read_at(&mut window, offset).ok().filter(|&it| it >= text.len())?;
         if memchr::memmem::find(&window[..length], text.as_bytes()).is_some() {

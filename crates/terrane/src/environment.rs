@@ -3,7 +3,21 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use terrane_diag::Diagnostic;
 use terrane_install::{ModuleLock, Modules};
+
+/// Refuses a setting that is not UTF-8, which would otherwise be read as another value or path.
+pub fn check_encoding() -> Result<(), Diagnostic> {
+    let is_setting = |name: &str| {
+        name == "HOME" || ["TF_", "TERRANE_", "XDG_"].iter().any(|start| name.starts_with(start))
+    };
+    let faulty = std::env::vars_os().filter(|(_, value)| value.to_str().is_none());
+    let mut names = faulty.filter_map(|(name, _)| name.into_string().ok());
+    names.find(|name| is_setting(name)).map_or(Ok(()), |name| {
+        let detail = "Its value is not UTF-8 text. It may come from a file saved as Latin-1.";
+        Err(Diagnostic::error(format!("Invalid {name} environment variable"), detail))
+    })
+}
 
 pub fn text(name: &str) -> Option<String> {
     let value = std::env::var_os(name).filter(|value| !value.is_empty())?;

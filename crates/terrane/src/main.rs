@@ -73,6 +73,7 @@ fn run() -> u8 {
         .map(|word| word.into_string())
         .collect::<Result<_, _>>()
         .map_err(|_| Diagnostic::error("Invalid argument", "Arguments must be UTF-8 text."))
+        .and_then(|words| environment::check_encoding().map(|()| words))
         .and_then(|words| args::parse(words, environment::text));
     let refuse = |error: Diagnostic| {
         let color = !std::env::args_os().any(|word| word == "-no-color");

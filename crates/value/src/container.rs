@@ -12,15 +12,27 @@ pub(crate) struct Contents {
     pub values: Box<[Value]>,
     pub marks: Marks,
     pub wholly_known: bool,
+    /// [`Value::bulk`] and [`Value::depth`]. Both saturate.
+    pub bulk: u32,
+    pub depth: u16,
     /// The type of the whole container. Always set for an empty collection, which has no other record of it.
     pub ty: OnceLock<Type>,
 }
 
 impl Contents {
     fn new(values: Vec<Value>, ty: Option<Type>) -> Contents {
+        let (mut marks, mut wholly_known, mut bulk, mut depth) = (Marks::empty(), true, 1, 0);
+        for value in &values {
+            marks |= value.deep_marks();
+            wholly_known &= value.is_wholly_known();
+            bulk += value.bulk();
+            depth = depth.max(value.depth());
+        }
         Contents {
-            marks: values.iter().fold(Marks::empty(), |marks, value| marks | value.deep_marks()),
-            wholly_known: values.iter().all(Value::is_wholly_known),
+            marks,
+            wholly_known,
+            bulk: bulk.try_into().unwrap_or(u32::MAX),
+            depth: (depth + 1).try_into().unwrap_or(u16::MAX),
             values: values.into(),
             ty: ty.map_or_else(OnceLock::new, OnceLock::from),
         }

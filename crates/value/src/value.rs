@@ -185,6 +185,19 @@ impl Value {
         self.contents().map_or_else(|| self.is_known(), |contents| contents.wholly_known)
     }
 
+    /// How much a walk would visit: each value, however often it is shared, and each 16 bytes of text.
+    pub fn bulk(&self) -> usize {
+        match &self.data {
+            Data::String(text) => 1 + text.len() / 16,
+            _ => self.contents().map_or(1, |contents| contents.bulk as usize),
+        }
+    }
+
+    /// How many containers lie within one another.
+    pub fn depth(&self) -> usize {
+        self.contents().map_or(0, |contents| contents.depth.into())
+    }
+
     pub fn as_bool(&self) -> Option<bool> {
         match self.data {
             Data::Bool(value) => Some(value),

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
 use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
+use terrane_diag::stray;
 use terrane_value::{MAX_DEPTH, Number, Type, Value, convert};
 
 use crate::encode::is_break;
@@ -21,6 +22,8 @@ pub struct Reading {
     pub merges_sequences: bool,
 }
 
+pub const FALSE_INDENT: &str =
+    "a key in the YAML is indented with non-breaking spaces; replace them with ordinary ones";
 pub const UNKNOWN_TAG: &str = "the YAML has a tag that is not supported";
 
 /// Aliases share what they repeat, but whatever uses the value later must walk every copy.
@@ -60,8 +63,17 @@ fn read<T>(text: &str, reading: Reading, body: fn(&mut Reader) -> Outcome<T>) ->
     let mut parser = Parser::new();
     parser.set_input(padded.as_bytes());
     let anchors = FxHashMap::default();
-    let mut reader =
-        Reader { parser, reading, length, final_break, anchors, nodes: 0, aliased: 0, deepest: 0 };
+    let mut reader = Reader {
+        parser,
+        text: &text,
+        reading,
+        length,
+        final_break,
+        anchors,
+        nodes: 0,
+        aliased: 0,
+        deepest: 0,
+    };
     reader.next()?;
     body(&mut reader)
 }
@@ -132,6 +144,14 @@ fn place(mark: Mark) -> String {
     format!("line {}, column {}", mark.line + 1, mark.column + 1)
 }
 
+/// The likely cause of a syntax error near `mark`, as a clause.
+fn suspect(text: &str, mark: Mark) -> Option<String> {
+    let line = text.lines().nth(mark.line as usize)?;
+    let has_tab = line.trim_start_matches(' ').starts_with('\t');
+    let stray = has_tab.then_some("a tab, which cannot indent").or_else(|| stray::on_line(line))?;
+    Some(format!("; line {} has {stray}", mark.line + 1))
+}
+
 fn fault(rule: &'static str, mark: Mark) -> Error {
     Error::new(rule).with(place(mark))
 }
@@ -149,6 +169,7 @@ struct Anchored {
 
 struct Reader<'a> {
     parser: Parser<&'a [u8]>,
+    text: &'a str,
     reading: Reading,
     /// Of the text without `final_break`.
     length: usize,
@@ -165,7 +186,10 @@ impl Reader<'_> {
     fn next(&mut self) -> Outcome<Event> {
         self.parser.parse().map_err(|error| {
             let at = error.problem_mark().map(|mark| place(mark) + ": ").unwrap_or_default();
-            Error::new("the string is not valid YAML").with(at + error.problem())
+            let marks = [error.context_mark(), error.problem_mark()].into_iter().flatten();
+            let cause =
+                marks.filter_map(|mark| suspect(self.text, mark)).next().unwrap_or_default();
+            Error::new("the string is not valid YAML").with(at + error.problem() + &cause)
         })
     }
 
@@ -260,6 +284,12 @@ impl Reader<'_> {
                 return Ok(Value::object(entries));
             }
             let at = event.start_mark;
+            // It would silently become a key of the mapping outside.
+            if let EventData::Scalar { value, style: ScalarStyle::Plain, .. } = &event.data
+                && value.starts_with('\u{a0}')
+            {
+                return Err(fault(FALSE_INDENT, at));
+            }
             let key = convert(&self.node(event, depth + 1)?, &Type::String).ok();
             let key = key.and_then(|key| key.as_str().cloned());
             let key = key.ok_or_else(|| fault("a key in the YAML is null or not a scalar", at))?;

@@ -4,7 +4,7 @@
 mod decode;
 mod encode;
 
-pub use decode::{Reading, Resolved, UNKNOWN_TAG, decode, decode_all, word};
+pub use decode::{FALSE_INDENT, Reading, Resolved, UNKNOWN_TAG, decode, decode_all, word};
 pub use encode::{Writing, encode, protect_escapes};
 pub use libyaml_safer::ScalarStyle;
 

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use self::lock::FileLock;
 
+use terrane_diag::input;
 use terrane_os::file::private;
 
 use crate::error::Context;
@@ -80,7 +81,7 @@ fn recovery_folder(state: &Path) -> RecoveryFolder {
 }
 
 fn read_path(path: &Path) -> Result<Option<Vec<u8>>, StoreError> {
-    match File::open(path).if_exists("read", path)? {
+    match input::open(path).if_exists("read", path)? {
         Some(file) => read_state(&file, path, false),
         None => Ok(None),
     }
@@ -219,6 +220,10 @@ impl Handle for Opened {
 }
 
 fn open_state(path: &Path) -> Result<File, StoreError> {
+    // A link that leads nowhere may be to a volume that is not mounted, so it is not a new state.
+    if path.is_symlink() {
+        input::open(path).doing("open", path)?;
+    }
     fs::create_dir_all(folder::parent(path))
         .and_then(|()| private().read(true).create(true).open(path))
         .doing("open", path)

@@ -1,7 +1,7 @@
 //! Writing a file in place so that no crash, and no reader, ends up with half of it.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::io::{self, Seek};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
@@ -78,7 +78,6 @@ fn replacement(bytes: &[u8], folder: &RecoveryFolder) -> Result<Option<Vec<u8>>,
 }
 
 fn read_all(mut file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
     file.rewind()?;
-    file.read_to_end(&mut bytes).map(|_| bytes)
+    terrane_diag::input::read_open(file)
 }

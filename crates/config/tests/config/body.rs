@@ -226,6 +226,12 @@ fn dynamic_blocks() {
 }
 
 #[test]
+fn dynamic_blocks_have_a_limit() {
+    let body = "dynamic \"list\" {; for_each = flatten([for n in range(1001) : range(1000)]); content {}; }";
+    check(legacy, &[(body, "line 2")]);
+}
+
+#[test]
 fn json_tells_blocks_from_attributes_by_the_schema() {
     let text = r#"-- main.tf.json --
     { "resource": { "a_b": { "c": {

@@ -230,7 +230,7 @@ impl Applier<'_> {
             self.run.engine.host.stop.cancel();
             self.run.fail(Diagnostic::error(
                 "Failed to record progress",
-                format!("The apply was stopped, because {error}."),
+                format!("The apply was stopped. {}.", error.to_string().trim_end_matches('.')),
             ))
         })
     }

@@ -114,6 +114,17 @@ pub(super) fn static_step(target: &Value, key: &StepKey) -> Result<Value, Miss> 
     }
 }
 
+/// Spreadsheets in many countries save CSV with semicolons, which reads as one column.
+fn suggest(name: &str, names: &[Str]) -> String {
+    match names {
+        [only] if only.split([';', '\t']).any(|column| column == name) => format!(
+            " It has only {only:?}. If that is from a CSV separated by semicolons or tabs, save \
+             the file with commas."
+        ),
+        _ => did_you_mean(name, names),
+    }
+}
+
 fn describe_absence(target: &Value, key: &Value, disclosure: Disclosure) -> String {
     let (container, shown) = (container_of(target), disclosure.show(key));
     if matches!(container, Container::Map | Container::Object) {
@@ -123,7 +134,7 @@ fn describe_absence(target: &Value, key: &Value, disclosure: Disclosure) -> Stri
         };
         let suggestion = match key.as_str() {
             Some(name) if disclosure.allows(target) && disclosure.allows(key) => {
-                did_you_mean(name, names)
+                suggest(name, names)
             }
             _ => String::new(),
         };

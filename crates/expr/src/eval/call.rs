@@ -8,6 +8,7 @@ use terrane_value::{Type, Value, convert};
 
 use super::fault::Fault;
 use super::{Evaluator, kind_of};
+use crate::function::Failure;
 use crate::{CallError, Function, Scope, TypeConstraint, functions};
 
 /// Whether two calls with the same arguments can differ. A template may call anything.
@@ -89,10 +90,11 @@ impl<'a> Evaluator<'a> {
         let Some(arguments) = self.arguments(call) else { return Value::dynamic() };
         self.work += arguments.iter().map(|argument| 1 + argument.children().len()).sum::<usize>();
         let (given, wanted) = (arguments.len(), function.parameters().len());
-        let CallError { argument, message } = match function.call_in(scope, arguments) {
-            Ok(value) => return value,
-            Err(error) => error,
-        };
+        let Failure { error: CallError { argument, message }, is_firm } =
+            match function.call_in(scope, arguments) {
+                Ok(value) => return value,
+                Err(error) => error,
+            };
         let span_of = |index: usize| {
             call.arguments.get(index).or(call.arguments.last()).map_or(span, Expr::span)
         };
@@ -107,8 +109,8 @@ impl<'a> Evaluator<'a> {
             }
             None => ("Error in function call", call.name_span, None),
         };
-        self.fail(span, summary, move |disclosure| {
-            let message = match disclosure.allows_unmarked() {
+        let describe = move |may_show: bool| {
+            let message = match may_show {
                 true => &message,
                 false => "the reason is hidden, as it may show a sensitive value",
             };
@@ -119,7 +121,12 @@ impl<'a> Evaluator<'a> {
                 }
                 None => format!("The call to {name} failed: {message}{end}"),
             }
-        })
+        };
+        if is_firm {
+            self.settled.error(span, summary, describe(!self.veiled));
+            return Value::dynamic();
+        }
+        self.fail(span, summary, move |disclosure| describe(disclosure.allows_unmarked()))
     }
 
     /// The arguments, or nothing if one is faulty or their number is not known yet.

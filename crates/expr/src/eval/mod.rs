@@ -12,7 +12,7 @@ mod reuse;
 mod template;
 
 use terrane_diag::{Diagnostics, Reported, Span, ValueNote};
-use terrane_syntax::{Expr, ExprKind, Traversal, TraversalStep};
+use terrane_syntax::{Expr, ExprKind, MAX_NESTING, Traversal, TraversalStep};
 use terrane_value::{Number, Str, Type, Value};
 
 pub use call::{function_names, is_impure};
@@ -22,6 +22,9 @@ pub use template::MAX_TEMPLATE_BYTES;
 
 use crate::Scope;
 use crate::scope::refuse_reference;
+
+/// Values share their parts, so a few lines that each repeat the last make one of any size.
+const MAX_BULK: usize = 100_000_000;
 
 /// The value of an expression. After an error it is unknown.
 pub fn evaluate(expr: &Expr, scope: &dyn Scope, diags: &mut Diagnostics) -> Value {
@@ -102,11 +105,32 @@ impl<'a> Evaluator<'a> {
             | ExprKind::Conditional { .. } => self.reuse_or_compute(expr),
             _ => self.compute(expr),
         };
+        let value = self.within_limits(value, expr);
         self.current = outer;
-        if expr.is_literal() && self.faults.len() == faults {
+        if expr.is_literal() && self.faults.len() == faults && value.is_known() {
             expr.remember(value.clone());
         }
         value
+    }
+
+    /// Refuses a value that `expr` has built, if nothing could walk it.
+    fn within_limits(&mut self, value: Value, expr: &Expr) -> Value {
+        use ExprKind::{Call, For, Object, Tuple};
+        if !matches!(expr.kind(), Tuple(_) | Object { .. } | For(_) | Call(_)) {
+            return value;
+        }
+        let detail = if value.depth() > MAX_NESTING {
+            format!("A value may nest {MAX_NESTING} levels deep.")
+        } else if value.bulk() > MAX_BULK {
+            format!(
+                "A value may hold {MAX_BULK} values in all, where each 16 bytes of text count as \
+                 one. Look for values that each repeat the one before."
+            )
+        } else {
+            return value;
+        };
+        self.settled.error(expr.span(), "Value too large", detail);
+        Value::dynamic()
     }
 
     fn compute(&mut self, expr: &'a Expr) -> Value {

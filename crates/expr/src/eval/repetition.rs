@@ -144,3 +144,24 @@ impl<'a> Evaluator<'a> {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use terrane_diag::{Diagnostics, Secrecy, Sources};
+
+    use super::{Evaluator, MAX_FOR_RESULTS};
+
+    #[test]
+    fn nested_loops_share_one_limit() {
+        let text = "[for a in [1, 2] : [for b in [1, 2, 3] : b]]";
+        let file = Sources::default().add("main.tf", text.into(), Secrecy::Quotable);
+        let is_refused = |room: usize| {
+            let mut diags = Diagnostics::default();
+            let expr = terrane_syntax::parse_expression(&file, &mut diags);
+            let collected = MAX_FOR_RESULTS - room;
+            Evaluator { collected, ..Evaluator::new(None) }.run(&expr, &mut diags);
+            diags.iter().any(|error| error.summary == "Too many results")
+        };
+        assert!(is_refused(5) && !is_refused(8));
+    }
+}

@@ -56,10 +56,18 @@ fn of_file<D: Digest>(write: fn(&[u8]) -> String) -> Function {
     Function::new([text("path")], Type::String, move |call| {
         let path = call.text(0);
         let (mut file, mut digest, mut buffer) = (file::open(path)?, D::new(), vec![0; 1 << 16]);
+        let is_stream = !file.metadata().is_ok_and(|found| found.is_file());
+        let mut total = 0;
         loop {
+            if is_stream {
+                super::check_size(total)?;
+            }
             match file.read(&mut buffer) {
                 Ok(0) => return Ok(Value::string(write(&digest.finalize()))),
-                Ok(length) => digest.update(&buffer[..length]),
+                Ok(length) => {
+                    digest.update(&buffer[..length]);
+                    total += length;
+                }
                 Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
                 Err(error) => return Err(file::unreadable(path, &error)),
             }

@@ -52,6 +52,10 @@ impl Reader<'_> {
             self.rest = rest;
             fields.push(self.field()?);
         }
+        if self.rest.starts_with('\r') {
+            let rule = "the CSV has a carriage return alone; save it with LF or CRLF line ends";
+            return Err(self.fault(rule).firm());
+        }
         if !self.rest.is_empty() && !self.rest.starts_with('\n') {
             return Err(self.fault("a quote in the CSV must enclose a whole field, or be doubled"));
         }
@@ -70,7 +74,8 @@ impl Reader<'_> {
             return Ok(start[1..quoted - 1].replace("\"\"", "\"").into());
         }
         let field;
-        (field, self.rest) = start.split_at(start.find([',', '\n', '"']).unwrap_or(start.len()));
+        (field, self.rest) =
+            start.split_at(start.find([',', '\n', '\r', '"']).unwrap_or(start.len()));
         Ok(field.into())
     }
 }

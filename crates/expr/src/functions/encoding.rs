@@ -4,6 +4,7 @@ use std::io::Read;
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+use terrane_diag::stray;
 use terrane_value::{PathError, Type, Value, json};
 use terrane_yaml::protect_escapes;
 
@@ -124,6 +125,12 @@ fn jsondecode_type(call: &Call) -> Outcome<Type> {
 }
 
 fn jsondecode(call: &Call) -> Outcome {
-    json::decode_implied(without_bom(call.text(0)))
-        .map_err(|error| Fault::new("the string is not valid JSON").with(error))
+    let text = without_bom(call.text(0));
+    json::decode_implied(text).map_err(|error| {
+        let mut reader = json::Reader::new(text);
+        let stop = reader.skip().and_then(|_| reader.end()).err().map(|_| reader.offset());
+        let stray = stop.and_then(|at| stray::describe(text.get(at..)?));
+        let cause = stray.map(|stray| format!(", but found {stray}")).unwrap_or_default();
+        Fault::new("the string is not valid JSON").with(format_args!("{error}{cause}"))
+    })
 }

@@ -1,12 +1,14 @@
 //! Reading files.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind};
 
+use terrane_diag::input;
+use terrane_syntax::is_utf16;
 use terrane_value::{Type, Value};
 
 use super::encoding::to_base64;
-use super::{Declarations, MAX_TEXT, check_size, glob, path, text, text_function};
+use super::{Declarations, MAX_TEXT, glob, path, text, text_function};
 use crate::function::{Call, Fault, Function, Outcome};
 
 pub(super) fn declarations() -> Declarations {
@@ -25,6 +27,15 @@ fn locate(path: &str) -> Outcome<String> {
 
 pub(super) fn unreadable(path: &str, error: &io::Error) -> Fault {
     match error.kind() {
+        ErrorKind::NotFound if !path.is_ascii() => Fault::at(
+            0,
+            "there is no such file, or its name has its accents in another Unicode form than NFC, \
+             which all strings are in",
+        )
+        .quoting(path),
+        ErrorKind::FileTooLarge => {
+            Fault::at(0, "the file is too large").with(format_args!("{path:?}: {error}")).firm()
+        }
         ErrorKind::NotFound => Fault::at(
             0,
             "there is no such file; functions can read only files that exist before the run starts",
@@ -35,22 +46,21 @@ pub(super) fn unreadable(path: &str, error: &io::Error) -> Fault {
 }
 
 pub(super) fn open(path: &str) -> Outcome<File> {
-    File::open(locate(path)?).map_err(|error| unreadable(path, &error))
+    input::open(locate(path)?).map_err(|error| unreadable(path, &error))
 }
 
 fn read(path: &str) -> Outcome<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let mut limited = open(path)?.take(MAX_TEXT as u64 + 1);
-    limited.read_to_end(&mut bytes).map_err(|error| unreadable(path, &error))?;
-    check_size(bytes.len())?;
-    Ok(bytes)
+    input::read_up_to(locate(path)?, MAX_TEXT).map_err(|error| unreadable(path, &error))
 }
 
 pub(super) fn read_text(path: &str) -> Outcome<String> {
     String::from_utf8(read(path)?).map_err(|error| {
-        let rule = match error.as_bytes() {
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "the file is in UTF-16; save it as UTF-8",
-            _ => "the file is not UTF-8 text; filebase64 and filesha256 can read any bytes",
+        let rule = match is_utf16(error.as_bytes()) {
+            true => "the file is in UTF-16; save it as UTF-8",
+            false => {
+                "the file is not UTF-8 text; save it as UTF-8 if it is in Latin-1, or read its \
+                      bytes with filebase64 or filesha256"
+            }
         };
         Fault::at(0, rule).quoting(path)
     })

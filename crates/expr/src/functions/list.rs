@@ -4,8 +4,8 @@ use rustc_hash::FxHashSet;
 use terrane_value::{Bound, Data, Marks, Number, Refinement, Type, Value, unify};
 
 use super::{
-    Declarations, any, argument_as, container, element_type, graphemes, is_sequence, list_of,
-    number, settled_items,
+    Declarations, MAX_VALUES, any, argument_as, check_count, container, element_type, graphemes,
+    is_sequence, list_of, number, settled_items,
 };
 use crate::function::{Accepts, Call, Fault, Function, Outcome};
 
@@ -131,6 +131,7 @@ fn concat_type(call: &Call) -> Outcome<Type> {
 }
 
 fn concat(call: &Call) -> Outcome {
+    check_count(call.args.iter().map(|list| list.children().len()).sum())?;
     let mut items = Vec::new();
     let Some(ty) = common_list_type(call)? else {
         for index in 0..call.args.len() {
@@ -191,6 +192,7 @@ impl Flattened {
         }
         self.marks |= value.marks();
         match settled_items(value) {
+            Some(_) if self.items.len() > MAX_VALUES => {}
             Some(items) => items.iter().for_each(|item| self.add(item)),
             None => self.unsettled = true,
         }
@@ -207,6 +209,7 @@ fn flatten(call: &Call) -> Outcome {
     }
     let mut flat = Flattened::default();
     flat.add(list);
+    check_count(flat.items.len())?;
     let result = if flat.unsettled { Value::dynamic() } else { Value::tuple(flat.items) };
     Ok(result.with_marks(flat.marks))
 }

@@ -94,9 +94,19 @@ pub(crate) struct Caches {
 /// The longest text that a function may read, or make out of less.
 const MAX_TEXT: usize = 256 << 20;
 
-fn check_size(bytes: usize) -> Outcome<()> {
+pub(crate) fn check_size(bytes: usize) -> Outcome<()> {
     if bytes > MAX_TEXT {
-        return Err(Fault::new("the text would be over the limit of 256 MiB"));
+        return Err(Fault::new("the text would be over the limit of 256 MiB").firm());
+    }
+    Ok(())
+}
+
+/// The most values that a function may make out of fewer.
+const MAX_VALUES: usize = 20_000_000;
+
+fn check_count(values: usize) -> Outcome<()> {
+    if values > MAX_VALUES {
+        return Err(Fault::new("the result would hold more than 20 million values").firm());
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 use terrane_value::{Refinement, Type, Value, convert, unify};
 
-use super::{Declarations, any, argument_as, element_type, parameter, settled_items};
+use super::{Declarations, any, argument_as, check_count, element_type, parameter, settled_items};
 use crate::function::{Accepts, Call, Fault, Function, Outcome};
 
 pub(super) fn declarations() -> Declarations {
@@ -62,9 +62,6 @@ fn filter(call: &Call, keep_shared: bool) -> Outcome {
     Ok(Value::set(element_type(&ty), items))
 }
 
-/// Counts the values inside the tuples too.
-const MAX_PRODUCT: usize = 20_000_000;
-
 fn factor_type(factor: &Value, index: usize) -> Outcome<Type> {
     match factor.ty() {
         Type::List(element) | Type::Set(element) => Ok((*element).clone()),
@@ -90,9 +87,7 @@ fn setproduct(call: &Call) -> Outcome {
         return Ok(Value::refined(ty, product_bounds(call.args)));
     };
     let rows = factors.iter().fold(1usize, |rows, items| rows.saturating_mul(items.len()));
-    if rows.saturating_mul(factors.len()) > MAX_PRODUCT {
-        return Err(Fault::new("the product would hold more than 20 million values"));
-    }
+    check_count(rows.saturating_mul(factors.len()))?;
     let mut columns = Vec::new();
     for (index, (items, ty)) in factors.iter().zip(&types).enumerate() {
         let column: Result<Vec<_>, _> = items.iter().map(|item| convert(item, ty)).collect();

@@ -3,7 +3,8 @@
 use terrane_value::{Data, Type, Value};
 
 use super::{
-    Declarations, check_size, graphemes, list_of, number, string_list, text, text_function,
+    Declarations, MAX_VALUES, check_count, check_size, graphemes, list_of, number, string_list,
+    text, text_function,
 };
 use crate::function::{Accepts, Call, Fault, Function, Outcome};
 
@@ -109,6 +110,9 @@ fn join(call: &Call) -> Outcome {
 }
 
 fn split(call: &Call) -> Outcome {
+    if call.text(1).len() >= MAX_VALUES {
+        check_count(call.text(1).matches(call.text(0).as_str()).count())?;
+    }
     Ok(match call.text(0).as_str() {
         "" => string_list(call.text(1).split_inclusive(|_| true)),
         separator => string_list(call.text(1).split(separator)),

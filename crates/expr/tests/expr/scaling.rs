@@ -53,3 +53,24 @@ fn an_impure_result_is_never_reused() {
     let (first, second) = (locals.value(&expr), locals.value(&expr));
     assert!(!std::ptr::eq(first.children(), second.children()));
 }
+
+#[test]
+fn values_that_repeat_the_one_before_are_refused_before_anything_walks_them() {
+    for (step, allowed) in [("[local.a, local.a]", 25), ("{ a = local.a }", MAX_NESTING)] {
+        let mut locals = Locals::new("a = 1");
+        let expr = locals.parse(&format!("try({step}, null)"));
+        for _ in 0..allowed {
+            locals.values.insert("a".into(), locals.value(&expr));
+        }
+        let errors = locals.evaluate(&expr).err().expect(step);
+        assert_eq!(errors.iter().next().unwrap().summary, "Value too large");
+    }
+}
+
+#[test]
+fn a_template_has_a_greatest_length() {
+    let mut locals = Locals::new("");
+    locals.values.insert("long".into(), Value::string("a".repeat(1 << 20)));
+    let errors = locals.errors("\"%{for n in range(257)}${local.long}%{endfor}\"");
+    assert_eq!(errors.iter().next().unwrap().summary, "String too long");
+}

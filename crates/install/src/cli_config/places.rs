@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use terrane_config::is_companion_file;
 use terrane_syntax::Dialect;
 
 use super::Env;
@@ -34,6 +35,7 @@ impl Places<'_> {
             let names = names_in(folder).into_iter();
             names
                 .filter(|name| name.ends_with(".tfrc") || name.ends_with(".tfrc.json"))
+                .filter(|name| !is_companion_file(name))
                 .map(|name| folder.join(name))
         });
         main.into_iter().chain(others).collect()

@@ -2,7 +2,7 @@
 //!
 //! Today's HCL would refuse the quoted keys of `dev_overrides` and misread `${HOME}`.
 
-use terrane_diag::{Diagnostic, SourceFile, Span, did_you_mean};
+use terrane_diag::{Diagnostic, SourceFile, Span, did_you_mean, stray};
 
 const MAX_NESTING: usize = 32;
 
@@ -112,8 +112,8 @@ impl Parser<'_> {
     }
 
     fn expected(&self, what: &str) -> Diagnostic {
-        Diagnostic::error("Invalid CLI configuration", format!("Expected {what} here."))
-            .at(self.here())
+        let detail = format!("Expected {what} here.{}", stray::sentence(self.rest));
+        Diagnostic::error("Invalid CLI configuration", detail).at(self.here())
     }
 
     /// Skips white space and comments.
@@ -122,7 +122,7 @@ impl Parser<'_> {
             self.rest = self.rest.trim_start();
             let after = match self.rest.as_bytes() {
                 [b'#', ..] | [b'/', b'/', ..] => {
-                    Some(self.rest.split_once('\n').unwrap_or_default().1)
+                    Some(self.rest.split_once(['\n', '\r']).unwrap_or_default().1)
                 }
                 [b'/', b'*', ..] => self.rest[2..].split_once("*/").map(|(_, after)| after),
                 _ => None,

@@ -1,7 +1,7 @@
 //! Reads JSON into expressions. Unlike a general JSON library, it keeps spans, repeated keys and
 //! the digits of numbers.
 
-use terrane_diag::{Diagnostics, Reported, Span};
+use terrane_diag::{Diagnostics, Reported, Span, stray};
 
 use super::JsonString;
 use crate::origin::{Errors, Origin};
@@ -21,7 +21,11 @@ pub(super) fn parse(text: &str, origin: Origin, diags: &mut Diagnostics) -> Opti
     let mut parser = Parser { text, at, errors: Errors::new(origin) };
     let root = parser.value(0).ok();
     if root.is_some() && parser.peek().is_some() {
-        parser.fail("Extra text after JSON value", "A JSON file holds a single value.");
+        let stray = stray::sentence(&text[parser.at..]);
+        parser.fail(
+            "Extra text after JSON value",
+            &format!("A JSON file holds a single value.{stray}"),
+        );
     }
     parser.errors.report(diags);
     root
@@ -79,7 +83,8 @@ impl Parser<'_> {
             Some(b'\'') => " JSON strings use double quotes.",
             _ => "",
         };
-        self.fail("Invalid JSON", &format!("Expected {what} here.{advice}"))
+        let stray = stray::sentence(&self.text[self.at..]);
+        self.fail("Invalid JSON", &format!("Expected {what} here.{advice}{stray}"))
     }
 
     fn list<T>(

@@ -99,7 +99,7 @@ fn read_targets(
     let file = terrane_syntax::read_source(context.sources, path, bytes, Secrecy::Quotable, diags)?;
     let mut targets = Vec::new();
     let mut start = 0;
-    for line in file.text.split_inclusive('\n') {
+    for line in file.text.split_inclusive(['\n', '\r']) {
         let span = Span { file: file.id, start, end: start + line.trim_end().len() as u32 };
         start += line.len() as u32;
         let text = line.trim_start_matches('\u{feff}').trim();

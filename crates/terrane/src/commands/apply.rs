@@ -103,8 +103,9 @@ async fn apply_saved(
 ) -> Result<(), Reported> {
     refuse_convergence(context).or_report(diags)?;
     warn_of_planning_flags(context, diags);
-    let bytes =
-        std::fs::read(path).map_err(|error| io_error("read", path, error)).or_report(diags)?;
+    let bytes = terrane_diag::input::read(path)
+        .map_err(|error| io_error("read", path, error))
+        .or_report(diags)?;
     let mut saved = ManuallyDrop::new(SavedPlan::open(context, path, &bytes, diags)?);
     saved.check_surroundings(context, diags)?;
     // A guard may have been added since the plan was made.

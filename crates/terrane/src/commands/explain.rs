@@ -53,8 +53,9 @@ async fn of_saved_plan(
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     apply::warn_of_planning_flags(context, diags);
-    let bytes =
-        std::fs::read(path).map_err(|error| io_error("read", path, error)).or_report(diags)?;
+    let bytes = terrane_diag::input::read(path)
+        .map_err(|error| io_error("read", path, error))
+        .or_report(diags)?;
     let mut saved = ManuallyDrop::new(SavedPlan::open(context, path, &bytes, diags)?);
     let config = saved.load_config(context, diags)?;
     let providers = Providers::start(context, Need::Schemas, diags)?;

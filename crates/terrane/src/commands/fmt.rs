@@ -1,12 +1,14 @@
 //! `fmt`: finds files, formats them on every core, and reports in name order.
 
-use std::io::{self, Read};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, thread};
 
-use terrane_diag::{Diagnostic, Diagnostics, Secrecy, SourceFile, Sources};
+use terrane_config::{Disk, Files};
+use terrane_diag::{Diagnostic, Diagnostics, Secrecy, SourceFile, Sources, input};
+use terrane_syntax::MAX_FILE_BYTES;
 
 use crate::args::{Args, Flag};
 use crate::ui::terminal;
@@ -25,8 +27,7 @@ struct Formatted {
 pub fn run(args: &Args, sources: &Sources, diags: &mut Diagnostics) -> u8 {
     let piped = args.operands == ["-"];
     let results = if piped {
-        let mut bytes = Vec::new();
-        let bytes = io::stdin().read_to_end(&mut bytes).map(|_| bytes);
+        let bytes = input::read_stream(io::stdin(), MAX_FILE_BYTES);
         vec![(PathBuf::new(), format("<stdin>", bytes, sources))]
     } else {
         let paths = find_files(args, diags);
@@ -57,7 +58,7 @@ pub fn run(args: &Args, sources: &Sources, diags: &mut Diagnostics) -> u8 {
         if diff {
             report += &unified_diff(&source, &text);
         }
-        if write && let Err(error) = fs::write(&path, text) {
+        if write && let Err(error) = rewrite(&path, &source.text, &text) {
             diags.push(io_error("write", &source.name, error));
         }
     }
@@ -69,6 +70,17 @@ pub fn run(args: &Args, sources: &Sources, diags: &mut Diagnostics) -> u8 {
         (false, true) => UNFORMATTED,
         (false, false) => SUCCESS,
     }
+}
+
+/// Writes in place, which keeps links, owners and modes. The file is not emptied first, so the old
+/// text still has its room if the disk is full.
+fn rewrite(path: &Path, old: &str, new: &str) -> io::Result<()> {
+    let mut file = fs::File::options().write(true).open(path)?;
+    let mut put = |text: &str| {
+        let written = file.rewind().and_then(|()| file.write_all(text.as_bytes()));
+        written.and_then(|()| file.set_len(text.len() as u64))
+    };
+    put(new).inspect_err(|_| drop(put(old)))
 }
 
 fn find_files(args: &Args, diags: &mut Diagnostics) -> Vec<PathBuf> {
@@ -124,7 +136,7 @@ fn format_files(paths: &[PathBuf], sources: &Sources) -> Vec<Result<Formatted, D
     let work = || {
         let claims = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for (path, slot) in claims.map_while(|index| paths.get(index).zip(results.get(index))) {
-            slot.get_or_init(|| format(&path.to_string_lossy(), fs::read(path), sources));
+            slot.get_or_init(|| format(&path.to_string_lossy(), Disk.read(path), sources));
         }
     };
     let cores = thread::available_parallelism().map_or(1, usize::from);

@@ -19,7 +19,8 @@ use crate::{backend, io_error};
 pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let args = context.args;
     let saved = args.path(Flag::PlanFile).map(|path| {
-        let bytes = std::fs::read(&path).map_err(|error| io_error("read", &path, error));
+        let bytes =
+            terrane_diag::input::read(&path).map_err(|error| io_error("read", &path, error));
         SavedPlan::open(context, &path, &bytes.or_report(diags)?, diags)
     });
     let saved = saved.transpose()?;

@@ -36,8 +36,9 @@ pub async fn run(context: &mut Context<'_>, diags: &mut Diagnostics) -> Result<(
         let snapshot = backend::read(context, diags)?;
         return show_state(context, snapshot.as_ref().map(|it| &it.state), diags).await;
     };
-    let bytes =
-        std::fs::read(&path).map_err(|error| io_error("read", &path, error)).or_report(diags)?;
+    let bytes = terrane_diag::input::read(&path)
+        .map_err(|error| io_error("read", &path, error))
+        .or_report(diags)?;
     let sealed = Sealed::of(&bytes);
     let is_plain_plan = is_plan(&bytes) || bytes.starts_with(PEER_SIGNATURE);
     if args.has(Flag::PlanFile) || is_plain_plan || sealed.as_ref().is_some_and(Sealed::is_plan) {

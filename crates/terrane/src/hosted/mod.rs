@@ -34,7 +34,8 @@ pub async fn divert(
     if !(is_run || (args.command == Show && file.is_some())) || !is_hosted() {
         return Ok(None);
     }
-    let bookmark = file.as_ref().and_then(|path| Bookmark::parse(&std::fs::read(path).ok()?));
+    let bookmark =
+        file.as_ref().and_then(|path| Bookmark::parse(&terrane_diag::input::read(path).ok()?));
     if !is_run && bookmark.is_none() {
         return Ok(None);
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use terrane_diag::{Diagnostics, Reported, SourceFile, Span, did_you_mean};
+use terrane_diag::{Diagnostics, Reported, SourceFile, Span, did_you_mean, stray};
 use toml::de::{DeTable, DeValue};
 
 /// A key and its value. An element of a list has the list's key.
@@ -21,7 +21,9 @@ fn within(file: Span, range: Range<usize>) -> Span {
 pub fn parse<'a>(file: &'a SourceFile, diags: &mut Diagnostics) -> Result<DeValue<'a>, Reported> {
     DeTable::parse(&file.text).map(|table| DeValue::Table(table.into_inner())).map_err(|error| {
         let span = within(Entry::start(file), error.span().unwrap_or_default());
-        diags.error(span, "Invalid TOML", format!("This cannot be read: {}.", error.message()))
+        let stray = stray::sentence(file.text.get(span.start as usize..).unwrap_or_default());
+        let detail = format!("This cannot be read: {}.{stray}", error.message());
+        diags.error(span, "Invalid TOML", detail)
     })
 }
 

@@ -37,12 +37,7 @@ impl ProjectFile {
     pub fn read(sources: &Sources, diags: &mut Diagnostics) -> Result<Self, Reported> {
         let bytes = match Disk.read(NAME.as_ref()) {
             Ok(bytes) => bytes,
-            // A link that leads nowhere must not pass for a project without guards.
-            Err(error)
-                if error.kind() == ErrorKind::NotFound && std::fs::read_link(NAME).is_err() =>
-            {
-                return Ok(Self::default());
-            }
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),
             Err(error) => return Err(diags.fail(io_error("read", NAME, error))),
         };
         let file = terrane_syntax::read_source(sources, NAME, bytes, Secrecy::Quotable, diags)?;

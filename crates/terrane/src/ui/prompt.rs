@@ -1,6 +1,6 @@
 //! Questions on standard output, answered on standard input.
 
-use std::io::{self, BufRead};
+use std::io;
 
 use terrane_os::terminal::HiddenEcho;
 use tokio_util::sync::CancellationToken;
@@ -31,7 +31,7 @@ impl Question<'_> {
         let hidden = self.secret.then(HiddenEcho::start).flatten();
         terminal::print(self.text());
         terminal::flush();
-        let reader = tokio::task::spawn_blocking(|| io::stdin().lock().lines().next());
+        let reader = tokio::task::spawn_blocking(terrane_diag::input::line);
         let line = stop.run_until_cancelled(reader).await;
         drop(hidden);
         terminal::print("\n");

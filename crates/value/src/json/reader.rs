@@ -51,6 +51,10 @@ impl<'a> Reader<'a> {
         self.peek().map_or(Ok(()), |_| Err(self.expected("the end of the text")))
     }
 
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
     pub fn position(&self) -> (usize, usize) {
         position_after(&self.text[..self.text.floor_char_boundary(self.offset)])
     }

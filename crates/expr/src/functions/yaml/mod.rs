@@ -3,7 +3,7 @@
 mod scalar;
 
 use terrane_value::{Type, Value};
-use terrane_yaml::{Reading, Writing};
+use terrane_yaml::{FALSE_INDENT, Reading, Writing};
 
 use crate::function::{Call, Fault, Outcome};
 
@@ -23,5 +23,6 @@ pub(super) fn encode(call: &Call) -> Outcome {
 }
 
 fn fault(error: terrane_yaml::Error) -> Fault {
-    error.particulars.into_iter().fold(Fault::new(error.rule), Fault::with)
+    let fault = error.particulars.into_iter().fold(Fault::new(error.rule), Fault::with);
+    if error.rule == FALSE_INDENT { fault.firm() } else { fault }
 }

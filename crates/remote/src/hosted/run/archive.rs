@@ -24,7 +24,8 @@ struct Rules {
 
 impl Rules {
     fn parse(file: &str) -> io::Result<Self> {
-        let lines = DEFAULT_RULES.lines().chain(file.trim_start_matches('\u{feff}').lines());
+        let lines =
+            DEFAULT_RULES.lines().chain(file.trim_start_matches('\u{feff}').split(['\n', '\r']));
         let lines = lines.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
         let rule = |line: &str| {
             let glob = line.strip_prefix('!');
@@ -156,7 +157,7 @@ mod tests {
     #[test]
     fn ignore_rules() {
         let file =
-            "\u{feff}*.log\r\n # note\r\n/top\r\nbuild/\r\n!build/keep\r\na/**/z\r\nv[0-9]+\r\n";
+            "\u{feff}*.log\r\n # note\r/top\r\nbuild/\r\n!build/keep\r\na/**/z\r\nv[0-9]+\r\n";
         let rules = Rules::parse(file).unwrap();
         for path in [
             ".git/x",

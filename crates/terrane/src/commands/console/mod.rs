@@ -78,7 +78,7 @@ impl Session<'_> {
     /// Terraform shows only the last answer, and OpenTofu each. Both stop at the first error.
     fn read_piped(&self, diags: &mut Diagnostics) -> Result<(), Reported> {
         let shows_each = self.context.dialect() == Dialect::OpenTofu;
-        let mut lines = io::stdin().lines();
+        let mut lines = std::iter::from_fn(terrane_diag::input::line);
         let mut last = String::new();
         while let Some(entry) = next_entry(&mut lines).map_err(unreadable).or_report(diags)? {
             if entry.trim() == "exit" {

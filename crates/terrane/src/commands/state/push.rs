@@ -1,10 +1,10 @@
 //! `state push`.
 
 use std::cmp::Ordering;
-use std::io::{self, Read};
+use std::io;
 
 use terrane_backend::decode_file;
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, input};
 use terrane_state::Snapshot;
 
 use crate::args::Flag;
@@ -15,11 +15,8 @@ use crate::io_error;
 pub fn push(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     let path = &context.args.operands[0];
     let (location, bytes) = match path.as_str() {
-        "-" => {
-            let mut bytes = Vec::new();
-            ("Standard input", io::stdin().read_to_end(&mut bytes).map(|_| bytes))
-        }
-        path => (path, std::fs::read(path)),
+        "-" => ("Standard input", input::read_stream(io::stdin(), input::MAX_STREAM_BYTES)),
+        path => (path, input::read(path)),
     };
     let bytes = bytes.map_err(|error| io_error("read", path, error)).or_report(diags)?;
     let storage = Storage::current(context, diags)?;
