@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use terrane_os::file::{create_private_folder, private};
+use terrane_os::file::{create_private_folder, make_private, private};
 
 use crate::StoreError;
 use crate::error::Context;
@@ -13,9 +13,10 @@ const IGNORE_FILE: &str = ".gitignore";
 const SCRATCH_FILE: &str = "incomplete";
 const OVERTAKEN_PREFIX: &str = "overtaken-";
 
-/// Writes a file that, if it has to be created, only its owner can read.
+/// Writes a file that only its owner can read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<File> {
     let mut file = private().create(true).truncate(true).open(path)?;
+    make_private(&file);
     file.write_all(bytes).map(|()| file)
 }
 

@@ -31,10 +31,18 @@ pub(crate) fn make_parent(path: &Path) -> io::Result<&Path> {
 }
 
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    write_with_mode(path, bytes, 0o666)
+}
+
+pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    write_with_mode(path, bytes, 0o600)
+}
+
+fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Diagnostic> {
     let write = || -> io::Result<()> {
-        let shared = Permissions::from_mode(0o666);
+        let mode = Permissions::from_mode(mode);
         let mut file =
-            tempfile::Builder::new().permissions(shared).tempfile_in(make_parent(path)?)?;
+            tempfile::Builder::new().permissions(mode).tempfile_in(make_parent(path)?)?;
         file.write_all(bytes)?;
         file.persist(path)?;
         Ok(())

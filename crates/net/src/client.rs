@@ -11,6 +11,7 @@ use url::Url;
 
 use crate::redirect::{MAX_REDIRECTS, follow};
 use crate::retry::{Verdict, judge};
+use crate::secret::without_credentials;
 use crate::{Error, Request, Response, Result, Retry, Tls, is_loopback};
 
 /// How much of a failure's or redirect's body is kept.
@@ -195,6 +196,9 @@ impl Client {
             if !status.is_success() && size > FAILURE_LIMIT {
                 break;
             }
+        }
+        if status.is_client_error() || status.is_server_error() {
+            body = without_credentials(body, &request.headers);
         }
         Ok(Response {
             status,

@@ -64,14 +64,14 @@ impl Response {
         })
     }
 
-    /// The start of the body, fit for a terminal. Only for servers that do not echo credentials.
+    /// The start of the body, fit for a terminal.
     pub fn excerpt(&self) -> String {
         let start = &self.body[..self.body.len().min(EXCERPT_CHARS * 4)];
         printable(String::from_utf8_lossy(start).trim()).chars().take(EXCERPT_CHARS).collect()
     }
 }
 
-/// A server's text without the control characters that could steer a terminal.
+/// A server's text, with the control characters that could steer a terminal spelt out.
 pub fn printable(text: &str) -> String {
-    text.chars().filter(|&c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+    terrane_value::inert(text).into_owned()
 }

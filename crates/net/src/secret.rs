@@ -2,6 +2,13 @@
 
 use std::fmt;
 
+use http::HeaderMap;
+
+/// Parts of the names of headers that carry credentials.
+const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "token", "-key", "secret"];
+/// A shorter one would be found in a message by chance.
+const SHORTEST_CREDENTIAL: usize = 8;
+
 /// A token, password or key. It has no `Display`, and its `Debug` shows nothing.
 #[derive(Clone, Default, PartialEq, Eq, serde::Deserialize)]
 #[serde(transparent)]
@@ -37,4 +44,20 @@ impl fmt::Debug for Secret {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("(secret)")
     }
+}
+
+/// A refusal may quote the request, as AWS does when a signature is wrong, and is then shown.
+pub(crate) fn without_credentials(body: Vec<u8>, sent: &HeaderMap) -> Vec<u8> {
+    let mut text = match String::from_utf8(body) {
+        Ok(text) => text,
+        Err(error) => return error.into_bytes(),
+    };
+    let credentials = sent
+        .iter()
+        .filter(|(name, _)| CREDENTIAL_HEADERS.iter().any(|part| name.as_str().contains(part)))
+        .filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
+    for credential in credentials.filter(|it| it.len() >= SHORTEST_CREDENTIAL) {
+        text = text.replace(credential, "(secret)");
+    }
+    text.into_bytes()
 }

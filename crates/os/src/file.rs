@@ -19,6 +19,17 @@ pub fn private() -> OpenOptions {
     options
 }
 
+/// Makes a file that was there before private too, unless it is shared on purpose: its group may
+/// write to it, or it is another user's.
+pub fn make_private(file: &File) {
+    const GROUP_WRITES: u32 = 0o020;
+    let Ok(found) = file.metadata() else { return };
+    let mode = found.permissions().mode();
+    if found.is_file() && mode & !PRIVATE_FOLDER & 0o777 != 0 && mode & GROUP_WRITES == 0 {
+        let _ = file.set_permissions(Permissions::from_mode(mode & PRIVATE_FOLDER));
+    }
+}
+
 /// Makes a folder, and any that lead to it, for its owner alone.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(PRIVATE_FOLDER).create(path)

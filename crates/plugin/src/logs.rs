@@ -19,9 +19,11 @@ pub fn logs_wanted() -> bool {
 /// Keeps what the value's marks or its schema call secret out of the log from now on.
 pub fn withhold(value: &Value, block: Option<&Block>) {
     if logs_wanted() {
-        let flagged = block.map(|block| block.mark_sensitive(value));
         let mut secrets = SECRETS.write();
-        secrets.add(flagged.as_ref().unwrap_or(value));
+        match block {
+            Some(block) => secrets.add_object(value, block),
+            None => secrets.add(value),
+        }
     }
 }
 

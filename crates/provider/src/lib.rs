@@ -21,4 +21,4 @@ pub use provider::{
 pub use provisioner::{CONNECTION_SCHEMA, Provisioner};
 pub use reply::{Deferral, Problem, Reply};
 pub use schema::*;
-pub use secrets::Secrets;
+pub use secrets::{Hoard, Secrets};

@@ -3,10 +3,71 @@
 use std::collections::BTreeSet;
 use std::ops::Bound::{Included, Unbounded};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use parking_lot::Mutex;
 use terrane_value::{Data, Marks, Value, write_quoted};
+
+use crate::Block;
 
 /// A shorter secret is cut out only where it is a word of its own, or it would shred the text.
 const DISTINCTIVE_LENGTH: usize = 6;
+
+/// A shorter line of a long secret, such as a key, is likely to be mere punctuation.
+const DISTINCTIVE_LINE_LENGTH: usize = 16;
+
+/// A provider may quote one call's secret, or a part of it, in its answer to another call.
+static SHARED: Hoard = Hoard::new();
+
+/// Secrets that may turn up anywhere, so only distinctive ones count. Adding one costs no work
+/// until there is a text to censor.
+#[derive(Default)]
+pub struct Hoard(Mutex<(Vec<Value>, Secrets)>);
+
+impl Hoard {
+    const fn new() -> Self {
+        Self(Mutex::new((Vec::new(), Secrets::NONE)))
+    }
+
+    pub fn add(&self, value: &Value) {
+        if !value.deep_marks().is_empty() {
+            self.0.lock().0.push(value.clone());
+        }
+    }
+
+    pub fn censor(&self, text: &str) -> String {
+        self.censor_with(&Secrets::NONE, text)
+    }
+
+    fn censor_with(&self, others: &Secrets, text: &str) -> String {
+        let mut held = self.0.lock();
+        let (waiting, secrets) = &mut *held;
+        for value in waiting.drain(..) {
+            secrets.add_from_length(&value, DISTINCTIVE_LENGTH);
+        }
+        cut(&[&*secrets, others], text)
+    }
+}
+
+fn cut(sets: &[&Secrets], text: &str) -> String {
+    if sets.iter().all(|set| set.0.is_empty()) {
+        return text.to_owned();
+    }
+    let (mut kept, mut copied) = (String::new(), 0);
+    for (start, _) in text.char_indices() {
+        let follows_word = text[..start].ends_with(char::is_alphanumeric);
+        let counts = |length: &usize| {
+            *length >= DISTINCTIVE_LENGTH
+                || !(follows_word || text[start + length..].starts_with(char::is_alphanumeric))
+        };
+        let longest = |set: &&Secrets| set.prefixes(&text.as_bytes()[start..]).find(counts);
+        let Some(length) = sets.iter().filter_map(longest).max() else { continue };
+        if start >= copied {
+            kept.extend([&text[copied..start], "(sensitive value)"]);
+        }
+        copied = copied.max(start + length);
+    }
+    kept + &text[copied..]
+}
 
 #[derive(Debug, Default)]
 pub struct Secrets(BTreeSet<Vec<u8>>);
@@ -14,32 +75,40 @@ pub struct Secrets(BTreeSet<Vec<u8>>);
 impl Secrets {
     pub const NONE: Self = Self(BTreeSet::new());
 
+    /// Has what is marked in a value cut out of all that any provider says from now on.
+    pub fn share(value: &Value) {
+        SHARED.add(value);
+    }
+
     /// Remembers the strings and numbers that are marked, or are within something marked.
     pub fn add(&mut self, value: &Value) {
-        value.visit_marked_leaves(Marks::all(), &mut |leaf| match leaf.data() {
-            Data::String(text) => self.0.extend(spellings(text).map(String::into_bytes)),
-            Data::Number(number) => drop(self.0.insert(number.to_string().into())),
-            _ => {}
+        self.add_from_length(value, 0);
+    }
+
+    /// Also remembers what the object's schema calls sensitive or write-only.
+    pub fn add_object(&mut self, object: &Value, block: &Block) {
+        let write_only = block.write_only_paths(object);
+        self.add(&block.mark_sensitive(object).with_marked_paths(&write_only, Marks::SENSITIVE));
+    }
+
+    fn add_from_length(&mut self, value: &Value, shortest: usize) {
+        value.visit_marked_leaves(Marks::all(), &mut |leaf| {
+            let text = match leaf.data() {
+                Data::String(text) => text.to_string(),
+                Data::Number(number) => number.to_string(),
+                _ => return,
+            };
+            if text.trim().len() >= shortest {
+                self.0.extend(
+                    spellings(&text).into_iter().chain(parts(&text)).map(String::into_bytes),
+                );
+            }
         });
     }
 
+    /// Cuts out these secrets, and the shared ones.
     pub fn censor(&self, text: &str) -> String {
-        let (mut kept, mut copied) = (String::new(), 0);
-        for (start, _) in text.char_indices() {
-            let follows_word = text[..start].ends_with(char::is_alphanumeric);
-            let counts = |length: &usize| {
-                *length >= DISTINCTIVE_LENGTH
-                    || !(follows_word || text[start + length..].starts_with(char::is_alphanumeric))
-            };
-            let Some(length) = self.prefixes(&text.as_bytes()[start..]).find(counts) else {
-                continue;
-            };
-            if start >= copied {
-                kept.extend([&text[copied..start], "(sensitive value)"]);
-            }
-            copied = copied.max(start + length);
-        }
-        kept + &text[copied..]
+        SHARED.censor_with(self, text)
     }
 
     /// The lengths of the secrets that `text` starts with, the longest first.
@@ -59,8 +128,8 @@ impl Secrets {
     }
 }
 
-/// Text as it is, and as it stands in HCL, JSON (plain and Go's), XML and forms.
-fn spellings(text: &str) -> [String; 6] {
+/// Text as it is, and as it stands in HCL, JSON (plain and Go's), XML, forms, URLs and base64.
+fn spellings(text: &str) -> [String; 8] {
     let mut quoted = String::new();
     write_quoted(&mut quoted, text);
     let markup = |text: &str, [and, less, more]: [&str; 3]| {
@@ -72,14 +141,26 @@ fn spellings(text: &str) -> [String; 6] {
         _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => char::from(byte).into(),
         _ => format!("%{byte:02X}"),
     };
+    let form: String = text.bytes().map(in_form).collect();
     [
         text.trim().to_owned(),
         quoted[1..quoted.len() - 1].to_owned(),
         markup(&json, [r"\u0026", r"\u003c", r"\u003e"]),
         json,
         markup(text, ["&amp;", "&lt;", "&gt;"]),
-        text.bytes().map(in_form).collect(),
+        form.replace('+', "%20"),
+        form,
+        BASE64_STANDARD.encode(text),
     ]
+}
+
+/// Its lines, since logs come line by line, and what it becomes at each alignment within longer base64.
+fn parts(text: &str) -> impl Iterator<Item = String> {
+    let lines = text.lines().map(str::trim).filter(|line| line.len() >= DISTINCTIVE_LINE_LENGTH);
+    let shifted = (0..3).filter_map(move |offset| text.as_bytes().get(offset..));
+    let groups = shifted.map(|bytes| &bytes[..bytes.len() / 3 * 3]);
+    let encoded = groups.filter(|bytes| bytes.len() >= DISTINCTIVE_LENGTH);
+    lines.map(String::from).chain(encoded.map(|bytes| BASE64_STANDARD.encode(bytes)))
 }
 
 #[cfg(test)]
@@ -102,6 +183,24 @@ mod tests {
         secrets.add(&Value::string("a <\"é").with_marks(Marks::SENSITIVE));
         let censored = secrets.censor(r#"a+%3C%22%C3%A9, a &lt;"é, a \u003c\"é, a <\"é"#);
         assert_eq!(censored.replace("(sensitive value)", "*"), "*, *, *, *");
+    }
+
+    #[test]
+    fn base64_and_single_lines_are_cut() {
+        let mut secrets = Secrets::default();
+        let all = ["ninebytes", "-\nthe second line of a key\n"].map(Value::string);
+        secrets.add(&Value::tuple(all.into()).with_marks(Marks::SENSITIVE));
+        let [alone, login] = ["ninebytes", "u:ninebytes"].map(|it| BASE64_STANDARD.encode(it));
+        let censored = secrets.censor(&format!("{alone}, {login}, the second line of a key"));
+        assert_eq!(censored.replace("(sensitive value)", "*"), "*, dTpu*ZXM=, *");
+    }
+
+    #[test]
+    fn a_hoard_keeps_only_what_is_distinctive() {
+        let hoard = Hoard::default();
+        let all = ["1", "long enough"].map(Value::string);
+        hoard.add(&Value::tuple(all.into()).with_marks(Marks::SENSITIVE));
+        assert_eq!(hoard.censor("1 is not long enough"), "1 is not (sensitive value)");
     }
 
     #[test]

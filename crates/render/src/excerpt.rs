@@ -8,6 +8,7 @@ use std::sync::Arc;
 use terrane_diag::{Diagnostic, Diagnostics, FileId, Position, Secrecy, SourceFile, Sources, Span};
 use terrane_syntax::parse_file;
 
+use crate::credentials::masked;
 use crate::text::quote;
 
 /// How much is quoted of a long range, or of a file that is all one line.
@@ -98,7 +99,7 @@ fn lines_around(text: &str, span: Span) -> Quote {
         .len()
         .max(after.chars().next().filter(|_| marked.is_empty()).map_or(0, char::len_utf8));
     Quote {
-        code: [before, &marked, after].concat(),
+        code: masked(&[before, &marked, after].concat()),
         highlight: before.len()..before.len() + length,
     }
 }

@@ -4,11 +4,11 @@ use std::fmt::{self, Display, Write as _};
 
 use terrane_diag::{Diagnostic, Sources};
 use terrane_plan::report::{FileReport, RunReport, Status, Tally};
+use terrane_value::inert;
 
 use crate::Style;
 use crate::human;
 use crate::human::test::{explained, leftovers};
-use crate::text::Text;
 
 pub fn junit(files: &[FileReport], sources: &Sources) -> String {
     let mut out = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?><testsuites>\n");
@@ -83,9 +83,7 @@ struct Escaped<'a>(&'a str);
 
 impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut inert = Text::new(false);
-        inert.foreign(self.0);
-        inert.finish().chars().try_for_each(|c| match c {
+        inert(self.0).chars().try_for_each(|c| match c {
             '&' | '<' | '>' | '"' => write!(f, "&#{};", u32::from(c)),
             '\u{fffe}' | '\u{ffff}' => f.write_char(char::REPLACEMENT_CHARACTER),
             _ => f.write_char(c),

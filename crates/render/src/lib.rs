@@ -3,6 +3,7 @@
 //! Data goes in and text comes out; nothing here touches a terminal or calls a provider. Text is
 //! empty or ends in a line end, unless its function says otherwise.
 
+mod credentials;
 mod diff;
 pub mod dot;
 mod excerpt;

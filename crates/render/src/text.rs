@@ -1,8 +1,9 @@
 //! The buffer that views for people are written into.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write as _};
 
-use terrane_value::write_quoted;
+use terrane_value::{inert, write_quoted};
 
 /// A terminal's graphic rendition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,15 +69,8 @@ impl Text {
     pub fn foreign(&mut self, text: impl fmt::Display) -> &mut Self {
         let start = self.buffer.len();
         let _ = write!(self.buffer, "{text}");
-        if self.buffer[start..].contains(is_unsafe) {
-            let raw = self.buffer.split_off(start);
-            for (at, c) in raw.char_indices() {
-                if is_unsafe(c) && !raw[at..].starts_with("\r\n") {
-                    self.buffer.push_str(quote(c.encode_utf8(&mut [0; 4])).trim_matches('"'));
-                } else {
-                    self.buffer.push(c);
-                }
-            }
+        if let Cow::Owned(spelt) = inert(&self.buffer[start..]) {
+            self.buffer.replace_range(start.., &spelt);
         }
         self
     }
@@ -123,12 +117,6 @@ impl Text {
     }
 }
 
-/// Characters that move a terminal's cursor, or reorder what it shows.
-fn is_unsafe(c: char) -> bool {
-    c.is_control() && c != '\n' && c != '\t'
-        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
 /// Takes coloured text apart again. Each run comes with the ink that was set last.
 pub(crate) fn runs(colored: &str) -> impl Iterator<Item = (Ink, &str)> {
     use Ink::*;
@@ -143,9 +131,7 @@ pub(crate) fn runs(colored: &str) -> impl Iterator<Item = (Ink, &str)> {
 
 /// With its line ends spelt out too.
 pub(crate) fn one_line(text: impl fmt::Display) -> String {
-    let mut out = Text::new(false);
-    out.foreign(text.to_string().replace('\n', "\\n"));
-    out.finish()
+    inert(&text.to_string().replace('\n', "\\n")).into_owned()
 }
 
 /// `1 object`, `2 objects`.

@@ -35,8 +35,13 @@ pub fn seals(
         return Ok(Arc::default());
     };
     let surroundings = backend::surroundings(context);
-    let seals = context
-        .with_early_scope(root, |scope| Seals::configure(&settings, scope, &surroundings, diags))?;
+    // The values of references, which a fault would show, may be passphrases.
+    let mut found = Diagnostics::default();
+    let seals = context.with_early_scope(root, |scope| {
+        Seals::configure(&settings, scope, &surroundings, &mut found)
+    });
+    diags.extend(found.into_iter().map(|fault| fault.with_values(Vec::new())));
+    let seals = seals?;
     Ok(context.seals.get_or_init(|| Arc::new(seals)).clone())
 }
 

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::Write;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -91,8 +90,8 @@ impl Origin {
         if let Some(seal) = seals.plan() {
             bytes = seal.seal(&bytes).map_err(|error| unsaved(error.to_string()))?;
         }
-        let file = terrane_os::file::private().create(true).truncate(true).open(path);
-        file.and_then(|mut file| file.write_all(&bytes))
+        terrane_backend::write_private(path, &bytes)
+            .map(drop)
             .map_err(|error| io_error("write", path, error))
     }
 }

@@ -26,7 +26,7 @@ pub use marks::Marks;
 pub use number::{ArithmeticError, MAX_BINARY_EXPONENT, Number};
 pub use path::{Path, PathError, Step};
 pub use set::set_key;
-pub use text::{normalize, safe_prefix, write_quoted};
+pub use text::{inert, normalize, safe_prefix, write_quoted};
 pub use types::{ObjectType, Type};
 pub use unknown::{Bound, Refinement, Unknown};
 pub use value::{Data, Value};

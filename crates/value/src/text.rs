@@ -1,5 +1,6 @@
 //! Unicode rules that strings follow.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::RangeInclusive;
 
@@ -58,6 +59,28 @@ pub fn write_quoted(out: &mut String, text: &str) {
         text.chars().for_each(|c| write_escaped(out, c));
     }
     out.push('"');
+}
+
+/// Whether a character can move a terminal's cursor, or reorder what it shows.
+pub(crate) fn drives_terminal(c: char) -> bool {
+    c.is_control() && c != '\n' && c != '\t'
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text that is safe to show: its control characters are spelt out, except for tabs and line ends.
+pub fn inert(text: &str) -> Cow<'_, str> {
+    if !text.contains(drives_terminal) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        if drives_terminal(c) && !text[at..].starts_with("\r\n") {
+            write_escaped(&mut shown, c);
+        } else {
+            shown.push(c);
+        }
+    }
+    shown.into()
 }
 
 fn write_escaped(out: &mut String, c: char) {

@@ -90,6 +90,10 @@ enum Variance {
 
 impl BoundBody {
     /// What the body sets, in name order.
+    pub fn schema(&self) -> &Block {
+        &self.schema
+    }
+
     pub fn items(&self) -> &[Item] {
         &self.items
     }

@@ -43,6 +43,10 @@ pub async fn apply<'a>(
     run.checks.expect_planned(&engine.blueprint, &plan.checks);
     // As with the peers, what is written is flagged for every dependent, targeted or not.
     run.spread_create_first(|_| true);
+    for change in &plan.changes {
+        run.note_echo(&change.addr, &change.before);
+        run.note_echo(&change.addr, &change.after);
+    }
     let applier = Applier {
         run: &run,
         plan,

@@ -54,12 +54,15 @@ impl Applier<'_> {
         let (sender, mut lines) = mpsc::unbounded_channel::<String>();
         let relay = async {
             while let Some(line) = lines.recv().await {
-                progress.tell(Stage::Output(&line), None);
+                progress.tell(Stage::Output(&self.run.echoed.censor(&line)), None);
             }
         };
         let running =
             bound.provisioner.run(config, connection, sender, self.run.engine.host.stop.clone());
-        let (reply, ()) = tokio::join!(running, relay);
+        let (mut reply, ()) = tokio::join!(running, relay);
+        for problem in &mut reply.problems {
+            problem.detail = self.run.echoed.censor(&problem.detail);
+        }
         let site = Site::new(addr, Some((&bound.body, bound.block.span))).hiding(config);
         let outcome = connection.into_iter().fold(site, Site::hiding).accept(reply, diags);
         progress.end(outcome.map(|()| None));

@@ -6,6 +6,7 @@ use terrane_config::{ModuleCall, ModuleId, Output, Repetition, Variable};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Span};
 use terrane_expr::evaluate;
 use terrane_plan::Vertex;
+use terrane_provider::Secrets;
 use terrane_state::State;
 use terrane_syntax::Dialect;
 use terrane_value::{Marks, Type, Value, convert};
@@ -58,6 +59,9 @@ impl Run<'_> {
         };
         let value = value.map_err(|(summary, detail)| diags.error(span, summary, detail))?;
         let value = value.with_marks(marks);
+        if !marks.is_empty() {
+            Secrets::share(&value);
+        }
         let scope = self.scope(frame).with_candidate(&variable.name, &value);
         let rules = Rules::new(vertex, "Invalid value for variable", &variable.validations);
         rules.blaming(span).check(&scope, diags)?;

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use terrane_addr::ResourceInstance;
 use terrane_diag::{Diagnostics, Reported};
 use terrane_plan::{Activity, Vertex};
-use terrane_provider::{Lease, Provider, Reply};
+use terrane_provider::{Lease, Provider, Reply, Secrets};
 use terrane_value::{Marks, Value};
 use tokio::sync::Notify;
 
@@ -117,6 +117,7 @@ impl Instance<'_> {
         let opened = self.site().hiding(&config).accept(reply, diags);
         progress.end(opened.as_ref().map(|_| None).map_err(|&failure| failure));
         let opened = opened?;
+        Secrets::share(&self.block().mark_sensitive(&opened.value));
         let held = Held { addr: self.addr.clone(), provider, lease: opened.lease.into() };
         self.run.leases.open.borrow_mut().push(held.into());
         self.run.leases.added.notify_one();

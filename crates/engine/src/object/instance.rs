@@ -82,6 +82,7 @@ impl<'i> Instance<'i> {
     /// The block's arguments, with their marks.
     pub fn config(&self, diags: &mut Diagnostics) -> Result<Value, Reported> {
         let config = self.evaluate(diags)?;
+        self.run.note_echo(&self.addr, &config);
         self.check_storable(&config, diags).map(|()| config)
     }
 

@@ -21,7 +21,7 @@ impl<'s> Site<'s> {
     }
 
     /// Providers do not know what is sensitive, and quote what they are sent.
-    /// The marked parts of the last two values given here are cut out of their messages.
+    /// What marks or the schema call secret in the last two values given here is cut out of their messages.
     pub fn hiding(self, sent: &'s Value) -> Self {
         Site { hidden: [Some(sent), self.hidden[0]], ..self }
     }
@@ -79,7 +79,12 @@ impl<'s> Site<'s> {
 
     pub fn censor(&self, text: String) -> String {
         let mut secrets = Secrets::default();
-        self.hidden.iter().flatten().for_each(|value| secrets.add(value));
+        for value in self.hidden.iter().flatten() {
+            match self.written {
+                Some((body, _)) => secrets.add_object(value, body.schema()),
+                None => secrets.add(value),
+            }
+        }
         secrets.censor(&text)
     }
 }

@@ -8,10 +8,12 @@ pub mod timing;
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
 
-use terrane_addr::ProviderAddr;
+use terrane_addr::{ProviderAddr, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Topic};
 use terrane_expr::{Environment, Phase};
 use terrane_plan::{PlanMode, Vertex};
+use terrane_provider::{Hoard, builtin};
+use terrane_value::Value;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::blueprint::Blueprint;
@@ -32,6 +34,8 @@ pub struct Run<'a> {
     pub providers: Providers,
     pub checks: Checks,
     pub leases: Leases,
+    /// What `terraform_data` has copied from `input` to `output`, where it has no mark.
+    pub echoed: Hoard,
     /// Whether `count` and `for_each` may be unknown, because the run creates nothing from them.
     pub tolerates_unknowns: bool,
     /// What a failed precondition or postcondition does.
@@ -63,6 +67,7 @@ impl<'a> Run<'a> {
             providers: Providers::default(),
             checks: Checks::default(),
             leases: Leases::default(),
+            echoed: Hoard::default(),
             tolerates_unknowns: false,
             gravity: Gravity::Blocking,
             breaches: RefCell::default(),
@@ -100,6 +105,12 @@ impl<'a> Run<'a> {
 
     pub fn creates_first(&self, resource: Vertex) -> bool {
         self.create_first.get().is_some_and(|nodes| nodes[resource.index()])
+    }
+
+    pub fn note_echo(&self, addr: &ResourceInstance, object: &Value) {
+        if !object.deep_marks().is_empty() && addr.resource.type_name == builtin::TYPE_NAME {
+            object.get("input").into_iter().for_each(|input| self.echoed.add(input));
+        }
     }
 
     pub fn is_validating(&self) -> bool {

@@ -223,6 +223,9 @@ impl Run<'_> {
             true => self.unconfigured_provider(&addr.provider).await?,
             false => self.launch(&addr.provider).await?,
         };
+        if let Some((body, _)) = written {
+            terrane_provider::Secrets::share(&body.schema().mark_sensitive(config));
+        }
         let site = Site::new(addr, written).hiding(config);
         let version = self.engine.project.config.dialect().version();
         let validated = provider.validate_config(config).await;

@@ -127,6 +127,12 @@ impl Modules {
         Some((&record.source, record.version.as_ref().map(Version::to_string)))
     }
 
+    /// A source as people may see it.
+    pub fn without_credentials(source: &str) -> String {
+        let parsed = Source::parse(source).ok().filter(Source::may_hold_credentials);
+        parsed.map_or_else(|| source.to_owned(), |parsed| parsed.shown())
+    }
+
     pub(super) fn repaired(self) -> Self {
         Self { damage: None, ..self }
     }
@@ -188,7 +194,12 @@ impl Modules {
         let called = self.records.values().filter(|record| !record.key.is_empty()).cloned();
         let manifest = Manifest { modules: Some([root].into_iter().chain(called).collect()) };
         let json = serde_json::to_vec(&manifest).expect("a manifest is only strings");
-        files::write(&self.folder.join(MANIFEST), &json)
+        let path = self.folder.join(MANIFEST);
+        let mut sources = self.records.values().filter_map(|it| Source::parse(&it.source).ok());
+        if !sources.any(|source| source.may_hold_credentials()) {
+            return files::write(&path, &json);
+        }
+        files::write_private(&path, &json)
     }
 }
 

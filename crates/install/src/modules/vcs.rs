@@ -94,7 +94,10 @@ impl Fetcher<'_> {
 
     /// Within the project, where Git's `includeIf "gitdir:..."` settings apply.
     fn work_folder(&self) -> Result<TempDir> {
-        Ok(files::staging_for(&self.installer.project.data_dir.join("modules/checkout"))?)
+        let folder = files::staging_for(&self.installer.project.data_dir.join("modules/checkout"))?;
+        // The repository's settings hold the address, with any password.
+        std::fs::set_permissions(&folder, terrane_os::file::private_folder_permissions())?;
+        Ok(folder)
     }
 }
 
@@ -167,8 +170,10 @@ fn key_file(text: &str) -> Result<NamedTempFile> {
 async fn run(command: Command, remote: &Remote) -> Result<String> {
     let output = run_program(command, Some(b"")).await.map_err(|said| {
         let shown = remote.without_secrets().url;
-        let said = said.replace(&remote.url_without(&["ref", "rev", "depth", "sshkey"]), &shown);
-        Error::new(said.replace(&remote.url, &shown))
+        // Git leaves the user out of an address that it quotes, but not the arguments.
+        let sent = remote.url_without(&["ref", "rev", "depth", "sshkey"]);
+        let arguments = &sent[remote.url.len()..];
+        Error::new(said.replace(arguments, "").replace(&remote.url, &shown))
     })?;
     Ok(String::from_utf8_lossy(&output).into_owned())
 }

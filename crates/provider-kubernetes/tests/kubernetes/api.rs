@@ -46,7 +46,7 @@ async fn only_the_servers_own_404_says_that_an_object_is_gone() {
         (status(404, "NotFound", "no"), Ok(None)),
         (Reply::new(404, "page not found").header("audit-id", "1"), Ok(None)),
         (Reply::new(404, "<html>a proxy</html>"), Err("404 Not Found")),
-        (status(403, "Forbidden", "ada \x1b[2Jmay not"), Err("ada [2Jmay not")),
+        (status(403, "Forbidden", "ada \x1b[2Jmay not"), Err(r"ada \x1b[2Jmay not")),
         (status(401, "Unauthorized", "Unauthorized"), Err("Check the credentials")),
     ] {
         let server = scripted(vec![reply]);

@@ -7,7 +7,7 @@ use terrane_syntax::Dialect;
 
 use crate::Style;
 use crate::progress::{Elapsed, InFlight, Label, ObjectName, Task};
-use crate::text::{Ink, Text, quote};
+use crate::text::{Ink, Text, one_line, quote};
 
 const STRONG: &[Ink] = &[Ink::Reset, Ink::Bold];
 
@@ -46,8 +46,10 @@ impl Progress {
     }
 
     fn news(&self, event: &Event) -> Option<String> {
-        let label = Label::suffix(Label::of(event).as_ref());
-        let by_id = |id: Option<&str>| id.map(|id| format!(" [id={id}]")).unwrap_or_default();
+        // An ID with a line end could otherwise pass for news of its own.
+        let label = one_line(Label::suffix(Label::of(event).as_ref()));
+        let by_id =
+            |id: Option<&str>| id.map(|id| format!(" [id={}]", one_line(id))).unwrap_or_default();
         Some(match (event.activity, event.stage) {
             (Activity::Refresh, Stage::Started) => format!("Refreshing state...{label}"),
             (Activity::PrepareImport { id: None }, Stage::Started) if event.object.is_some() => {
@@ -84,7 +86,7 @@ impl Progress {
         for due in self.in_flight.due(now) {
             let label = due
                 .label
-                .map(|label| format!("{}={}, ", label.key, label.value))
+                .map(|label| format!("{}={}, ", label.key, one_line(&label.value)))
                 .unwrap_or_default();
             let seconds = due.elapsed.as_secs();
             let elapsed = match self.style.dialect {

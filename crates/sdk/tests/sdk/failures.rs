@@ -65,7 +65,7 @@ impl Resource for Actor {
 async fn a_failed_create_keeps_an_object_only_if_there_is_one() {
     let harness = harness(Actor::default()).await;
     for (act, message, id) in [
-        ("fail", "Cannot create t: It broke.[2J (at .size)", None),
+        ("fail", r"Cannot create t: It broke.\x1b[2J (at .size)", None),
         ("panic", "It panicked: oh dear", None),
         ("save fail", "It broke.", Some("i")),
         ("save panic", "It panicked: oh dear", Some("i")),

@@ -9,6 +9,7 @@ use std::{fs, thread};
 use terrane_config::{Disk, Files};
 use terrane_diag::{Diagnostic, Diagnostics, Secrecy, SourceFile, Sources, input};
 use terrane_syntax::MAX_FILE_BYTES;
+use terrane_value::inert;
 
 use crate::args::{Args, Flag};
 use crate::ui::terminal;
@@ -53,7 +54,7 @@ pub fn run(args: &Args, sources: &Sources, diags: &mut Diagnostics) -> u8 {
         }
         differs = true;
         if list {
-            report += &(terminal::inert(&source.name) + "\n");
+            report.extend([&*inert(&source.name), "\n"]);
         }
         if diff {
             report += &unified_diff(&source, &text);
@@ -63,7 +64,7 @@ pub fn run(args: &Args, sources: &Sources, diags: &mut Diagnostics) -> u8 {
         }
     }
     if !check || (list && !diags.has_errors()) {
-        terminal::print(report);
+        terminal::print_verbatim(report);
     }
     match (diags.has_errors(), check && differs) {
         (true, _) => FAILED,
@@ -166,7 +167,7 @@ fn format(
 }
 
 fn unified_diff(source: &SourceFile, formatted: &str) -> String {
-    let (old, new) = (format!("old/{}", source.name), format!("new/{}", source.name));
+    let [old, new] = ["old", "new"].map(|side| format!("{side}/{}", inert(&source.name)));
     let diff = similar::TextDiff::from_lines(source.text.as_str(), formatted);
     diff.unified_diff().header(&old, &new).to_string()
 }

@@ -34,15 +34,16 @@ pub fn run(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
     let config = context.load_config(diags)?;
     let listing = Listing { config, installed: Modules::read(&environment::data_dir()) };
     let entries = Vec::from_iter(listing.config.iter().filter_map(|(id, _)| listing.entry(id)));
-    terminal::print_line(if context.args.is_on(Flag::Json) {
+    if context.args.is_on(Flag::Json) {
         let modules = Some(entries).filter(|entries| !entries.is_empty());
-        serde_json::to_string(&Document { format_version: "1.0", modules }).expect("plain data")
+        let document = Document { format_version: "1.0", modules };
+        terminal::print_json(serde_json::to_string(&document).expect("plain data"));
     } else if entries.is_empty() {
-        "No modules found in configuration.".to_owned()
+        terminal::print_line("No modules found in configuration.");
     } else {
         let tree = human::tree(&listing.branches(ModuleId::ROOT));
-        format!("\nModules declared by configuration:\n{tree}")
-    });
+        terminal::print_line(format!("\nModules declared by configuration:\n{tree}"));
+    }
     Ok(())
 }
 
@@ -59,6 +60,7 @@ impl Listing {
             let Entry { key, source, version } = self.entry(module)?;
             let allowed = self.config.call(module)?.version_text.as_ref();
             let allowed = allowed.map(|text| format!("({text})")).unwrap_or_default();
+            let source = Modules::without_credentials(source);
             let label = format!("\"{key}\"[{source}] {version} {allowed}").trim_end().to_owned();
             Some(Branch { label, children: self.branches(module) })
         };

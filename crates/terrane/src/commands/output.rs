@@ -30,7 +30,9 @@ pub fn run(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> {
         diags.push(Diagnostic::warning("No outputs found", detail));
         return Ok(());
     }
-    terminal::print(match name {
+    let print: fn(String) =
+        if args.is_on(Flag::Raw) { terminal::print_verbatim } else { terminal::print };
+    print(match name {
         Some(name) => one(args, &state.outputs, name).or_report(diags)?,
         None if args.is_on(Flag::Json) => json::outputs(&state.outputs),
         None => human::outputs(&state, context.view.style),

@@ -150,7 +150,7 @@ async fn show(context: &Context<'_>, run: &Run<'_>) -> Result<(), Diagnostic> {
     let as_json = context.args.is_on(Flag::Json);
     let json = run.plan_json(as_json).await?;
     if as_json {
-        terminal::print_line(json.trim_ascii());
+        terminal::print_json(String::from_utf8_lossy(json.trim_ascii()));
         return Ok(());
     }
     let style = context.view.style;

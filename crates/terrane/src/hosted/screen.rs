@@ -41,7 +41,7 @@ impl Console for Screen<'_> {
         let view = &self.context.view;
         if view.is_json() {
             return if hosted::is_event(line) {
-                terminal::print_line(line)
+                terminal::print_json(line)
             } else {
                 self.say(line)
             };

@@ -6,6 +6,8 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 
 use log::{LevelFilter, Log, Metadata, Record};
+use terrane_value::inert;
+use terrane_value::json::safe_for_terminals;
 
 use crate::environment;
 use crate::ui::terminal;
@@ -91,10 +93,10 @@ impl Logger {
                 "@module": module,
                 "@timestamp": format!("{now:.6}"),
             });
-            return format!("{fields}\n");
+            return safe_for_terminals(format!("{fields}\n"));
         }
         // Further lines are indented, so that none can pass for a record of its own.
-        let message = terminal::inert(&message).replace('\n', "\n  | ");
+        let message = inert(&message).replace('\n', "\n  | ");
         format!("{now:.3} {:7} {module}: {message}\n", format!("[{}]", record.level()))
     }
 }

@@ -3,6 +3,7 @@
 use std::io;
 
 use terrane_os::terminal::HiddenEcho;
+use terrane_value::inert;
 use tokio_util::sync::CancellationToken;
 
 use crate::ui::terminal;
@@ -41,11 +42,9 @@ impl Question<'_> {
 
     fn text(&self) -> String {
         let (bold, plain) = if self.color { ("\x1b[1m", "\x1b[0m") } else { ("", "") };
-        let mut text = format!("{bold}{}{plain}\n", terminal::inert(self.title));
+        let mut text = format!("{bold}{}{plain}\n", inert(self.title));
         if !self.explanation.is_empty() {
-            text.extend(
-                self.explanation.lines().map(|line| format!("  {}\n", terminal::inert(line))),
-            );
+            text.extend(self.explanation.lines().map(|line| format!("  {}\n", inert(line))));
             text.push('\n');
         }
         text + &format!("  {bold}Enter a value:{plain} ")

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use parking_lot::{Mutex, MutexGuard};
 use terrane_os::terminal::{columns, is_in_background, rows};
+use terrane_value::inert;
 
 /// Quicker than a person notices, and slow enough to batch a fast apply's lines.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(25);
@@ -70,6 +71,19 @@ pub fn print_document(text: impl Into<Vec<u8>>) {
     flush();
     let (mut pending, text) = (PENDING.lock(), text.into());
     if pending.is_empty() { *pending = text } else { pending.extend(text) }
+}
+
+/// For a document that a pipe must get byte for byte. A terminal gets its controls spelt out.
+pub fn print_verbatim(bytes: impl AsRef<[u8]>) {
+    match io::stdout().is_terminal() {
+        true => print(inert(&String::from_utf8_lossy(bytes.as_ref())).as_bytes()),
+        false => print(bytes),
+    }
+}
+
+/// For JSON that `terrane-render` has not written.
+pub fn print_json(json: impl Into<String>) {
+    print_line(terrane_value::json::safe_for_terminals(json.into()));
 }
 
 pub fn print_line(text: impl AsRef<[u8]>) {
@@ -141,25 +155,4 @@ fn height() -> usize {
 /// The lines of the terminal, if standard output is one that a person is looking at.
 pub fn watched_height() -> Option<usize> {
     (io::stdout().is_terminal() && !crate::environment::is_unattended()).then(height)
-}
-
-/// Users' text with its control characters spelt out, so that it cannot drive a terminal.
-pub fn inert(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\n' | '\t' => shown.push(character),
-            _ if character.is_control() => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
-    }
-    shown
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn control_characters_are_spelt_out() {
-        assert_eq!(super::inert("é\u{1b}[2J\r\n"), "é\\u{1b}[2J\\r\n");
-    }
 }

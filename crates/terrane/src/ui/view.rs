@@ -13,6 +13,7 @@ use terrane_render::json::{InitStep, Stream};
 use terrane_render::{Completed, Detail, Style};
 use terrane_state::State;
 use terrane_syntax::Dialect;
+use terrane_value::inert;
 
 use crate::args::{Args, Command, Flag};
 use crate::ui::terminal;
@@ -166,7 +167,7 @@ impl View {
         let (is_json, dialect) = (self.is_json(), self.style.dialect);
         move |line| match is_json {
             true => terminal::print(Stream::new(dialect).log(line.trim())),
-            false => terminal::print_line(terminal::inert(line)),
+            false => terminal::print_line(inert(line).as_bytes()),
         }
     }
 

@@ -10,6 +10,7 @@ mod plugins;
 mod processes;
 mod remote;
 mod reviews;
+mod secrets;
 mod terminals;
 
 use std::path::Path;
@@ -37,6 +38,7 @@ fn main() -> Result<ExitCode> {
         ("processes", processes::SCENARIOS),
         ("remote", remote::SCENARIOS),
         ("reviews", reviews::SCENARIOS),
+        ("secrets", secrets::SCENARIOS),
         ("terminals", terminals::SCENARIOS),
     ];
     let scenarios = groups.into_iter().flat_map(|(group, scenarios)| {

@@ -20,6 +20,8 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     scripts_get_no_live_progress,
     a_long_plan_ends_with_what_it_destroys,
     only_a_long_destructive_plan_on_a_terminal_has_a_recap,
+    documents_are_exact_in_a_pipe_and_inert_on_a_terminal,
+    a_prompt_does_not_echo_a_secret,
 ];
 
 /// Ends a hung test.
@@ -216,6 +218,30 @@ fn only_a_long_destructive_plan_on_a_terminal_has_a_recap() -> Result<()> {
     ] {
         let (_, transcript) = Terminal::start(&sandbox, (24, 80), command)?.finish(0)?;
         assert_eq!(transcript.contains("This plan destroys"), has_recap, "{command}");
+    }
+    Ok(())
+}
+
+fn documents_are_exact_in_a_pipe_and_inert_on_a_terminal() -> Result<()> {
+    let sandbox = project("output   \"o\" { value = \"a\u{9b}b\" }\n")?;
+    sandbox.run("$TF apply -auto-approve")?;
+    for command in ["$TF output -raw o", "$TF state pull", "$TF fmt -diff -write=false"] {
+        assert!(sandbox.run(command)?.stdout.contains("a\u{9b}b"), "{command}");
+        let (_, transcript) = Terminal::start(&sandbox, (60, 120), command)?.finish(0)?;
+        assert!(transcript.contains(r"a\u009bb") && !transcript.contains('\u{9b}'), "{transcript}");
+    }
+    Ok(())
+}
+
+fn a_prompt_does_not_echo_a_secret() -> Result<()> {
+    for kind in ["sensitive", "ephemeral"] {
+        let config = format!("variable \"v\" {{\n{kind} = true\ndescription = \"\\u202e\"\n}}\n");
+        let sandbox = project(&config)?;
+        let mut terminal = Terminal::start(&sandbox, (60, 120), "$TF plan")?;
+        terminal.wait_for(&["Enter a value:", r"\u202e"])?;
+        terminal.keyboard.write_all(b"CANARY\n")?;
+        let (_, transcript) = terminal.finish(0)?;
+        assert!(!transcript.contains("CANARY"), "{transcript}");
     }
     Ok(())
 }

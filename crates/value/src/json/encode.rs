@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::encode_type;
+use crate::text::drives_terminal;
 use crate::wire::{child_type, conforming, descend};
 use crate::{Data, PathError, Type, Value};
 
@@ -92,13 +93,26 @@ pub fn write_safe_for_html(out: &mut String, json: &str) {
 /// The same for a whole document, and also the controls that JSON would allow. It is not copied
 /// unless it may have some.
 pub fn safe_for_terminals(json: String) -> String {
-    let starts_control = |byte| byte == 0xc2;
-    if find_byte(json.as_bytes(), |byte| may_trouble_html(byte) | starts_control(byte)).is_none() {
+    let starts_control = |byte| is_one_of(byte, [0x7f, 0xc2]);
+    let find = |text: &str| {
+        find_byte(text.as_bytes(), |byte| may_trouble_html(byte) | starts_control(byte))
+    };
+    if find(&json).is_none() {
         return json;
     }
-    let mut out = String::with_capacity(json.len() + 1);
-    write_escaping(&mut out, &json, starts_control);
-    out
+    let (mut out, mut rest) = (String::with_capacity(json.len() + 1), json.as_str());
+    while let Some(offset) = find(rest) {
+        out.push_str(&rest[..offset]);
+        let mut chars = rest[offset..].chars();
+        let c = chars.next().unwrap_or_default();
+        if drives_terminal(c) || matches!(c, '<' | '>' | '&' | '\u{2028}' | '\u{2029}') {
+            write!(out, "\\u{:04x}", u32::from(c)).unwrap_or_default();
+        } else {
+            out.push(c);
+        }
+        rest = chars.as_str();
+    }
+    out + rest
 }
 
 fn may_trouble_html(byte: u8) -> bool {

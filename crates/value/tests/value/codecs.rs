@@ -165,3 +165,9 @@ fn only_terminals_get_the_upper_controls_escaped() {
     let shown = terrane_value::json::safe_for_terminals(document.into());
     assert_eq!(shown, r#"["\u003c\u009b£\u2028…"]"#);
 }
+
+#[test]
+fn json_for_terminals_has_no_delete_and_no_override_of_direction() {
+    let shown = terrane_value::json::safe_for_terminals("[\n\"\x7f\u{202e}\u{2066}→\"]".into());
+    assert_eq!(shown, "[\n\"\\u007f\\u202e\\u2066→\"]");
+}

@@ -107,6 +107,10 @@ impl Source {
         Self { origin, subdir: self.subdir.clone() }.to_string()
     }
 
+    pub fn may_hold_credentials(&self) -> bool {
+        matches!(&self.origin, Origin::Remote(remote) if remote.without_secrets() != *remote)
+    }
+
     /// Gives a registry address the host that it implies.
     pub fn with_host(mut self, dialect: Dialect) -> Self {
         if let Origin::Registry(listed) = &mut self.origin {

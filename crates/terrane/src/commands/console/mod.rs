@@ -106,7 +106,8 @@ impl Session<'_> {
         let asks_type = expr.as_call().filter(|call| call.name == "type" && !call.expands_last);
         Ok(match asks_type.as_ref().map(|call| &*call.arguments) {
             Some([subject]) => {
-                terminal::inert(&types::describe(&self.evaluate(subject, diags)?.ty()))
+                terrane_value::inert(&types::describe(&self.evaluate(subject, diags)?.ty()))
+                    .into_owned()
             }
             _ => human::value(&self.evaluate(&expr, diags)?),
         })

@@ -6,6 +6,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use terrane_install::{Event, News, Observer, Transfer, Trust};
 use terrane_render::json::InitStep;
 use terrane_syntax::Dialect;
+use terrane_value::inert;
 
 use crate::args::Command;
 use crate::context::Context;
@@ -74,7 +75,8 @@ impl Observer for Progress<'_> {
     fn transfer(&self, label: &str) -> Transfer {
         let Some(bars) = &self.bars else { return Box::new(|_, _| {}) };
         let style = ProgressStyle::with_template(BAR).expect("the template is valid");
-        let bar = ProgressBar::no_length().with_style(style).with_message(terminal::inert(label));
+        let bar =
+            ProgressBar::no_length().with_style(style).with_message(inert(label).into_owned());
         let bar = bars.add(bar.with_finish(ProgressFinish::AndClear));
         Box::new(move |received, total| {
             if total != bar.length() {

@@ -32,7 +32,7 @@ pub fn pull(context: &Context, diags: &mut Diagnostics) -> Result<(), Reported> 
     let stored = storage.selected(context, diags)?.read(diags)?;
     let blank = || storage.layout.is_none().then(|| backend::blank(context));
     if let Some(snapshot) = stored.or_else(blank) {
-        terminal::print(file::encode(&snapshot, context.dialect()));
+        terminal::print_verbatim(file::encode(&snapshot, context.dialect()));
     }
     Ok(())
 }
@@ -53,7 +53,7 @@ pub fn identities(context: &Context, diags: &mut Diagnostics) -> Result<(), Repo
     let chosen = listed(context, &state, diags)?;
     let identities: BTreeMap<_, _> =
         chosen.iter().filter_map(|addr| Some((addr.to_string(), identity(addr)?))).collect();
-    terminal::print_line(serde_json::to_string_pretty(&identities).expect("the keys are strings"));
+    terminal::print_json(serde_json::to_string_pretty(&identities).expect("the keys are strings"));
     Ok(())
 }
 
