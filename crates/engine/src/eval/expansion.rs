@@ -10,7 +10,7 @@ use terrane_value::{Data, Marks, Str, Type, Value, convert};
 
 use super::ModuleScope;
 
-/// The most instances of one block, and the most module instances in a run.
+/// The most instances of one block in all, and the most module instances in a run.
 pub const INSTANCE_LIMIT: usize = 1_000_000;
 
 /// One instance of a block.

@@ -212,6 +212,30 @@ impl Run<'_> {
         self.attempt(|diags| Expansion::evaluate(&node.block.repetition, &self.scope(frame), diags))
     }
 
+    /// Expands a block in each instance of its module, and reports the faults of them all.
+    pub fn expand_in_all(
+        &self,
+        frames: &[Rc<Frame>],
+        node: &ResourceNode,
+    ) -> Result<Vec<Expansion>, Reported> {
+        let (mut expansions, mut total) = (Vec::with_capacity(frames.len()), 0);
+        for frame in frames {
+            let expansion = self.expand_resource(frame, node);
+            total += expansion.as_ref().map_or(0, |it| it.instances.len());
+            if total > INSTANCE_LIMIT {
+                let detail = format!(
+                    "A block can have at most {INSTANCE_LIMIT} instances, counting those in every \
+                     instance of its module."
+                );
+                return Err(
+                    self.fail(Diagnostic::error("Too many instances", detail).at(node.block.span))
+                );
+            }
+            expansions.push(expansion);
+        }
+        expansions.into_iter().collect()
+    }
+
     /// Reports every root variable that needs a value and has none.
     pub fn require_inputs(&self) -> Result<(), Reported> {
         let variables = self.engine.project.config.root().variables.values();

@@ -50,9 +50,7 @@ impl Planner<'_> {
             .await
             .map(drop);
         }
-        let expansions: Vec<_> =
-            frames.iter().map(|frame| run.expand_resource(frame, node)).collect();
-        let expansions = expansions.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let expansions = run.expand_in_all(frames, node)?;
         let all = frames.iter().zip(&expansions);
         let instances = all.flat_map(|(frame, expansion)| {
             expansion
