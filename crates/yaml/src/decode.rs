@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
+use libyaml_safer::{Encoding, Event, EventData, Mark, Parser, ScalarStyle, Scanner, TokenData};
 use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 use terrane_diag::stray;
@@ -61,6 +61,8 @@ fn read<T>(text: &str, reading: Reading, body: fn(&mut Reader) -> Outcome<T>) ->
     let padded = format!("{text}{final_break}");
     refuse_tag_before_comma(&padded)?;
     let mut parser = Parser::new();
+    // Left to guess, the library takes any character from U+F000 to U+FFFF for a damaged mark.
+    parser.set_encoding(Encoding::Utf8);
     parser.set_input(padded.as_bytes());
     let anchors = FxHashMap::default();
     let mut reader = Reader {
@@ -98,6 +100,7 @@ pub fn word(text: &str) -> Option<Value> {
 
 fn scanner(text: &str) -> Scanner<&[u8]> {
     let mut scanner = Scanner::new();
+    scanner.set_encoding(Encoding::Utf8);
     scanner.set_input(text.as_bytes());
     scanner
 }
