@@ -61,7 +61,8 @@ pub(super) struct Remote {
 impl Source {
     pub fn parse(text: &str) -> Result<Self> {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
-        let start = address.find("://").map_or(0, |at| at + 3);
+        let scheme = address.split_once("://").filter(|(scheme, _)| !scheme.contains('/'));
+        let start = scheme.map_or(0, |(_, rest)| address.len() - rest.len());
         let end = address[start..].find("//").map_or(address.len(), |at| start + at);
         let (package, subdir) = address.split_at(end);
         let (origin, implied) = match Listed::parse(package).filter(|_| query.is_empty()) {
@@ -180,7 +181,7 @@ impl Remote {
     fn parse<'a>(text: &'a str, query: &str) -> Result<(Self, &'a str)> {
         let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric());
         let (forced, rest) = match text.split_once("::") {
-            Some((name, rest)) if is_word(name) => (name, rest),
+            Some((name, rest)) if !name.is_empty() && is_word(name) => (name, rest),
             _ => ("", text),
         };
         let (implied, url, subdir) = spell_out(rest)?;
@@ -298,6 +299,10 @@ pub(super) fn decode(text: &str) -> String {
 fn spell_out(text: &str) -> Result<(&'static str, String, &str)> {
     let (host, path) = text.split_once('/').unwrap_or((text, ""));
     let scp = text.split_once(':').filter(|(login, _)| login.contains('@') && !login.contains('/'));
+    let is_cloud = host.ends_with(".googleapis.com") || host.ends_with(".amazonaws.com");
+    if scp.map_or(is_cloud && host == text, |(_, path)| path.is_empty()) {
+        refuse!("it names a host, but no repository or archive on it");
+    }
     Ok(match (host, scp) {
         _ if text.starts_with('/') => ("", format!("file://{text}"), ""),
         _ if text.contains("://") => ("", text.into(), ""),

@@ -15,6 +15,8 @@ fn shorthands_are_spelt_out_as_the_peers_record_them() {
         ("git@example.com:a/b.git//c", "git::ssh://git@example.com/a/b.git//c"),
         ("git::me@example.com:a?ref=1&depth=1", "git::ssh://me@example.com/a?depth=1&ref=1"),
         ("git::/srv/repo", "git::file:///srv/repo"),
+        ("/srv/a//b://c", "file:///srv/a//b:/c"),
+        ("/srv/a://b", "file:///srv/a://b"),
         ("/srv/my module", "file:///srv/my%20module"),
         ("b.s3-eu-west-1.amazonaws.com/k", "s3::https://s3-eu-west-1.amazonaws.com/b/k"),
         ("b.s3.eu-west-1.amazonaws.com/k", "s3::https://s3.eu-west-1.amazonaws.com/b/k"),
@@ -47,6 +49,9 @@ fn what_could_do_harm_is_refused() {
         ("acme/vpc/aws//a/../../b", "out of the package"),
         ("github.com/a/b/../c", "out of the package"),
         ("svn::https://example.com/a", "not a kind of source"),
+        ("::git::x://y", "not a kind of source"),
+        ("git@example.com:", "no repository or archive"),
+        ("b.s3.amazonaws.com//a", "no repository or archive"),
         ("modules/vpc", "start it with ./"),
     ] {
         let error = Source::parse(source).unwrap_err().to_string();
