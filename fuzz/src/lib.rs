@@ -1,15 +1,18 @@
 //! The checks that several fuzz targets share.
 
 mod sandbox;
+pub mod scratch;
 
+use std::pin::pin;
 use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
 
-use terrane_diag::{Diagnostics, Secrecy, SourceFile, Sources};
+use terrane_diag::{Diagnostic, Diagnostics, Secrecy, SourceFile, Sources};
 use terrane_expr::TypeConstraint;
 use terrane_syntax::{Body, Expr, ItemKind};
 use terrane_value::{Type, Value};
 
-pub use sandbox::environment;
+pub use sandbox::{environment, scope};
 
 pub fn source(name: &str, text: &str) -> Arc<SourceFile> {
     Sources::default().add(name, text.to_owned(), Secrecy::Quotable)
@@ -19,12 +22,32 @@ pub fn source(name: &str, text: &str) -> Arc<SourceFile> {
 pub fn diagnosed<T>(file: &SourceFile, read: impl FnOnce(&mut Diagnostics) -> T) -> T {
     let mut diags = Diagnostics::default();
     let result = read(&mut diags);
+    diags.into_iter().for_each(|diagnostic| assert_quotable(&diagnostic, file));
+    result
+}
+
+/// Like [`diagnosed`], for a reader that adds its own files.
+pub fn with_sources<T>(read: impl FnOnce(&Sources, &mut Diagnostics) -> T) -> T {
+    let (sources, mut diags) = Default::default();
+    let result = read(&sources, &mut diags);
     for diagnostic in diags {
-        let Some(span) = diagnostic.span else { continue };
-        let quoted = file.text.get(span.start as usize..span.end as usize);
-        assert!(quoted.is_some(), "the span cannot be quoted: {diagnostic:?}");
+        diagnostic.span.inspect(|span| assert_quotable(&diagnostic, &sources.get(span.file)));
     }
     result
+}
+
+fn assert_quotable(diagnostic: &Diagnostic, file: &SourceFile) {
+    let Some(span) = diagnostic.span else { return };
+    let quoted = file.text.get(span.start as usize..span.end as usize);
+    assert!(quoted.is_some(), "the span cannot be quoted: {diagnostic:?}");
+}
+
+/// There is no runtime, so a reader that reached for the network would panic.
+pub fn at_once<T>(future: impl Future<Output = T>) -> T {
+    match pin!(future).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => result,
+        Poll::Pending => panic!("the reader waits for something"),
+    }
 }
 
 /// Reads a body as attributes and as blocks, and every expression in it.

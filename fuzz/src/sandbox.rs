@@ -9,6 +9,10 @@ pub fn environment(dialect: Dialect) -> Environment {
     Environment::new(dialect, Phase::Plan { timestamp: Default::default() }, Sources::default())
 }
 
+pub fn scope() -> impl Scope {
+    Variables(environment(Dialect::OpenTofu))
+}
+
 /// An expression that names an impure function is not evaluated.
 pub fn evaluate(expr: &Expr, diags: &mut Diagnostics) -> Value {
     let mut pure = true;
@@ -20,7 +24,7 @@ pub fn evaluate(expr: &Expr, diags: &mut Diagnostics) -> Value {
     if !pure {
         return Value::dynamic();
     }
-    let scope = Variables(environment(Dialect::OpenTofu));
+    let scope = scope();
     terrane_expr::explain(expr, &scope);
     terrane_expr::evaluate(expr, &scope, diags)
 }

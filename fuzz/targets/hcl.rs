@@ -3,7 +3,9 @@
 
 use terrane_diag::Diagnostics;
 use terrane_fuzz::{diagnosed, read_body, read_expression, source};
-use terrane_syntax::{Body, ExprKind, ItemKind, format, parse_expression, parse_file, parse_template};
+use terrane_syntax::{
+    Body, ExprKind, ItemKind, format, parse_expression, parse_file, parse_template,
+};
 
 /// Like the peers', the formatter takes one layer at a time off `"${"${a}"}"`.
 fn wraps_twice(body: &Body) -> bool {

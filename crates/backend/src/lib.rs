@@ -16,6 +16,8 @@ pub use backend::{Backend, Handle, LockInfo};
 pub use error::{Action, StoreError};
 pub use folder::{awaits_recovery, write_private};
 pub use journal::Journal;
+#[cfg(fuzzing)]
+pub use journal::fuzzing;
 pub use local::{Backup, Local};
 pub use seal::{Opened, Seal, SealError};
 pub use store::{LateFaults, Lock, Locking, Store, decode_file, read_file};

@@ -7,6 +7,8 @@ mod binary;
 mod configure;
 mod envelope;
 mod external;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod keys;
 mod method;
 

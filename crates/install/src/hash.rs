@@ -45,6 +45,15 @@ pub(crate) fn parse_sha256(text: &str) -> Option<String> {
     hex::decode(text).ok().filter(|bytes| bytes.len() == 32).map(hex::encode)
 }
 
+/// Each SHA-256 in a `SHA256SUMS`, with its file's name.
+pub(crate) fn parse_sums(text: &str) -> impl Iterator<Item = (String, &str)> {
+    text.lines().filter_map(|line| {
+        let (sha256, name) = line.trim().split_once(char::is_whitespace)?;
+        // `sha256sum --binary` puts a star before each name.
+        Some((parse_sha256(sha256)?, name.trim_start().trim_start_matches('*')))
+    })
+}
+
 pub(crate) fn digest_file<D: Digest>(path: &Path) -> io::Result<String> {
     digest::<D>(File::open(path)?)
 }

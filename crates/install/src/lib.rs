@@ -8,6 +8,8 @@ mod entry;
 mod error;
 mod events;
 mod files;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod hash;
 mod installer;
 mod lock_file;

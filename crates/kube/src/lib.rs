@@ -6,6 +6,8 @@
 mod access;
 mod cluster;
 mod exec;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod kubeconfig;
 mod yaml;
 

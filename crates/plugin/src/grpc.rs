@@ -217,7 +217,7 @@ fn request(path: &'static str) -> Request<()> {
 }
 
 /// The first message of a stream's bytes, once all of it has arrived.
-fn take_message(pending: &mut BytesMut) -> Result<Option<Bytes>, CallError> {
+pub fn take_message(pending: &mut BytesMut) -> Result<Option<Bytes>, CallError> {
     let length = declared_length(pending)?.filter(|length| pending.len() >= PREFIX + length);
     Ok(length.map(|length| pending.split_to(PREFIX + length).freeze().slice(PREFIX..)))
 }

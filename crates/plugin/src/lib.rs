@@ -3,6 +3,8 @@
 mod cache;
 mod client;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod grpc;
 mod handshake;
 mod logs;

@@ -9,6 +9,8 @@ mod parts;
 mod sources;
 mod typed;
 
+#[cfg(fuzzing)]
+pub use manifest::fuzzing;
 use terrane_sdk::Provider;
 
 use client::Client;

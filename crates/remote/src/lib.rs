@@ -10,6 +10,8 @@ mod azurerm;
 mod bridge;
 mod claim;
 mod consul;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gcs;
 mod gzip;
 mod hold;

@@ -4,6 +4,8 @@
 //! A [`Resource`] makes the calls. The SDK validates, plans, and decides what is stored.
 
 pub mod check;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 pub mod harness;
 pub mod same;
 

@@ -23,7 +23,7 @@ impl Digest {
         Self(hex::encode(Sha256::digest(bytes)))
     }
 
-    fn checksum(&self) -> &[u8] {
+    pub(super) fn checksum(&self) -> &[u8] {
         &self.0.as_bytes()[..CHECKSUM_DIGITS]
     }
 }

@@ -2,6 +2,8 @@
 
 mod cipher;
 mod format;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod log;
 mod recorder;
 mod recovery;

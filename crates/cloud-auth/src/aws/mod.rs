@@ -2,6 +2,8 @@
 
 mod chain;
 mod endpoint;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod profile;
 mod sts;
 

@@ -2,6 +2,8 @@
 
 mod bucket;
 mod fetch;
+#[cfg(fuzzing)]
+pub(crate) mod fuzzing;
 mod lock;
 mod locker;
 mod manifest;

@@ -107,7 +107,7 @@ fn check(path: &Path, checksum: &str) -> Result<()> {
 }
 
 /// The content of `<meta name="terraform-get" content="...">`.
-fn pointer_in(page: &str) -> Option<String> {
+pub(super) fn pointer_in(page: &str) -> Option<String> {
     let attribute = |tag: &str, name: &str| {
         let rest = &tag[tag.to_ascii_lowercase().find(&format!("{name}="))? + name.len() + 1..];
         let quote = rest.chars().next().filter(|quote| matches!(quote, '"' | '\''))?;

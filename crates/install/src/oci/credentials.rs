@@ -71,7 +71,7 @@ impl Credentials {
     }
 }
 
-fn read_docker_file(path: &Path) -> Result<Vec<(String, Credential)>> {
+pub(crate) fn read_docker_file(path: &Path) -> Result<Vec<(String, Credential)>> {
     let bytes = files::read_if_exists(path).map_err(|error| Error::new(error.detail))?;
     let Some(bytes) = bytes else { return Ok(Vec::new()) };
     let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes);

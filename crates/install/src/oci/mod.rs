@@ -1,6 +1,6 @@
 //! The part of the OCI distribution protocol that reads tags, manifests and blobs.
 
-mod credentials;
+pub(crate) mod credentials;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -246,7 +246,7 @@ fn parse_digest(text: &str) -> Result<String> {
 }
 
 /// Reads `Bearer realm="https://...",service="..."`. Only the scope, which is not used, has commas.
-fn challenge(header: &str) -> (&str, BTreeMap<&str, &str>) {
+pub(crate) fn challenge(header: &str) -> (&str, BTreeMap<&str, &str>) {
     let (scheme, rest) = header.split_once(' ').unwrap_or((header, ""));
     let fields = rest.split(',').filter_map(|field| field.trim().split_once('='));
     (scheme, fields.map(|(name, value)| (name, value.trim_matches('"'))).collect())

@@ -11,7 +11,7 @@ mod oci_mirror;
 mod package;
 mod registry;
 mod releases;
-mod signature;
+pub(crate) mod signature;
 
 use std::fmt;
 use std::path::{Path, PathBuf};

@@ -108,13 +108,9 @@ impl Installer<'_> {
         trust: Trust,
     ) -> Result<Offer> {
         let mut offer = Offer { trust, ..Offer::download(self.file_request(url)) };
-        for line in String::from_utf8_lossy(sums).lines() {
-            let Some((sha256, name)) = line.trim().split_once(char::is_whitespace) else {
-                continue;
-            };
-            let Some(zh) = hash::parse_sha256(sha256).as_deref().map(hash::zh) else { continue };
-            // `sha256sum --binary` puts a star before each name.
-            if name.trim_start().trim_start_matches('*') == filename {
+        for (sha256, name) in hash::parse_sums(&String::from_utf8_lossy(sums)) {
+            let zh = hash::zh(&sha256);
+            if name == filename {
                 offer.promised = [zh.clone()].into();
             }
             offer.vouched.insert(zh);

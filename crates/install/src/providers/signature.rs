@@ -18,7 +18,7 @@ pub(crate) struct Strictness {
     pub needs_live_key: bool,
 }
 
-pub(super) struct Keys(Vec<SignedPublicKey>);
+pub(crate) struct Keys(Vec<SignedPublicKey>);
 
 impl Keys {
     /// A key that cannot be read is passed over, since another may be the one that signed.

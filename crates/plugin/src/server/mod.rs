@@ -2,7 +2,7 @@
 
 mod calls;
 mod listen;
-mod schema;
+pub(crate) mod schema;
 
 use std::process::ExitCode;
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! Between manifests and YAML.
 
-mod scalar;
+pub mod scalar;
 
 use terrane_sdk::Builder;
 use terrane_sdk::prelude::*;

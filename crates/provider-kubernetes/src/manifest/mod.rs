@@ -4,6 +4,8 @@ mod address;
 mod apply;
 mod convert;
 mod forecast;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod openapi;
 mod plan;
 mod schema;

@@ -109,18 +109,18 @@ fn described(definitions: &Definitions, kind: &Kind) -> Option<Json> {
     })
 }
 
-struct Reader<'a> {
+pub(super) struct Reader<'a> {
     definitions: &'a Definitions,
     named: HashMap<String, Arc<Shape>>,
     depth: usize,
 }
 
 impl<'a> Reader<'a> {
-    fn new(definitions: &'a Definitions) -> Self {
+    pub fn new(definitions: &'a Definitions) -> Self {
         Self { definitions, named: HashMap::new(), depth: 0 }
     }
 
-    fn shapes(&mut self, schema: &Json) -> Shapes {
+    pub fn shapes(&mut self, schema: &Json) -> Shapes {
         let read = self.read(schema);
         let Form::Object { fields, is_open } = &read.form else {
             let any = Shape::new(Form::Any);

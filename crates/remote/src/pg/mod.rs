@@ -1,7 +1,7 @@
 //! The `pg` backend: a row for each workspace, locked by an advisory lock on its id.
 
 mod connection;
-mod parameters;
+pub(crate) mod parameters;
 mod row;
 
 use std::sync::Arc;

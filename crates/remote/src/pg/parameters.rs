@@ -29,10 +29,10 @@ const VARIABLES: &[(&str, &str)] = &[
     ("PGLOADBALANCEHOSTS", "load_balance_hosts"),
 ];
 
-pub(super) type Parameters = BTreeMap<String, String>;
+pub(crate) type Parameters = BTreeMap<String, String>;
 
 /// An empty value counts as none.
-pub(super) fn read(text: &str, surroundings: &Surroundings) -> Result<Parameters, Fault> {
+pub(crate) fn read(text: &str, surroundings: &Surroundings) -> Result<Parameters, Fault> {
     let text = text.trim();
     let written = match text.strip_prefix("postgres://").or(text.strip_prefix("postgresql://")) {
         Some(rest) => from_url(rest),
@@ -124,7 +124,7 @@ fn take_until(text: &str, is_end: fn(char) -> bool) -> (String, Option<&str>) {
 }
 
 /// Looks up host, port, database and user in the text of a `.pgpass` file.
-pub(super) fn stored_password(file: &str, wanted: [&str; 4]) -> Option<String> {
+pub(crate) fn stored_password(file: &str, wanted: [&str; 4]) -> Option<String> {
     let lines = file.trim_start_matches('\u{feff}').lines();
     lines.filter(|line| !line.starts_with('#')).find_map(|mut line| {
         for wanted in wanted {

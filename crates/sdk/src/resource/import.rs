@@ -15,7 +15,7 @@ pub(super) fn by_form<A>(cx: &Call<A>, id: &str) -> Result<()> {
 }
 
 /// Each name in the form, with its part of the ID. A part ends where the text after it begins.
-fn parts<'a>(form: &'a str, id: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
+pub(crate) fn parts<'a>(form: &'a str, id: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
     let mut pieces = form.split('{');
     let mut rest = id.strip_prefix(pieces.next()?)?;
     let mut parts = Vec::new();

@@ -1,6 +1,6 @@
 //! Managed resources.
 
-mod import;
+pub(crate) mod import;
 mod managed;
 mod plan;
 

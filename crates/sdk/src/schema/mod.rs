@@ -1,6 +1,6 @@
 //! Everything that a type declares about itself.
 
-mod flat;
+pub(crate) mod flat;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

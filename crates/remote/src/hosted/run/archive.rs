@@ -18,12 +18,12 @@ struct Rule {
 }
 
 /// The last rule that matches a path decides. Only a rule that ends in a slash reaches into folders.
-struct Rules {
+pub(crate) struct Rules {
     rules: Vec<Rule>,
 }
 
 impl Rules {
-    fn parse(file: &str) -> io::Result<Self> {
+    pub fn parse(file: &str) -> io::Result<Self> {
         let lines =
             DEFAULT_RULES.lines().chain(file.trim_start_matches('\u{feff}').split(['\n', '\r']));
         let lines = lines.map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
@@ -37,13 +37,13 @@ impl Rules {
         Ok(Self { rules: lines.map(rule).collect::<io::Result<_>>()? })
     }
 
-    fn ignores(&self, path: &str) -> bool {
+    pub fn ignores(&self, path: &str) -> bool {
         let last = self.rules.iter().rfind(|rule| rule.pattern.is_match(path));
         last.is_some_and(|rule| !rule.is_exception)
     }
 
     /// Whether nothing inside a folder could be kept, so that it need not be listed.
-    fn ignores_all_in(&self, folder: &str) -> bool {
+    pub fn ignores_all_in(&self, folder: &str) -> bool {
         let mut after_exceptions = self.rules.iter().rev().take_while(|rule| !rule.is_exception);
         let inside = format!("{folder}/");
         after_exceptions

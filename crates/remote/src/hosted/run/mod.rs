@@ -1,6 +1,6 @@
 //! Plans and applies that the server carries out. This side uploads, watches, and passes on answers.
 
-mod archive;
+pub(crate) mod archive;
 mod checks;
 mod create;
 mod log;
