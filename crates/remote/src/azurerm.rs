@@ -231,6 +231,10 @@ impl Slot for Blob {
         redact(&self.url)
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         Ok(self.send(Request::get(self.url.clone())).await?.map(|it| stored(it, "etag")))
     }

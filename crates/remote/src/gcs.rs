@@ -224,6 +224,10 @@ impl Slot for Object {
         false
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let request = self.gcs.customer_key.on(self.gcs.download(&self.state)?);
         Ok(self.gcs.send(request).await?.map(|response| stored(response, GENERATION)))

@@ -99,11 +99,9 @@ impl Hold {
 
     /// A lock that was lost is taken again if it is free. The write's own condition then says
     /// whether anybody made use of the gap.
-    async fn keep_lock(&mut self) -> Result<(), Fault> {
-        match self.lock.clone() {
-            Some(info) if !self.slot.holds_lock().await? => self.try_lock(&info, &[]).await,
-            _ => Ok(()),
-        }
+    async fn retake_lock(&mut self) -> Result<(), Fault> {
+        let Some(info) = self.lock.clone() else { return Ok(()) };
+        self.try_lock(&info, &[]).await
     }
 
     async fn fetch(&mut self) -> Result<(Bytes, Expected), Fault> {
@@ -135,15 +133,19 @@ impl Hold {
 
     /// A store without versions may be one that cannot tell whether a lock is still held.
     async fn try_verify(&mut self) -> Result<(), Fault> {
-        if self.is_versioned() && self.lock.is_some() && self.slot.holds_lock().await? {
+        let is_held = self.lock.is_some() && self.slot.holds_lock().await?;
+        if !is_held {
+            self.retake_lock().await?;
+        } else if self.is_versioned() {
             return Ok(());
         }
-        self.keep_lock().await?;
         self.confirm().await
     }
 
     async fn try_write(&mut self, bytes: &Bytes) -> Result<(), Fault> {
-        self.keep_lock().await?;
+        if self.lock.is_some() && !self.slot.holds_lock_for_write().await? {
+            self.retake_lock().await?;
+        }
         if self.unanswered.is_empty() && self.is_versioned() {
             // A version can change with the content the same, as when a lock is kept in metadata.
             match self.put(bytes).await {

@@ -55,7 +55,7 @@ impl Fault {
         if let (Self::Transient { reason: text, .. } | Self::Refused(text), false) =
             (&mut self, reason.is_empty())
         {
-            *text = format!("{text}. {reason}");
+            *text = format!("{}. {reason}", text.trim_end_matches('.'));
         }
         self
     }

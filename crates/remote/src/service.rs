@@ -146,9 +146,14 @@ pub trait Slot: Send {
     /// released with [`Self::force_unlock`] if an attempt took effect unanswered.
     async fn lock(&mut self, info: &LockInfo) -> Result<(), Fault>;
 
-    /// Whether the lock that this slot took is still its own. Asked before each write. True if the
-    /// server cannot say, or refuses by itself a write without the lock ([`Fault::Locked`]).
+    /// Whether the lock that this slot took is still its own. True if the server cannot say, or
+    /// refuses by itself a write without the lock ([`Fault::Locked`]).
     async fn holds_lock(&mut self) -> Result<bool, Fault>;
+
+    /// The same, asked just before [`Self::put`], which may share the round trip.
+    async fn holds_lock_for_write(&mut self) -> Result<bool, Fault> {
+        self.holds_lock().await
+    }
 
     /// Releases this slot's lock and never another's. It is no fault if the lock is gone.
     async fn unlock(&mut self) -> Result<(), Fault>;

@@ -165,6 +165,10 @@ impl Slot for Key {
         self.consul.agent.location(&self.key)
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let Some(entry) = self.consul.agent.entry(&self.key).await? else { return Ok(None) };
         let bytes = match serde_json::from_slice::<Chunks>(&entry.value) {

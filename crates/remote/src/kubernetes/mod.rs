@@ -187,6 +187,10 @@ impl Slot for Workspace {
         self.secrets.location()
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         self.secrets.read(self.lease.was_taken()).await
     }

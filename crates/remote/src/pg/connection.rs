@@ -102,6 +102,23 @@ impl Database {
         if let Some(client) = idle.filter(|client| !client.is_closed()) {
             return Ok(client);
         }
+        Ok(self.open().await?)
+    }
+
+    /// Makes a run's first connection. Silence then is a wrong address rather than a passing fault,
+    /// and nothing is at stake yet. A server that says it is busy is left to the next attempt.
+    pub async fn reach(&self) -> Result<(), Fault> {
+        match self.open().await {
+            Ok(client) => self.keep(client),
+            Err(error) => match (error.as_db_error().is_some(), error.into()) {
+                (true, Fault::Transient { .. }) => {}
+                (_, fault) => return Err(fault),
+            },
+        }
+        Ok(())
+    }
+
+    async fn open(&self) -> Result<Client, tokio_postgres::Error> {
         let (client, connection) = self.config.connect(self.tls.clone()).await?;
         tokio::spawn(connection);
         Ok(client)

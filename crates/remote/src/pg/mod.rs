@@ -48,6 +48,9 @@ async fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
         name: format!("{}.{}", quote(&schema), quote(&table)),
         creation_keys: [-1, -i64::from(fnv1(format!("{schema}\0{table}").as_bytes()))],
     };
+    table.database.reach().await.map_err(|fault| {
+        fault.explained(&format!("The database is {}", table.database.location()))
+    })?;
     // First runs race to create the table, and `IF NOT EXISTS` does not spare the losers an error.
     patiently!(Patience::default(), table.create(arguments))?;
     Ok(Box::new(Postgres(Arc::new(table))))

@@ -118,6 +118,10 @@ impl Slot for Row {
         format!("{}/{table}/{}", self.table.database.location(), self.workspace)
     }
 
+    fn has_versions(&self) -> bool {
+        true
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let table = &self.table.name;
         let sql = format!("SELECT coalesce(data, ''), {VERSION} FROM {table} WHERE name = $1");

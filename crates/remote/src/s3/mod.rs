@@ -102,6 +102,11 @@ impl Object {
         Ok(text.map(|text| (read_lock(text.as_bytes()), text)))
     }
 
+    async fn has_all_locks(&self) -> Result<bool, Fault> {
+        let holders = try_join_all(Vec::from_iter(self.kinds().map(|lock| self.holder(lock))));
+        Ok(holders.await?.into_iter().all(|it| it.map(|(holder, _)| holder.id) == self.held))
+    }
+
     async fn take(&self, lock: Lock<'_>, text: &str) -> Result<(), Fault> {
         let S3 { bucket, lock_tags, .. } = &*self.s3;
         let result = match lock {
@@ -208,9 +213,12 @@ impl Slot for Object {
     }
 
     async fn holds_lock(&mut self) -> Result<bool, Fault> {
-        let holders = try_join_all(Vec::from_iter(self.kinds().map(|lock| self.holder(lock))));
-        let (holders, preview) = tokio::try_join!(holders, self.s3.bucket.preview(&self.key))?;
-        let holds = holders.into_iter().all(|it| it.map(|(holder, _)| holder.id) == self.held);
+        self.has_all_locks().await
+    }
+
+    async fn holds_lock_for_write(&mut self) -> Result<bool, Fault> {
+        let (holds, preview) =
+            tokio::try_join!(self.has_all_locks(), self.s3.bucket.preview(&self.key))?;
         self.preview = preview.filter(|_| holds);
         Ok(holds)
     }

@@ -187,6 +187,19 @@ fn a_lost_lock_never_overwrites_a_colleague() {
 }
 
 #[test]
+fn a_first_state_never_replaces_one_that_came_meanwhile() {
+    for has_versions in [true, false] {
+        let (ours, diags) = (Checkout::new(&Memory::default()), &mut Diagnostics::default());
+        ours.server.contents().has_versions = has_versions;
+        let journal = ours.create("ours", diags).unwrap();
+        ours.server.contents().lock = None;
+        Checkout::new(&ours.server).apply("theirs", diags).unwrap();
+        assert!(journal.finish(diags).is_err());
+        assert_eq!(ours.stored(), ["theirs"]);
+    }
+}
+
+#[test]
 fn a_plan_whose_lock_was_used_meanwhile_is_not_applied() {
     for has_versions in [true, false] {
         let (ours, diags) = (Checkout::used(has_versions), &mut Diagnostics::default());

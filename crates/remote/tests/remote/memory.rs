@@ -93,6 +93,10 @@ impl Slot for Memory {
         false
     }
 
+    fn has_versions(&self) -> bool {
+        self.contents().has_versions
+    }
+
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         self.request(|it| Ok(it.state.clone().map(|bytes| Stored { bytes, version: it.version() })))
     }

@@ -8,9 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
 use terrane_backend::LockInfo;
-use terrane_diag::Diagnostics;
-use terrane_remote::{Arguments, Expected, Fault, KINDS, Service, Surroundings, Version};
-use terrane_syntax::Dialect;
+use terrane_remote::{Expected, Fault, Service, Version};
 use terrane_testkit::http::{Received, Reply, Server};
 
 type Lines = Vec<(String, Reply)>;
@@ -57,17 +55,12 @@ impl Script {
         (result, sent)
     }
 
-    /// `<url>` in a setting is this server. The environment is empty.
+    /// `<url>` in a setting is this server.
     async fn connect(&self, kind: &str, settings: [Value; 2]) -> Result<Box<dyn Service>, Fault> {
         let fields = settings.iter().flat_map(|it| it.as_object().unwrap().clone());
         let text =
             Value::Object(fields.collect()).to_string().replace("<url>", &self.server.url(""));
-        let written = terrane_value::json::decode_implied(&text).unwrap();
-        let kind = KINDS.iter().find(|it| it.name == kind).unwrap();
-        let (surroundings, mut diags) =
-            (Surroundings::new(Dialect::OpenTofu, |_| None), Diagnostics::default());
-        let arguments = Arguments::resolve(kind.arguments, &written, &surroundings, &mut diags);
-        (kind.connect)(&arguments.unwrap()).await
+        crate::connect(kind, &text).await
     }
 }
 

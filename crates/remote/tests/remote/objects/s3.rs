@@ -142,7 +142,7 @@ async fn two_locks_are_taken_together_or_not_at_all() {
     let lines = [("PUT .tflock", done.clone()), ("PutItem", done.clone())];
     script.play(lines, slot.lock(&ours)).await.0.unwrap();
     let file = ("GET .tflock", Reply::ok(lock_text("ours")));
-    let lines = [file.clone(), theirs.clone(), ("HEAD", tagged("1"))];
+    let lines = [file.clone(), theirs.clone()];
     assert!(!script.play(lines, slot.holds_lock()).await.0.unwrap());
     script.play([file, ("DELETE .tflock", done), theirs.clone()], slot.unlock()).await.0.unwrap();
 
@@ -157,12 +157,12 @@ async fn a_look_at_the_state_beside_the_lock_serves_one_write() {
     let check = [("GET .tflock", Reply::ok(lock_text("ours"))), ("HEAD", tagged("1"))];
     let first = Expected::Version(Version("1".into()));
 
-    assert!(script.play(check.clone(), slot.holds_lock()).await.0.unwrap());
+    assert!(script.play(check.clone(), slot.holds_lock_for_write()).await.0.unwrap());
     script.play([("PUT", tagged("2"))], slot.put("{}".into(), &first)).await.0.unwrap();
     let again = script.play([("HEAD", tagged("2"))], slot.put("{}".into(), &first)).await.0;
     assert!(matches!(again, Err(Fault::Conflict)));
 
-    assert!(script.play(check, slot.holds_lock()).await.0.unwrap());
+    assert!(script.play(check, slot.holds_lock_for_write()).await.0.unwrap());
     let over_another = script.play([], slot.put("{}".into(), &Expected::Nothing)).await.0;
     assert!(matches!(over_another, Err(Fault::Conflict)));
 }
