@@ -263,7 +263,7 @@ fn unpack(
         inner => staging.path().join(inner).canonicalize()?,
     };
     let subdir = find_folder(&root, subdir)?;
-    let hash = wish.is_hashed.then(|| content_hash(&root)).transpose()?;
+    let hash = wish.is_hashed.then(|| content_hash(&root, false)).transpose()?;
     if let (Some(found), Some(Pin { hash: locked, .. })) = (&hash, &wish.pin)
         && found != locked
     {

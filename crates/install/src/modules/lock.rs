@@ -88,10 +88,11 @@ impl ModuleLock {
 }
 
 /// Covers the names and bytes of a package's files, and where its links point. How the package
-/// was packed makes no difference.
-pub(super) fn content_hash(folder: &Path) -> std::io::Result<String> {
+/// was packed makes no difference, nor does the `.git` that the peers keep in a package from Git.
+pub(super) fn content_hash(folder: &Path, is_from_git: bool) -> std::io::Result<String> {
+    let entries = files::walk(folder, |name| !is_from_git || name != ".git")?;
     let mut listing = Listing::default();
-    for (name, kind) in files::walk(folder, |_| true)?.iter().filter(|(_, kind)| !kind.is_dir()) {
+    for (name, kind) in entries.iter().filter(|(_, kind)| !kind.is_dir()) {
         let path = folder.join(name);
         let digest = match kind.is_symlink() {
             true => {

@@ -118,7 +118,8 @@ impl Modules {
 
     pub(super) fn has_content(&self, record: &Record, pin: &Pin) -> bool {
         record.version == pin.version
-            && content_hash(&self.folder.join(&record.key)).is_ok_and(|hash| hash == pin.hash)
+            && content_hash(&self.folder.join(&record.key), pin.commit.is_some())
+                .is_ok_and(|hash| hash == pin.hash)
     }
 
     /// The source of a call in its full form, and the version that is installed.
