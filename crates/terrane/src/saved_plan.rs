@@ -182,9 +182,14 @@ impl SavedPlan {
                 "Planning failed, or a guard refused the plan.".to_owned(),
             ))
         } else if planned != current {
-            let detail =
-                format!("The plan is for the workspace {planned:?}, but {current:?} is selected.");
-            Some(("Saved plan is for another workspace", detail))
+            let detail = format!(
+                "The plan is for the workspace {planned:?}, but {current:?} is selected. Nothing \
+                 was applied. If that is the plan you mean, select its workspace with \"terrane \
+                 workspace select\" or TF_WORKSPACE."
+            );
+            return Err(
+                diags.fail(Diagnostic::error("Saved plan is for another workspace", detail))
+            );
         } else if self.origin.locks != locks(context.lock_file(diags)?) {
             let detail = "The locked providers are not those that made the plan.".to_owned();
             Some(("Inconsistent dependency lock file", detail))

@@ -316,7 +316,7 @@ impl Applier<'_> {
             let detail =
                 "The apply was stopped before it finished. What it had done is saved in the state.";
             run.fail(Diagnostic::error("Interrupted", detail));
-        } else if plan.selection != Selection::All {
+        } else if plan.selection != Selection::All && plan.put_off.is_empty() {
             let detail = "The plan covered only part of the configuration. Run \"terrane plan\" to see what is left.";
             run.warn(Diagnostic::warning("Applied changes may be incomplete", detail));
         }

@@ -18,7 +18,7 @@ impl Planner<'_> {
         let (run, options) = (self.run, self.options);
         let blueprint = run.blueprint();
         let outputs = self.output_changes();
-        self.warn_of_unused_options();
+        self.warn_of_unused_options(outcome.is_ok());
         let (mut changes, mut drift) = (self.changes.take(), self.drift.take());
         for list in [&mut changes, &mut drift] {
             list.sort_by(|a, b| (&a.addr, a.deposed).cmp(&(&b.addr, b.deposed)));

@@ -35,11 +35,8 @@ fn parse_if(text: &str, suits: fn(&Target) -> bool, otherwise: &str) -> Result<T
 }
 
 fn parse(text: &str) -> Result<Target, Diagnostic> {
-    text.parse().map_err(|error| {
-        let unquoted = text.contains('[') && !text.contains('"');
-        let hint = if unquoted { "\n\nA key that is text needs double quotes, which a shell removes unless the address is in single quotes." } else { "" };
-        Diagnostic::error(format!("Invalid address {text:?}"), format!("{error}{hint}"))
-    })
+    (text.parse::<Target>())
+        .map_err(|error| Diagnostic::error(format!("Invalid address {text:?}"), error.to_string()))
 }
 
 pub fn instance(text: &str) -> Result<ResourceInstance, Diagnostic> {

@@ -102,6 +102,10 @@ async fn apply_saved(
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     refuse_convergence(context).or_report(diags)?;
+    if path.is_dir() {
+        let detail = "To work in that folder, put -chdir=DIR before the command.";
+        return Err(diags.fail(Diagnostic::error(format!("{path:?} is not a saved plan"), detail)));
+    }
     warn_of_planning_flags(context, diags);
     let bytes = terrane_diag::input::read(path)
         .map_err(|error| io_error("read", path, error))

@@ -1,6 +1,6 @@
 //! `apply -converge`: plans and applies, round after round, until nothing is put off.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::mem::ManuallyDrop;
 use std::time::Duration;
 
@@ -30,6 +30,8 @@ struct Convergence<'a> {
     options: PlanOptions,
     /// The objects whose `replace_triggered_by` has fired, but that are yet to be replaced.
     owed: BTreeSet<ResourceInstance>,
+    /// What the plans of earlier rounds have warned of, which is not said again.
+    warnings: HashSet<Diagnostic>,
 }
 
 pub async fn run(
@@ -40,8 +42,8 @@ pub async fn run(
     diags: &mut Diagnostics,
 ) -> Result<(), Reported> {
     let engine = ManuallyDrop::new(setup.engine());
-    let (lock, owed) = (&held.lock, BTreeSet::new());
-    let mut run = Convergence { context, setup, engine: &engine, lock, options, owed };
+    let (lock, owed, warnings) = (&held.lock, BTreeSet::new(), HashSet::new());
+    let mut run = Convergence { context, setup, engine: &engine, lock, options, owed, warnings };
     let outcome = run.apply_rounds(diags).await;
     let done = run.rounds().count();
     if outcome.is_err() && done > 0 {
@@ -133,7 +135,8 @@ impl Convergence<'_> {
                 !plan.errored && !plan.put_off.is_empty() && !rounds.are_advanced_by(plan)
             });
             let Some(put_off) = stalled.map(|plan| &plan.put_off) else {
-                diags.extend(found);
+                let is_news = |it: &Diagnostic| it.is_error() || self.warnings.insert(it.clone());
+                diags.extend(found.into_iter().filter(is_news));
                 return plan.map(ManuallyDrop::into_inner);
             };
             let may_pass =

@@ -1,6 +1,6 @@
 //! Which blocks a pattern can select, and whether the addresses in the options match anything.
 
-use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern};
+use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern, ResourceInstance};
 use terrane_config::Repetition;
 use terrane_diag::{Diagnostic, Reported};
 use terrane_plan::{PlanMode, Selection, Vertex};
@@ -25,42 +25,66 @@ pub fn may_select(blueprint: &Blueprint, pattern: &Pattern, node: &ResourceNode)
 impl Planner<'_> {
     /// Before the walk, a key may match any instance that a block could have. After it, those are known.
     pub(in crate::plan) fn check_patterns(&self, is_walked: bool) -> Result<(), Reported> {
-        let (flag, patterns) = match &self.options.selection {
-            Selection::All => ("", &[][..]),
-            Selection::Only(patterns) => ("-target", &patterns[..]),
-            Selection::Except(patterns) => ("-exclude", &patterns[..]),
-        };
+        let (flag, patterns) = self.selecting();
         let is_due = |pattern: &&Pattern| {
             pattern.glob().is_some()
                 && self.is_unproven(pattern)
                 && (!is_walked || pattern.has_keys())
         };
-        let stored = || self.groups.iter().flat_map(|group| &group.objects).map(|it| &it.addr);
-        let blueprint = self.run.blueprint();
         let unproven = patterns.iter().filter(is_due);
         let unproven: Vec<_> =
-            unproven.filter(|it| !stored().any(|addr| it.contains(addr))).collect();
+            unproven.filter(|it| !self.stored().any(|addr| it.contains(addr))).collect();
         self.put_off.borrow_mut().unproven = unproven.iter().copied().cloned().collect();
-        let selecting = unproven.into_iter().filter(|pattern| {
-            let mut blocks =
-                blueprint.resources().filter(|it| may_select(blueprint, pattern, it.1));
-            !blocks.any(|block| !is_walked || self.may_have_instance(pattern, block))
-        });
+        let selecting = unproven.into_iter().filter(|it| !self.is_declared(it, is_walked));
         let replacing = self.options.replace_matching.iter().filter(is_due).filter(|pattern| {
-            !stored().any(|addr| addr.resource.mode == Mode::Managed && pattern.contains(addr))
+            !self.stored().any(|addr| addr.resource.mode == Mode::Managed && pattern.contains(addr))
         });
         let selecting = selecting.map(|it| unmatched(flag, it, "the configuration or the state"));
         let replacing = replacing.map(|it| unmatched("-replace", it, "the state"));
         self.run.report(selecting.chain(replacing).collect())
     }
 
-    pub(in crate::plan) fn warn_of_unused_options(&self) {
+    fn selecting(&self) -> (&'static str, &[Pattern]) {
+        match &self.options.selection {
+            Selection::All => ("", &[]),
+            Selection::Only(patterns) => ("-target", patterns),
+            Selection::Except(patterns) => ("-exclude", patterns),
+        }
+    }
+
+    fn stored(&self) -> impl Iterator<Item = &ResourceInstance> {
+        self.groups.iter().flat_map(|group| &group.objects).map(|it| &it.addr)
+    }
+
+    fn is_declared(&self, pattern: &Pattern, checks_keys: bool) -> bool {
+        let blueprint = self.run.blueprint();
+        let mut blocks = blueprint.resources().filter(|it| may_select(blueprint, pattern, it.1));
+        blocks.any(|block| !checks_keys || self.may_have_instance(pattern, block))
+    }
+
+    /// The peers accept a plain address that matches nothing, so it is named but not refused.
+    fn targeting_warning(&self, is_walked: bool) -> Diagnostic {
+        let (flag, patterns) = self.selecting();
+        let changes = self.changes.borrow();
+        let is_idle = |pattern: &&Pattern| {
+            let mut known = self.stored().chain(changes.iter().map(|change| &change.addr));
+            pattern.glob().is_none()
+                && !known.any(|addr| pattern.contains(addr))
+                && !self.is_declared(pattern, is_walked && pattern.has_keys())
+        };
+        let mut detail = "This plan covers only part of the configuration. Plan again without \
+                          -target or -exclude to see what it leaves out."
+            .to_owned();
+        let idle = patterns.iter().filter(is_idle).map(|it| format!("\n  {flag}={it}"));
+        if let Some(list) = Some(String::from_iter(idle)).filter(|it| !it.is_empty()) {
+            detail += &format!("\n\nThese match nothing. Check their spelling:{list}");
+        }
+        Diagnostic::warning("Resource targeting is in effect", detail)
+    }
+
+    pub(in crate::plan) fn warn_of_unused_options(&self, is_walked: bool) {
         if self.options.selection != Selection::All {
-            self.run.warn(Diagnostic::warning(
-                "Resource targeting is in effect",
-                "This plan covers only part of the configuration. Plan again without -target or \
-                 -exclude to see what it leaves out.",
-            ));
+            self.run.warn(self.targeting_warning(is_walked));
         }
         // The object may be among those that are put off.
         if !self.put_off.borrow().obstacles.is_empty() {

@@ -275,6 +275,10 @@ fn matching(
 
 fn absence(state: &State, addr: &impl ToString) -> String {
     let addr = addr.to_string();
-    let hint = did_you_mean(&addr, instances(state).map(|addr| addr.to_string()));
+    let any_keys = addresses::pattern(&addr).map(Pattern::for_any_keys);
+    let hint = match any_keys.ok().and_then(|it| instances(state).find(|addr| it.contains(addr))) {
+        Some(keyed) => format!(" Give its keys, as in {keyed}."),
+        None => did_you_mean(&addr, instances(state).map(|addr| addr.to_string())),
+    };
     format!("The state has no object at {addr}.{hint} \"terrane state list\" shows what it has.")
 }
