@@ -9,17 +9,21 @@ use std::time::Duration;
 use terrane_backend::LateFaults;
 use terrane_config::inputs::{self, Argument};
 use terrane_config::suite::Suite;
-use terrane_config::{Config, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose, Snapshot};
+use terrane_config::{
+    Config, DialectSigns, Disk, LoadOptions, Loader, Module, ModuleLocator, Purpose, Snapshot,
+    dialect_signs,
+};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Sources};
 use terrane_encryption::Seals;
 use terrane_engine::Inputs;
 use terrane_expr::Scope;
 use terrane_install::LockFile;
+use terrane_state::State;
 use terrane_syntax::Dialect;
 use terrane_value::{Str, Value};
 
 use crate::args::{Args, Command, Flag};
-use crate::dialect::Evidence;
+use crate::dialect::{self, Evidence};
 use crate::project_file::ProjectFile;
 use crate::providers::native::{self, Native};
 use crate::signals::Interrupts;
@@ -37,6 +41,8 @@ pub struct Context<'a> {
     pub start_dir: String,
     pub workspace: String,
     pub evidence: Evidence,
+    /// What the working folder's files show before they are loaded.
+    pub file_signs: DialectSigns,
     pub interrupts: Interrupts,
     pub late_faults: LateFaults,
     pub seals: OnceCell<Arc<Seals>>,
@@ -59,9 +65,11 @@ impl<'a> Context<'a> {
         let lock_file =
             LockFile::read(Path::new(LockFile::NAME), sources, &mut faults).map_err(|_| faults);
         let locked = lock_file.iter().flat_map(|file| file.providers.keys().cloned());
-        let evidence = Evidence::gather(program, locked)?;
+        let file_signs = dialect_signs(&Disk, Path::new(ROOT));
+        let evidence = Evidence::gather(program, locked, file_signs)?;
         let workspace = backend::selected_workspace()?;
-        let dialect = evidence.dialect(|| backend::local_path(args, &workspace));
+        let dialect =
+            evidence.dialect(|| dialect::of_state_file(&backend::local_path(args, &workspace)?));
         log::info!("dialect {}, workspace {workspace:?}", dialect.name());
         Ok(Self {
             args,
@@ -70,6 +78,7 @@ impl<'a> Context<'a> {
             start_dir: start_dir.to_string_lossy().into_owned(),
             workspace,
             evidence,
+            file_signs,
             interrupts: Interrupts::default(),
             late_faults: LateFaults::default(),
             lock_file,
@@ -82,6 +91,23 @@ impl<'a> Context<'a> {
 
     pub fn dialect(&self) -> Dialect {
         self.view.style.dialect
+    }
+
+    /// For when the working folder has got its files since the run began.
+    pub fn heed_new_files(&mut self) {
+        self.file_signs = dialect_signs(&Disk, Path::new(ROOT));
+        if let Evidence::Signs(signs) = &mut self.evidence {
+            signs.extend(self.file_signs.dialect());
+        }
+        self.view.style.dialect = self.evidence.dialect(|| Some(self.dialect()));
+    }
+
+    /// For a state that could not be found as the run began. Says whether it changes the dialect.
+    pub fn heed_state(&mut self, state: &State) -> bool {
+        let before = self.dialect();
+        self.view.style.dialect =
+            self.evidence.dialect(|| dialect::of_state(state).or(Some(before)));
+        self.dialect() != before
     }
 
     /// The folder of the root module. The state and variable files stay in the working folder.

@@ -4,13 +4,14 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use terrane_addr::ProviderAddr;
+use terrane_config::DialectSigns;
 use terrane_diag::{Diagnostic, did_you_mean, input};
+use terrane_state::State;
 use terrane_syntax::Dialect;
 
-use crate::context::ROOT;
 use crate::{encryption, environment};
 
 const VARIABLE: &str = "TERRANE_DIALECT";
@@ -27,6 +28,7 @@ impl Evidence {
     pub fn gather(
         program: &Path,
         locked: impl IntoIterator<Item = ProviderAddr>,
+        files: DialectSigns,
     ) -> Result<Self, Diagnostic> {
         if let Some(name) = environment::text(VARIABLE) {
             return stated(&name).map(Self::Stated);
@@ -37,18 +39,18 @@ impl Evidence {
             _ => None,
         };
         let locked = locked.into_iter().filter_map(|provider| provider.dialect());
-        let files = terrane_config::dialect_signs(&terrane_config::Disk, Path::new(ROOT)).dialect();
         let encrypted = encryption::from_environment().map(|_| Dialect::OpenTofu);
-        Ok(Self::Signs(named.into_iter().chain(locked).chain(files).chain(encrypted).collect()))
+        let signs = named.into_iter().chain(locked).chain(files.dialect()).chain(encrypted);
+        Ok(Self::Signs(signs.collect()))
     }
 
-    /// `state` finds the state's file. It is read only if nothing else decides.
-    pub fn dialect(&self, state: impl FnOnce() -> Option<PathBuf>) -> Dialect {
+    /// The state is asked only if nothing else decides.
+    pub fn dialect(&self, state: impl FnOnce() -> Option<Dialect>) -> Dialect {
         let first = match self {
             Self::Stated(dialect) => Some(*dialect),
             Self::Signs(signs) => signs.first().copied(),
         };
-        first.or_else(|| state_dialect(&state()?)).unwrap_or(Dialect::Terraform)
+        first.or_else(state).unwrap_or(Dialect::Terraform)
     }
 
     /// Whether the signs disagree, counting the providers of the state.
@@ -73,10 +75,13 @@ pub fn stated(name: &str) -> Result<Dialect, Diagnostic> {
 }
 
 /// A state that never names OpenTofu's registry cannot change the default, and is not decoded.
-fn state_dialect(path: &Path) -> Option<Dialect> {
+pub fn of_state_file(path: &Path) -> Option<Dialect> {
     find_in_file(path, Dialect::OpenTofu.default_host())?;
-    let providers = terrane_state::file::decode(input::read(path).ok()?).ok()?.state.providers();
-    providers.iter().find_map(ProviderAddr::dialect)
+    of_state(&terrane_state::file::decode(input::read(path).ok()?).ok()?.state)
+}
+
+pub fn of_state(state: &State) -> Option<Dialect> {
+    state.providers().iter().find_map(ProviderAddr::dialect)
 }
 
 /// Reads through a small window, because taking memory for a large state costs more than the search.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use terrane_config::{Disk, Encryption, Module, dialect_signs};
+use terrane_config::{Encryption, Module};
 use terrane_diag::{Diagnostics, Reported, Secrecy, Span};
 use terrane_encryption::Seals;
 use terrane_syntax::{parse_file, read_source};
@@ -18,6 +18,11 @@ pub fn from_environment() -> Option<String> {
 
 pub fn is_configured(root: &Module) -> bool {
     root.encryption.is_some() || from_environment().is_some()
+}
+
+/// The same of the working folder, without loading it.
+pub fn is_in_sight(context: &Context) -> bool {
+    context.file_signs.encryption || from_environment().is_some()
 }
 
 /// The first settings that a run meets serve all of it, so that each key is derived once.
@@ -48,7 +53,7 @@ pub fn seals(
 /// For a file that the user names. A root module that encrypts nothing is not loaded, and so may
 /// be missing or broken.
 pub fn seals_here(context: &Context, diags: &mut Diagnostics) -> Result<Arc<Seals>, Reported> {
-    if from_environment().is_none() && !dialect_signs(&Disk, context.root()).encryption {
+    if !is_in_sight(context) {
         return Ok(Arc::default());
     }
     seals(context, &*context.load_root(diags)?, diags)

@@ -84,8 +84,9 @@ impl<'a> Setup<'a> {
         let join = |locking: thread::JoinHandle<_>| {
             locking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         };
-        // A server is not touched until the configuration is known to name it.
-        let early = match settings.is_local() {
+        // A server is not touched until the configuration is known to name it, and an encrypted
+        // state cannot be read until it has given the keys.
+        let early = match settings.is_local() && !encryption::is_in_sight(context) {
             true => Some(start_locking(Storage::unsealed(context, &settings, diags)?, diags)?),
             false => None,
         };

@@ -9,7 +9,7 @@ use terrane_value::Value;
 use super::kinds::CLOUD;
 use super::migrate::Migration;
 use super::settings::Written;
-use super::{Record, Settings, Storage, ask, hand_over, select_workspace};
+use super::{Record, Settings, Storage, ask, select_workspace};
 use crate::args::Flag;
 use crate::context::{Context, OrReport};
 use crate::environment;
@@ -24,11 +24,10 @@ pub fn initialize(
     let (storage, workspace) = if context.args.is_on(Flag::Backend) {
         context.view.step(InitStep::Backend, "Initializing the backend...");
         let former = super::recorded_layout();
-        let storage = configure(context, root, diags)?;
-        let has_block = root.backend.is_some() || root.cloud.is_some();
-        let workspace = match has_block {
-            true => choose_workspace(context, root, &storage, diags)?,
-            false => super::selected_workspace().or_report(diags)?,
+        let (storage, names) = configure(context, root, diags)?;
+        let workspace = match names {
+            Some(names) => choose_workspace(context, root, &storage, &names, diags)?,
+            None => super::selected_workspace().or_report(diags)?,
         };
         diags.extend(super::stranded::warnings(&*storage.workspaces, &workspace, former));
         (storage, workspace)
@@ -42,17 +41,16 @@ pub fn initialize(
     };
     let mut store = storage.store(context, &workspace).or_report(diags)?;
     store.may_be_emptied = !context.args.is_on(Flag::Backend);
-    let mut state = store.read(diags)?.map(|snapshot| snapshot.state).unwrap_or_default();
-    hand_over(context, Some(config), &mut state).or_report(diags)?;
-    Ok(state)
+    Ok(store.read(diags)?.map(|snapshot| snapshot.state).unwrap_or_default())
 }
 
-/// Records the root module's backend, after moving the states to it if it is another.
+/// Records the root module's backend, after moving the states to it if it is another. Gives its
+/// workspaces too, if it has a block.
 fn configure(
     context: &Context,
     root: &Module,
     diags: &mut Diagnostics,
-) -> Result<Storage, Reported> {
+) -> Result<(Storage, Option<Vec<String>>), Reported> {
     let (args, dialect) = (context.args, context.dialect());
     args.exclusive(&[Flag::Reconfigure], &[Flag::MigrateState]).or_report(diags)?;
     let declared = Written::declared(context, root, dialect, diags)?;
@@ -100,6 +98,8 @@ fn configure(
         let source = Storage::open(context, root, &from, diags)?;
         moved = Migration { context, from: &source, to: &storage }.run(diags)?;
     }
+    // A backend that does not answer is not recorded, or mending a typo would count as a change.
+    let names = new.is_some().then(|| storage.workspaces.names()).transpose().or_report(diags)?;
     if new != old || args.is_on(Flag::Reconfigure) {
         Record::write(new.clone(), dialect).or_report(diags)?;
     }
@@ -113,7 +113,20 @@ fn configure(
             None => format!("\nSuccessfully unset the backend {:?}.\n", from.kind),
         });
     }
-    Ok(storage)
+    Ok((storage, names))
+}
+
+/// For when the dialect has changed since [`initialize`]. Each peer takes only its own hash of a block.
+pub fn record_again(
+    context: &Context,
+    root: &Module,
+    diags: &mut Diagnostics,
+) -> Result<(), Reported> {
+    let dialect = context.dialect();
+    let Some(declared) = Written::declared(context, root, dialect, diags)? else { return Ok(()) };
+    let recorded = Record::settings(&Record::read().or_report(diags)?);
+    let complete = recorded.written(dialect).or_report(diags)?;
+    Record::write(Some(Record::new(&declared, &complete)), dialect).or_report(diags)
 }
 
 fn asks_to_migrate(context: &Context) -> bool {
@@ -138,10 +151,10 @@ fn choose_workspace(
     context: &Context,
     root: &Module,
     storage: &Storage,
+    names: &[String],
     diags: &mut Diagnostics,
 ) -> Result<String, Reported> {
     let selected = super::selected_workspace().or_report(diags)?;
-    let names = storage.workspaces.names().or_report(diags)?;
     let is_forced = environment::workspace().is_some();
     let missing = |detail: String| {
         Diagnostic::error(
@@ -149,7 +162,7 @@ fn choose_workspace(
             detail,
         )
     };
-    let chosen = match &names[..] {
+    let chosen = match names {
         _ if names.contains(&selected) => return Ok(selected),
         // A first run in automation names its workspace before anything has made it. Among a
         // cloud block's tags, the peers take an unknown name for a mistake.
@@ -168,9 +181,11 @@ fn choose_workspace(
             name
         }
         _ if is_forced || !context.allows_input() => {
+            let choose =
+                if is_forced { "Change TF_WORKSPACE" } else { "Use \"terrane workspace select\"" };
             let detail = format!(
-                "The backend has these: {}. Use \"terrane workspace select\" or \"terrane \
-                 workspace new\", and run init again.",
+                "The backend has these: {}. {choose}, or make this one with \"terrane workspace \
+                 new\". Then run init again.",
                 names.join(", ")
             );
             return Err(diags.fail(missing(detail)));

@@ -24,7 +24,7 @@ use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
 use tokio_util::sync::CancellationToken;
 
-pub use configure::initialize;
+pub use configure::{initialize, record_again};
 pub use hand_over::{hand_over, refuse_legacy};
 pub use kinds::validate;
 pub use record::Record;

@@ -24,6 +24,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     a_migration_takes_along_what_a_crash_left_unsettled,
     a_server_without_a_state_gives_a_blank_one,
     init_asks_for_a_missing_argument,
+    a_backend_that_refuses_init_is_not_recorded,
     a_workspace_is_empty_where_the_peers_would_write_a_state,
     the_servers_certificate_is_checked_as_the_arguments_say,
 ];
@@ -405,6 +406,16 @@ fn init_asks_for_a_missing_argument() -> Result<()> {
     run(&sandbox, "echo chosen | TF_INPUT=1 $TF init && $TF init -input=false", 0)?;
     assert!(server.received().iter().any(|request| request.path() == "/v1/kv/chosen"));
     Ok(())
+}
+
+fn a_backend_that_refuses_init_is_not_recorded() -> Result<()> {
+    let (_server, sandbox) = without_consul_path()?;
+    let refusing = Server::start(|_| Reply::status(403));
+    let init = "$TF init -backend-config=path=p";
+    let mistaken = format!("{init} -backend-config=address={}", refusing.host());
+    assert!(!run(&sandbox, &mistaken, 1)?.contains("Successfully"));
+    run(&sandbox, init, 0)?;
+    run(&sandbox, &format!("! {mistaken} -reconfigure && $TF workspace list"), 0).map(drop)
 }
 
 fn a_workspace_is_empty_where_the_peers_would_write_a_state() -> Result<()> {
