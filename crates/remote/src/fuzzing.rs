@@ -3,8 +3,8 @@
 use terrane_syntax::Dialect;
 
 use crate::Surroundings;
-use crate::hosted::run::archive::Rules;
-use crate::pg::parameters;
+use crate::backends::hosted::run::archive::Rules;
+use crate::backends::pg::parameters;
 
 pub fn postgres(text: &str) {
     parameters::stored_password(text, ["h", "5432", "d", "u"]);

@@ -3,33 +3,18 @@
 //! Each is one module that declares its [`Argument`]s and implements the single steps of
 //! [`Service`] and [`Slot`]. Retries, lost locks and the rules of workspaces are shared.
 
-pub mod accounts;
-pub mod argument;
-mod arguments;
-mod azurerm;
-mod bridge;
-mod claim;
-mod consul;
+mod access;
+mod backends;
 #[cfg(fuzzing)]
 pub mod fuzzing;
-mod gcs;
-mod gzip;
-mod hold;
-pub mod hosted;
-mod http;
-mod kinds;
-mod kubernetes;
-mod objects;
-mod pg;
-mod retry;
-mod runtime;
-mod s3;
 mod service;
+mod settings;
 
-pub use argument::Argument;
-pub use arguments::{Arguments, Intent, Surroundings};
-pub use bridge::{Folders, Remote};
-pub use kinds::{KINDS, Kind};
-pub use runtime::block_on;
+pub use access::bridge::{Folders, Remote};
+pub use access::runtime::block_on;
+pub use backends::{KINDS, Kind, hosted};
 pub use service::{Expected, Fault, MAX_STATE_BYTES, Patience, Service, Slot, Stored, Version};
+pub use settings::argument::Argument;
+pub use settings::arguments::{Arguments, Intent, Surroundings};
+pub use settings::{accounts, argument};
 pub use terrane_backend::workspace::Naming;

@@ -71,8 +71,8 @@ fn open(variable: &str) -> Option<File> {
 fn part(target: &str) -> Option<usize> {
     match target {
         terrane_plugin::LOG_TARGET => Some(1),
-        "terrane_remote::hosted::run::archive" => Some(3),
-        _ if target.starts_with("terrane_remote::hosted") => Some(2),
+        "terrane_remote::backends::hosted::run::archive" => Some(3),
+        _ if target.starts_with("terrane_remote::backends::hosted") => Some(2),
         _ => target.starts_with("terrane").then_some(0),
     }
 }
