@@ -4,7 +4,7 @@ use std::fmt;
 
 use http::HeaderMap;
 
-/// Parts of the names of headers that carry credentials.
+/// How the names of headers that carry credentials end.
 const CREDENTIAL_HEADERS: [&str; 4] = ["authorization", "token", "-key", "secret"];
 /// A shorter one would be found in a message by chance.
 const SHORTEST_CREDENTIAL: usize = 8;
@@ -54,10 +54,24 @@ pub(crate) fn without_credentials(body: Vec<u8>, sent: &HeaderMap) -> Vec<u8> {
     };
     let credentials = sent
         .iter()
-        .filter(|(name, _)| CREDENTIAL_HEADERS.iter().any(|part| name.as_str().contains(part)))
+        .filter(|(name, _)| CREDENTIAL_HEADERS.iter().any(|part| name.as_str().ends_with(part)))
         .filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
     for credential in credentials.filter(|it| it.len() >= SHORTEST_CREDENTIAL) {
         text = text.replace(credential, "(secret)");
     }
     text.into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_keeps_the_name_of_a_key_but_not_a_key() {
+        let mut sent = HeaderMap::new();
+        sent.insert("x-amz-server-side-encryption-aws-kms-key-id", "alias/name".parse().unwrap());
+        sent.insert("x-goog-encryption-key", "0123456789".parse().unwrap());
+        let body = without_credentials(b"alias/name, 0123456789".into(), &sent);
+        assert_eq!(body, b"alias/name, (secret)");
+    }
 }

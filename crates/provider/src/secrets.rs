@@ -1,6 +1,6 @@
 //! Cuts secrets out of what a provider says. Providers do not see marks, so they may quote anything.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Bound::{Included, Unbounded};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -41,15 +41,20 @@ impl Hoard {
     fn censor_with(&self, others: &Secrets, text: &str) -> String {
         let mut held = self.0.lock();
         let (waiting, secrets) = &mut *held;
-        for value in waiting.drain(..) {
-            secrets.add_from_length(&value, DISTINCTIVE_LENGTH);
+        // Each instance of a module may have been given the same large collection.
+        let mut seen = HashSet::new();
+        for value in &std::mem::take(waiting) {
+            let parts = value.children();
+            if parts.is_empty() || seen.insert((parts.as_ptr(), value.marks().is_empty())) {
+                secrets.add_from_length(value, DISTINCTIVE_LENGTH);
+            }
         }
         cut(&[&*secrets, others], text)
     }
 }
 
 fn cut(sets: &[&Secrets], text: &str) -> String {
-    if sets.iter().all(|set| set.0.is_empty()) {
+    if sets.iter().all(|set| set.texts.is_empty()) {
         return text.to_owned();
     }
     let (mut kept, mut copied) = (String::new(), 0);
@@ -70,10 +75,13 @@ fn cut(sets: &[&Secrets], text: &str) -> String {
 }
 
 #[derive(Debug, Default)]
-pub struct Secrets(BTreeSet<Vec<u8>>);
+pub struct Secrets {
+    texts: BTreeSet<String>,
+    spellings: BTreeSet<Vec<u8>>,
+}
 
 impl Secrets {
-    pub const NONE: Self = Self(BTreeSet::new());
+    pub const NONE: Self = Self { texts: BTreeSet::new(), spellings: BTreeSet::new() };
 
     /// Has what is marked in a value cut out of all that any provider says from now on.
     pub fn share(value: &Value) {
@@ -98,8 +106,8 @@ impl Secrets {
                 Data::Number(number) => number.to_string(),
                 _ => return,
             };
-            if text.trim().len() >= shortest {
-                self.0.extend(
+            if text.trim().len() >= shortest && self.texts.insert(text.clone()) {
+                self.spellings.extend(
                     spellings(&text).into_iter().chain(parts(&text)).map(String::into_bytes),
                 );
             }
@@ -115,7 +123,8 @@ impl Secrets {
     fn prefixes(&self, mut text: &[u8]) -> impl Iterator<Item = usize> {
         std::iter::from_fn(move || {
             loop {
-                let nearest = self.0.range::<[u8], _>((Unbounded, Included(text))).next_back()?;
+                let nearest =
+                    self.spellings.range::<[u8], _>((Unbounded, Included(text))).next_back()?;
                 let shared = nearest.iter().zip(text).take_while(|(a, b)| a == b).count();
                 let shorter = shared.checked_sub(1)?;
                 if shared == nearest.len() {
@@ -201,6 +210,16 @@ mod tests {
         let all = ["1", "long enough"].map(Value::string);
         hoard.add(&Value::tuple(all.into()).with_marks(Marks::SENSITIVE));
         assert_eq!(hoard.censor("1 is not long enough"), "1 is not (sensitive value)");
+    }
+
+    #[test]
+    fn a_hoard_takes_a_repeated_collection_under_each_of_its_markings() {
+        let inner = Value::string("marked within").with_marks(Marks::SENSITIVE);
+        let (hoard, partly) =
+            (Hoard::default(), Value::tuple(vec![inner, Value::string("second")]));
+        let wholly = partly.clone().with_marks(Marks::SENSITIVE);
+        [&partly, &partly, &wholly, &wholly].into_iter().for_each(|value| hoard.add(value));
+        assert_eq!(hoard.censor("marked within, second"), "(sensitive value), (sensitive value)");
     }
 
     #[test]

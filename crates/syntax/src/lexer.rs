@@ -94,10 +94,17 @@ fn line_end_length(text: &str) -> Option<usize> {
 /// A comment stops at a lone carriage return that code follows, so that the return is reported.
 /// Otherwise it would swallow the rest of a file with such line ends.
 fn comment_length(text: &str) -> usize {
-    let line = text.lines().next().unwrap_or_default();
-    let is_code =
-        |piece: &str| !matches!(piece.trim().as_bytes(), [] | [b'#', ..] | [b'/', b'/', ..]);
-    line.find('\r').filter(|&at| line[at..].split('\r').any(is_code)).unwrap_or(line.len())
+    let mut length = 0;
+    for piece in text.as_bytes().split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+        if !matches!(piece.trim_ascii_start(), [] | [b'#', ..] | [b'/', b'/', ..]) {
+            return length - 1;
+        }
+        length += piece.len();
+        if piece.ends_with(b"\n") {
+            return length - if text[..length].ends_with("\r\n") { 2 } else { 1 };
+        }
+    }
+    length
 }
 
 /// The length of the literal text that `bytes` begins with.
@@ -385,4 +392,22 @@ fn closes_later(text: &str) -> bool {
         !before.trim_end_matches(' ').ends_with(['=', '(', '[', ','])
             && (after.is_empty() || after.starts_with(['\r', '\n', ',', ')', ']']))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_comment_ends_at_its_line_end_or_at_the_last_return_before_code() {
+        for (comment, rest) in [
+            ("# a", ""),
+            ("# a", "\nb"),
+            ("// a", "\r\nb"),
+            ("# a\r", "\r\nb"),
+            ("# a\r # b\r", ""),
+            // Stopping at the first would have each later comment read the same text again.
+            ("# a\r\r# b", "\rc\r# d\n"),
+        ] {
+            assert_eq!(super::comment_length(&[comment, rest].concat()), comment.len());
+        }
+    }
 }

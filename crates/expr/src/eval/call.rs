@@ -109,8 +109,8 @@ impl<'a> Evaluator<'a> {
             }
             None => ("Error in function call", call.name_span, None),
         };
-        let describe = move |may_show: bool| {
-            let message = match may_show {
+        let failed = self.fail(span, summary, move |disclosure| {
+            let message = match disclosure.allows_unmarked() {
                 true => &message,
                 false => "the reason is hidden, as it may show a sensitive value",
             };
@@ -121,12 +121,11 @@ impl<'a> Evaluator<'a> {
                 }
                 None => format!("The call to {name} failed: {message}{end}"),
             }
-        };
+        });
         if is_firm {
-            self.settled.error(span, summary, describe(!self.veiled));
-            return Value::dynamic();
+            self.make_firm();
         }
-        self.fail(span, summary, move |disclosure| describe(disclosure.allows_unmarked()))
+        failed
     }
 
     /// The arguments, or nothing if one is faulty or their number is not known yet.
@@ -161,9 +160,13 @@ impl<'a> Evaluator<'a> {
 
     fn first_success(&mut self, arguments: &'a [Expr], span: Span) -> Value {
         let before = self.faults.len();
-        if let Some(value) = arguments.iter().find_map(|argument| self.sound_value(argument)) {
-            self.faults.truncate(before);
-            return settled_or_unknown(value);
+        for argument in arguments {
+            let caught = self.faults.len();
+            let value = self.value(argument);
+            if !self.may_catch(caught) {
+                self.faults.drain(before..caught);
+                return settled_or_unknown(value);
+            }
         }
         let faults = self.faults.split_off(before);
         self.fail(span, "Error in function call", move |_| {
@@ -183,7 +186,7 @@ impl<'a> Evaluator<'a> {
         let before = self.faults.len();
         let value = self.first_success(leading, call.name_span);
         match elements.into_iter().next() {
-            Some(fallback) if self.faults.len() > before => {
+            Some(fallback) if self.may_catch(before) => {
                 self.faults.truncate(before);
                 settled_or_unknown(fallback)
             }
@@ -193,12 +196,12 @@ impl<'a> Evaluator<'a> {
 
     fn can(&mut self, argument: &'a Expr) -> Value {
         let before = self.faults.len();
-        let value = self.sound_value(argument);
-        self.faults.truncate(before);
-        match value {
-            Some(value) if !value.is_wholly_known() => Value::unknown(Type::Bool),
-            _ => Value::bool(value.is_some()),
+        let value = self.value(argument);
+        if self.may_catch(before) {
+            self.faults.truncate(before);
+            return Value::bool(false);
         }
+        if value.is_wholly_known() { Value::bool(true) } else { Value::unknown(Type::Bool) }
     }
 
     fn convert_to(&mut self, argument: &'a Expr, ty: &'a Expr) -> Value {

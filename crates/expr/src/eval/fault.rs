@@ -36,6 +36,8 @@ pub(super) struct Fault<'a> {
     summary: &'a str,
     detail: Box<dyn FnOnce(Disclosure) -> String + 'a>,
     disclosure: Disclosure,
+    /// `try` and `can` let it through. An arm or an operand that is not used still drops it.
+    is_firm: bool,
     /// The expression whose references explain the fault, and the `for` variables that it saw.
     expr: Option<&'a Expr>,
     locals: Vec<(&'a Str, Value)>,
@@ -60,10 +62,21 @@ impl<'a> Evaluator<'a> {
             summary,
             detail: Box::new(detail),
             disclosure: Disclosure { veiled: self.veiled },
+            is_firm: false,
             expr: self.current,
             locals: self.locals.clone(),
         });
         Value::dynamic()
+    }
+
+    /// Puts the latest fault out of the reach of `try` and `can`.
+    pub(super) fn make_firm(&mut self) {
+        self.faults.last_mut().into_iter().for_each(|fault| fault.is_firm = true);
+    }
+
+    /// Whether the faults after the first `before` include one that the peers would have too.
+    pub(super) fn may_catch(&self, before: usize) -> bool {
+        self.faults[before..].iter().any(|fault| !fault.is_firm)
     }
 
     /// Like `fail`, for a fault that lies with one part of the current expression.

@@ -72,8 +72,12 @@ impl Credentials {
 }
 
 pub(crate) fn read_docker_file(path: &Path) -> Result<Vec<(String, Credential)>> {
+    // The file is another program's, so even a link to nothing means only that there is no login.
+    if matches!(path.try_exists(), Ok(false)) {
+        return Ok(Vec::new());
+    }
     let bytes = files::read_if_exists(path).map_err(|error| Error::new(error.detail))?;
-    let Some(bytes) = bytes else { return Ok(Vec::new()) };
+    let bytes = bytes.unwrap_or_default();
     let text = bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&bytes);
     let Ok(file) = serde_json::from_slice::<DockerFile>(text) else {
         refuse!("{} is not a Docker configuration in JSON", path.display())
@@ -126,4 +130,15 @@ async fn ask(helper: &str, host: &str) -> Result<Option<Credential>> {
         "<token>" => Credential::Tokens { access: None, refresh: Some(secret) },
         _ => Credential::Password(username, secret),
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_link_to_nothing_holds_no_credentials() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("config.json");
+        std::os::unix::fs::symlink("nowhere", &path).unwrap();
+        assert!(super::read_docker_file(&path).is_ok_and(|found| found.is_empty()));
+    }
 }
