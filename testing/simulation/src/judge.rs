@@ -204,10 +204,14 @@ fn only(diags: &Diagnostics, expected: &[&str]) -> Verdict {
     other.map_or(Ok(()), |it| Err(format!("unexpected error: {}: {:?}", it.summary, it.detail)))
 }
 
-/// The one reason for which a plan may fail.
+/// The only reasons for which a plan may fail.
 fn only_targeting(diags: &Diagnostics, round: &Round) -> Verdict {
-    let expected = ["Moved resource instances excluded by targeting"];
-    only(diags, &expected[..usize::from(round.is_partial())])
+    let excludes_former = round.exclude.as_ref().is_some_and(|it| round.model.was_removed(it));
+    let expected = [
+        round.is_partial().then_some("Moved resource instances excluded by targeting"),
+        excludes_former.then_some("Nothing matches -exclude"),
+    ];
+    only(diags, &Vec::from_iter(expected.into_iter().flatten()))
 }
 
 fn require_no_action(plan: &Plan, cause: &str) -> Verdict {

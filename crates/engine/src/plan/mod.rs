@@ -215,7 +215,8 @@ impl<'p> Planner<'p> {
             PlanMode::Normal => self.check_imports_landed().and(self.check_moves()),
             PlanMode::Destroy => self.plan_destruction().await,
             PlanMode::RefreshOnly => Ok(()),
-        }
+        }?;
+        self.check_exclusions()
     }
 
     async fn perform_tasks(

@@ -154,6 +154,10 @@ impl Model {
         }
     }
 
+    pub fn was_removed(&self, address: &str) -> bool {
+        self.former.values().any(|it| it == address)
+    }
+
     pub fn first_address(&self, id: Id) -> Option<String> {
         self.blocks.get(&id).filter(|_| id != ROOT)?;
         self.instances(id, ROOT).into_iter().next()

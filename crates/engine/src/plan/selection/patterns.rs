@@ -1,6 +1,6 @@
 //! Which blocks a pattern can select, and whether the addresses in the options match anything.
 
-use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern, ResourceInstance};
+use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern, ResourceInstance, Target};
 use terrane_config::Repetition;
 use terrane_diag::{Diagnostic, Reported};
 use terrane_plan::{PlanMode, Selection, Vertex};
@@ -44,6 +44,33 @@ impl Planner<'_> {
         self.run.report(selecting.chain(replacing).collect())
     }
 
+    /// A mistyped exclusion spares nothing, so it is refused where that could cost an object.
+    pub(in crate::plan) fn check_exclusions(&self) -> Result<(), Reported> {
+        let Selection::Except(patterns) = &self.options.selection else { return Ok(()) };
+        let changes = self.changes.borrow();
+        if !changes.iter().any(|it| it.addr.resource.mode == Mode::Managed && it.action.deletes()) {
+            return Ok(());
+        }
+        let refusals = patterns.iter().filter(|it| self.names_no_block(it)).map(|address| {
+            let detail = format!(
+                "{address} is in neither the configuration nor the state, and this plan would \
+                 destroy or replace objects. Correct the address, or leave it out."
+            );
+            Diagnostic::error("Nothing matches -exclude", detail)
+        });
+        self.run.report(refusals.collect())
+    }
+
+    fn names_no_block(&self, pattern: &Pattern) -> bool {
+        let Pattern::Address(target) = pattern else { return false };
+        let config = self.run.blueprint().project.config;
+        let is_declared = match target {
+            Target::Module(module) => config.find(&module.path()).is_some(),
+            _ => self.is_declared(pattern, false),
+        };
+        !is_declared && !self.groups.iter().any(|group| target.may_contain(&group.addr))
+    }
+
     fn selecting(&self) -> (&'static str, &[Pattern]) {
         match &self.options.selection {
             Selection::All => ("", &[]),
@@ -62,7 +89,7 @@ impl Planner<'_> {
         blocks.any(|block| !checks_keys || self.may_have_instance(pattern, block))
     }
 
-    /// The peers accept a plain address that matches nothing, so it is named but not refused.
+    /// The peers accept a plain address that matches nothing, so it is at least named.
     fn targeting_warning(&self, is_walked: bool) -> Diagnostic {
         let (flag, patterns) = self.selecting();
         let changes = self.changes.borrow();
