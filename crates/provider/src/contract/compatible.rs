@@ -1,10 +1,13 @@
 //! Checks that a later value keeps the promise of an earlier plan.
 
-use rustc_hash::FxHashMap;
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
 use terrane_value::{Data, PathError, Type, Value};
 
 use super::findings::{Findings, quote};
-use super::{fingerprint, part};
+use super::sieve::{Fact, Sieve};
+use super::{part, place_of};
 use crate::{Block, Member, NestedBlock, Nesting};
 
 /// Every way in which `actual` differs from `planned`, other than by making unknown values known.
@@ -49,7 +52,7 @@ fn check_blocks(nested: &NestedBlock, planned: &Value, actual: &Value, findings:
         _ if !planned.is_known() => {}
         Nesting::Single | Nesting::Group => check(planned, actual, findings),
         _ if planned.is_null() || actual.is_null() || !actual.is_known() => {}
-        Nesting::Set => check_sets(planned, actual, check, findings),
+        Nesting::Set => check_sets(Some(&nested.block), planned, actual, check, findings),
         Nesting::List | Nesting::Map => check_keyed(planned, actual, check, findings),
     }
 }
@@ -70,7 +73,7 @@ fn check_value(planned: &Value, actual: &Value, findings: &mut Findings) {
             }
         }
         Data::Set(_) if actual.as_seq().is_some() => {
-            check_sets(planned, actual, &check_value, findings)
+            check_sets(None, planned, actual, &check_value, findings)
         }
         _ if is_container(planned) && is_container(actual) => {
             check_keyed(planned, actual, &check_value, findings)
@@ -103,12 +106,18 @@ fn check_keyed(planned: &Value, actual: &Value, check: Check, findings: &mut Fin
 }
 
 /// Elements that were unknown may turn out equal, so a set may shrink. Each element must still fit one on the other side.
-fn check_sets(planned: &Value, actual: &Value, check: Check, findings: &mut Findings) {
+fn check_sets(
+    block: Option<&Block>,
+    planned: &Value,
+    actual: &Value,
+    check: Check,
+    findings: &mut Findings,
+) {
     let (planned, actual) = (planned.children(), actual.children());
     let fits =
         |p: usize, a: usize| Findings::passes(|findings| check(&planned[p], &actual[a], findings));
     let (mut lost, mut explained) = (0, vec![false; actual.len()]);
-    for_each_group(planned, actual, |planned, actual| {
+    for_each_group(block, planned, actual, |planned, actual| {
         for (position, &p) in planned.iter().enumerate() {
             // Both sides are in set order, so the partner is most often at the same position.
             let (before, from) = actual.split_at(position.min(actual.len()));
@@ -137,33 +146,78 @@ fn check_sets(planned: &Value, actual: &Value, check: Check, findings: &mut Find
 
 /// Gives `visit` the positions of planned elements, with those of the actual elements that could fit them: the ones that
 /// agree in every string, number and bool that the plan already knew.
-fn for_each_group(planned: &[Value], actual: &[Value], mut visit: impl FnMut(&[usize], &[usize])) {
-    let mut by_known_fields: FxHashMap<Vec<usize>, Vec<usize>> = FxHashMap::default();
-    for (position, element) in planned.iter().enumerate() {
-        let is_settled = |field: &Value| {
-            matches!(field.data(), Data::Bool(_) | Data::Number(_) | Data::String(_))
+fn for_each_group(
+    block: Option<&Block>,
+    planned: &[Value],
+    actual: &[Value],
+    mut visit: impl FnMut(&[usize], &[usize]),
+) {
+    if planned.len() == 1 && actual.len() == 1 {
+        return visit(&[0], &[0]);
+    }
+    let (sieve, groups) = Sieve::new(planned.iter().map(|it| Outline::of(block, it).facts));
+    let demanded = LazyCell::new(|| sieve.demanded().collect::<FxHashSet<_>>());
+    let mut candidates = vec![Vec::new(); groups.len()];
+    for (position, element) in actual.iter().enumerate() {
+        let Outline { facts, gaps } = Outline::of(block, element);
+        let satisfied = match gaps.iter().any(|gap| demanded.contains(gap)) {
+            true => (0..groups.len()).collect(),
+            false => sieve.satisfied_by(facts),
         };
-        let known = fields(element).iter().enumerate().filter(|(_, field)| is_settled(field));
-        by_known_fields.entry(known.map(|(index, _)| index).collect()).or_default().push(position);
+        satisfied.into_iter().for_each(|group| candidates[group].push(position));
     }
-    for (known, positions) in by_known_fields {
-        let key =
-            |element: &Value| fingerprint(known.iter().map(|&index| fields(element).get(index)));
-        let mut groups: FxHashMap<u64, (Vec<usize>, Vec<usize>)> = FxHashMap::default();
-        for position in positions {
-            groups.entry(key(&planned[position])).or_default().0.push(position);
-        }
-        for (position, element) in actual.iter().enumerate() {
-            groups.entry(key(element)).and_modify(|group| group.1.push(position));
-        }
-        groups.values().for_each(|(planned, actual)| visit(planned, actual));
-    }
+    groups.iter().zip(&candidates).for_each(|(planned, actual)| visit(planned, actual));
 }
 
-/// The attributes of an object, or else the element itself.
-fn fields(element: &Value) -> &[Value] {
-    match element.data() {
-        Data::Object(fields) => fields.values(),
-        _ => std::slice::from_ref(element),
+/// What is known of an element of a set, at any depth.
+#[derive(Default)]
+struct Outline {
+    facts: Vec<Fact>,
+    /// The collections of blocks that are null or unknown, and so fit whatever was planned there.
+    gaps: Vec<Fact>,
+}
+
+impl Outline {
+    fn of(block: Option<&Block>, element: &Value) -> Self {
+        let mut outline = Self::default();
+        match block {
+            Some(block) => outline.add_object(block, element, Fact::default()),
+            None => outline.add_value(element, Fact::default()),
+        }
+        outline
+    }
+
+    fn add_object(&mut self, block: &Block, object: &Value, place: Fact) {
+        if object.is_null() {
+            return;
+        }
+        for (name, member) in block.members() {
+            let (value, place) = (&part(object, name, member), place.and(name));
+            match member {
+                Member::Attribute(_) => self.add_value(value, place),
+                Member::Block(nested) => self.add_blocks(nested, value, place),
+            }
+        }
+    }
+
+    fn add_blocks(&mut self, nested: &NestedBlock, blocks: &Value, place: Fact) {
+        if nested.nesting.is_single() {
+            return self.add_object(&nested.block, blocks, place);
+        }
+        if blocks.is_null() || !blocks.is_known() {
+            self.gaps.push(place);
+        } else if !blocks.children().is_empty() {
+            self.facts.push(place);
+        }
+        for (step, object) in blocks.steps() {
+            self.add_object(&nested.block, object, place_of(place, &step));
+        }
+    }
+
+    fn add_value(&mut self, value: &Value, place: Fact) {
+        match value.data() {
+            Data::Bool(_) | Data::Number(_) | Data::String(_) => self.facts.push(place.and(value)),
+            _ => value.steps().for_each(|(step, it)| self.add_value(it, place_of(place, &step))),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod findings;
 mod legacy;
 mod plan;
 mod propose;
+mod sieve;
 mod stored;
 
 pub use compatible::check_compatible;
@@ -15,12 +16,11 @@ pub use plan::check_plan;
 pub use propose::{planned_data, proposed_new};
 pub use stored::drop_unknown_attributes;
 
-use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 
-use rustc_hash::FxHasher;
-use terrane_value::{Type, Value};
+use terrane_value::{Step, Type, Value};
 
+use self::sieve::Fact;
 use crate::Member;
 
 /// Structural equality in which all unknown values of one type are the same, whatever is known about them.
@@ -49,9 +49,11 @@ fn stand_in(container: &Value, ty: Type) -> Value {
     if container.is_known() { Value::null(ty) } else { Value::unknown(ty) }
 }
 
-/// A hash that is the same for unmarked values that are [`alike`].
-fn fingerprint<'a>(values: impl Iterator<Item = Option<&'a Value>>) -> u64 {
-    let mut hasher = FxHasher::default();
-    values.for_each(|value| value.filter(|value| value.is_wholly_known()).hash(&mut hasher));
-    hasher.finish()
+/// The place of a child. Maps and objects agree on it, and all elements of a set have the same.
+fn place_of(parent: Fact, step: &Step) -> Fact {
+    match step {
+        Step::Attribute(name) | Step::Key(name) => parent.and(name),
+        Step::Index(index) => parent.and(index),
+        Step::Element(_) => parent.and(()),
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 
-use rustc_hash::FxHashMap;
 use terrane_value::{Type, Value};
 
-use super::{alike, fingerprint, part, stand_in};
+use super::sieve::{Fact, Sieve};
+use super::{alike, part, place_of, stand_in};
 use crate::{Attribute, Block, Member, Nesting};
 
 /// The configuration, with the prior value of each computed attribute that it leaves null.
@@ -85,37 +85,61 @@ fn was_configured(attribute: &Attribute, value: &Value) -> bool {
     })
 }
 
-/// The prior elements of a set that no configured element has been paired with yet, grouped by the members in which a
-/// pair must agree. Each group keeps the set's order, which decides between several candidates.
+/// The prior elements of a set that no configured element has been paired with yet, grouped by what a pair must agree
+/// in. The set's order decides between several candidates.
 struct Unclaimed<'a> {
     block: &'a Block,
-    deciding: Vec<&'a str>,
-    groups: FxHashMap<u64, VecDeque<&'a Value>>,
+    priors: &'a [Value],
+    sieve: Sieve,
+    groups: Vec<VecDeque<usize>>,
 }
 
 impl<'a> Unclaimed<'a> {
     fn new(block: &'a Block, priors: &'a [Value]) -> Self {
-        let deciding = block
-            .members()
-            .filter(|(_, member)| must_agree(*member))
-            .map(|(name, _)| name.as_str());
-        let mut unclaimed =
-            Self { block, deciding: deciding.collect(), groups: FxHashMap::default() };
-        for prior in priors {
-            unclaimed.groups.entry(unclaimed.key(prior)).or_default().push_back(prior);
-        }
-        unclaimed
-    }
-
-    fn key(&self, object: &Value) -> u64 {
-        fingerprint(self.deciding.iter().map(|name| object.get(name)))
+        let (sieve, groups) = Sieve::new(priors.iter().map(|prior| facts(block, prior)));
+        Self { block, priors, sieve, groups: groups.into_iter().map(VecDeque::from).collect() }
     }
 
     fn claim(&mut self, config: &Value) -> Option<&'a Value> {
-        let group = self.groups.get_mut(&self.key(config))?;
-        let position = group.iter().position(|prior| could_come_from(self.block, prior, config))?;
-        group.remove(position)
+        let fits = |&prior: &usize| could_come_from(self.block, &self.priors[prior], config);
+        let groups = self.sieve.satisfied_by(facts(self.block, config)).into_iter();
+        let (group, position) = groups
+            .filter_map(|group| Some((group, self.groups[group].iter().position(fits)?)))
+            .min_by_key(|&(group, position)| self.groups[group][position])?;
+        self.groups[group].remove(position).map(|prior| &self.priors[prior])
     }
+}
+
+/// A configured element has all the facts of a prior one that could come from it.
+fn facts(block: &Block, element: &Value) -> Vec<Fact> {
+    let mut facts = Vec::new();
+    let own = gather(block, element, Fact::default(), &mut facts);
+    facts.push(own.unwrap_or_default());
+    facts
+}
+
+/// Adds a fact for each object inside this one, and returns its own: all that is known of the members that must agree.
+fn gather(block: &Block, object: &Value, place: Fact, facts: &mut Vec<Fact>) -> Option<Fact> {
+    let mut own = None;
+    for (name, member) in block.members() {
+        let Some(value) = object.get(name) else { continue };
+        if must_agree(member) {
+            if value.is_wholly_known() {
+                own = Some(own.unwrap_or(place).and((name, value)));
+            }
+        } else if let Some((nesting, block)) = member.inside() {
+            let mut add = |object, place| {
+                let fact = gather(block, object, place, facts);
+                facts.extend(fact);
+            };
+            let place = place.and(name);
+            match nesting.is_single() {
+                true => add(value, place),
+                false => value.steps().for_each(|(step, it)| add(it, place_of(place, &step))),
+            }
+        }
+    }
+    own
 }
 
 /// Sets have no keys to pair their elements by, so even a computed one only matches its equal.

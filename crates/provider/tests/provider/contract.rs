@@ -127,6 +127,21 @@ fn a_large_set_is_paired_element_by_element() {
     assert_eq!(proposed_new(&block, &applied, &config), applied);
 }
 
+/// Large enough that trying every pair would hold up the suite.
+#[test]
+fn a_large_set_whose_elements_differ_only_in_nested_blocks_is_paired() {
+    const SIZE: u32 = 4000;
+    let block = everything();
+    let with = |computed: fn(u32) -> String| {
+        set_of((0..SIZE).map(|n| format!(r#"{{"c":{},"list":[{{"a":"{n}"}}]}}"#, computed(n))))
+    };
+    let (config, planned) = (with(|_| "null".into()), with(|_| r#""?""#.into()));
+    // The computed values put the set in another order.
+    let applied = with(|n| (n * 1237 % SIZE).to_string());
+    assert_eq!(check_compatible(&block, &planned, &applied), []);
+    assert_eq!(proposed_new(&block, &applied, &config), applied);
+}
+
 /// Elements with values for `a`, `b` and `oc`, drawn from few so that they often collide.
 fn elements(values: &'static [&'static str]) -> impl Strategy<Value = Vec<String>> {
     let element = prop::array::uniform3(prop::sample::select(values));
@@ -136,13 +151,29 @@ fn elements(values: &'static [&'static str]) -> impl Strategy<Value = Vec<String
     )
 }
 
+/// Elements whose inner list has such values, or is one of `lists`.
+fn deep_elements(
+    values: &'static [&'static str],
+    lists: &'static [&'static str],
+) -> impl Strategy<Value = Vec<String>> {
+    let listed = elements(values).prop_map(|it| format!("[{}]", it[..it.len() / 2].join(",")));
+    let list = prop_oneof![3 => listed, 1 => prop::sample::select(lists).prop_map(String::from)];
+    let element = (prop::sample::select(values), list);
+    prop::collection::vec(
+        element.prop_map(|(a, list)| format!(r#"{{"a":{a},"list":{list}}}"#)),
+        0..5,
+    )
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn grouping_a_set_gives_the_verdict_of_trying_every_pair(
-        planned in elements(&["1", "null", r#""?""#, r#""?""#]),
-        actual in elements(&["1", "1", "null"]),
+        (planned, actual) in prop_oneof![
+            (elements(&["1", "null", r#""?""#, r#""?""#]), elements(&["1", "1", "null"])),
+            (deep_elements(&["1", r#""?""#], &[r#""?""#]), deep_elements(&["1"], &[r#""?""#, "null"])),
+        ],
     ) {
         let (block, planned, actual) = (everything(), set_of(planned), set_of(actual));
         let fits = |p, a| check_compatible(&block.blocks["set"].block, p, a).is_empty();
@@ -151,6 +182,31 @@ proptest! {
             && ps.iter().all(|p| others.iter().any(|a| fits(p, a)))
             && others.iter().all(|a| ps.iter().any(|p| fits(p, a)));
         prop_assert_eq!(check_compatible(&block, &planned, &actual).is_empty(), expected);
+    }
+
+    #[test]
+    fn each_element_is_paired_with_the_first_that_it_would_be_paired_with_alone(
+        priors in deep_elements(&["1", "1", "1", "null"], &["[]", "[null]"]),
+        configs in deep_elements(&["1", "1", "1", "null"], &[r#""?""#, "null"]),
+    ) {
+        let block = everything();
+        let numbered = priors.iter().enumerate().map(|(n, it)| format!(r#"{{"c":{n},{}"#, &it[1..]));
+        let (prior, config) = (set_of(numbered), set_of(configs));
+        let set = |object: &Value| object.get("set").unwrap().clone();
+        let merge = |priors: &[Value], element: &Value| {
+            let holding = |elements: &[Value]| block.empty_value().map_children(|_, it| {
+                let ty = block.blocks["set"].block.ty().clone();
+                if it.ty() == Type::set(ty.clone()) { Value::set(ty, elements.to_vec()) } else { it.clone() }
+            });
+            let proposed = proposed_new(&block, &holding(priors), &holding(std::slice::from_ref(element)));
+            set(&proposed).children()[0].clone()
+        };
+        let mut left = set(&prior).children().to_vec();
+        let expected = set(&config).map_children(|_, element| {
+            let first = left.chunks(1).position(|it| !merge(it, element).get("c").unwrap().is_null());
+            merge(first.map(|at| left.remove(at)).as_slice(), element)
+        });
+        prop_assert_eq!(set(&proposed_new(&block, &prior, &config)), expected);
     }
 
     #[test]
