@@ -15,6 +15,7 @@ use crate::backend;
 use crate::context::{Context, OrReport};
 use crate::project_file::guard;
 use crate::setup::{Held, Setup};
+use crate::ui::terminal;
 
 /// An API may take a moment to serve what the last round made. These are the waits for it, in seconds.
 const PAUSES: [u64; 3] = [1, 2, 4];
@@ -58,15 +59,19 @@ pub async fn run(
 
 /// The change that fired a trigger is applied, so no later plan can tell.
 fn still_due(owed: &BTreeSet<ResourceInstance>) -> Diagnostic {
-    let flag = |addr: &ResourceInstance| {
-        format!("\n  -replace={}", shlex::try_quote(&addr.to_string()).unwrap_or_default())
-    };
     let detail = format!(
         "replace_triggered_by has fired for objects that were put off, and will not fire again. \
          To replace them, give the next apply:{}",
-        owed.iter().map(flag).collect::<String>()
+        replace_flags(owed)
     );
     Diagnostic::warning("Some replacements are still due", detail)
+}
+
+fn replace_flags<'a>(addrs: impl IntoIterator<Item = &'a ResourceInstance>) -> String {
+    let flag = |addr: &ResourceInstance| {
+        format!("\n  -replace={}", shlex::try_quote(&addr.to_string()).unwrap_or_default())
+    };
+    addrs.into_iter().map(flag).collect()
 }
 
 impl Convergence<'_> {
@@ -91,9 +96,9 @@ impl Convergence<'_> {
             let options = &self.options;
             apply::review(context, setup, self.engine, &plan, &options.allow_destroy, spent, diags)
                 .await?;
-            self.owed.extend(plan.put_off.triggered.iter().cloned());
+            self.owe(&plan.put_off.triggered);
             let applied =
-                apply::perform(context, self.engine, &plan, &options.inputs, self.lock, diags)
+                apply::perform(context, self.engine, &plan, &self.options.inputs, self.lock, diags)
                     .await;
             let (done, state) = applied.inspect_err(|_| self.drop_replaced(&plan))?;
             self.owed = plan.put_off.triggered.iter().cloned().collect();
@@ -104,6 +109,18 @@ impl Convergence<'_> {
             }
             spent += Stakes::of_operations(&plan).unallowed(&self.options.allow_destroy).len();
             self.rounds().add(&plan);
+        }
+    }
+
+    /// They are named beforehand, since a run that is killed has no last word.
+    fn owe(&mut self, triggered: &[ResourceInstance]) {
+        let flags = replace_flags(triggered.iter().filter(|&it| self.owed.insert(it.clone())));
+        if !flags.is_empty() {
+            self.context.view.say(&format!(
+                "\nThis round fires replace_triggered_by for objects that are put off. If the run \
+                 is killed before it replaces them, give the next apply:{flags}"
+            ));
+            terminal::flush();
         }
     }
 
