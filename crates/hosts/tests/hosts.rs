@@ -56,6 +56,16 @@ async fn discovery_runs_once_and_keeps_the_token_from_other_hosts() {
 }
 
 #[tokio::test]
+async fn a_discovery_document_over_1_mib_is_refused() {
+    let server = Server::start_tls(|_| Reply::json(200, &json!({"a.v1": "a".repeat(1 << 20)})));
+    let roots = Roots::Only(server.certificate().into());
+    let options = Options { tls: Tls { roots, ..Tls::default() }, ..Options::default() };
+    let hosts = Hosts::with_client(Settings::default(), Client::new(options).unwrap());
+    let error = hosts.services(&host(&server.host())).await.err().unwrap().to_string();
+    assert!(error.contains("limit of 1048576 bytes"), "{error}");
+}
+
+#[tokio::test]
 async fn the_environment_beats_the_file_which_beats_the_helper() {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("terraform-credentials-box_v1.0.0");

@@ -89,6 +89,14 @@ async fn redirects_end() {
 }
 
 #[tokio::test]
+async fn an_answer_may_have_32_mib() {
+    const LIMIT: usize = 32 << 20;
+    let server = Server::start(|it| Reply::ok(vec![0; LIMIT + usize::from(it.path() == "/over")]));
+    assert_eq!(send(Request::get(url(&server, "/at"))).await.unwrap().body.len(), LIMIT);
+    assert!(matches!(send(Request::get(url(&server, "/over"))).await, Err(Error::TooLarge { .. })));
+}
+
+#[tokio::test]
 async fn errors_show_no_secret() {
     let server = Server::start(|request| match request.path() {
         "/drop" => Reply::hang_up(),
@@ -161,6 +169,14 @@ async fn paging_ends() {
         [None, Some(1), Some(2)]
     );
     assert!(matches!(pages(|_| Some(1)).await, Err(Error::EndlessPages)));
+    let counted = |last: u32| {
+        all_pages(move |page: Option<u32>| async move {
+            let page = page.unwrap_or(1);
+            Ok::<_, Error>((vec![()], (page < last).then_some(page + 1)))
+        })
+    };
+    assert_eq!(counted(100_000).await.unwrap().len(), 100_000);
+    assert!(matches!(counted(100_001).await, Err(Error::EndlessPages)));
 }
 
 #[tokio::test]

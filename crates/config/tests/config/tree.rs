@@ -286,6 +286,21 @@ fn endless_and_secret_sources_are_refused() {
     }
 }
 
+#[test]
+fn modules_that_multiply_are_refused() {
+    let folder = |level: u8| {
+        let call = |n| format!("module \"m{n}\" {{ source = \"../{}\" }}\n", level + 1);
+        format!("-- {level}/main.tf --\n{}", String::from_iter((0..10).map(call)))
+    };
+    let root = "-- main.tf --\nmodule \"m\" { source = \"./0\" }\n";
+    let text = format!("{root}{}-- 5/main.tf --\n", String::from_iter((0..5).map(folder)));
+    let diags = Loaded::of(&text, Terraform).diags;
+    assert_eq!(
+        Vec::from_iter(diags.iter().map(|it| it.detail.as_str())),
+        ["A configuration may have 100000 module calls, counting nested ones."]
+    );
+}
+
 fn report(files: &Snapshot, purpose: Purpose) -> String {
     Loaded::new(files, Terraform, LoadOptions { purpose, ..LoadOptions::default() }).report()
 }

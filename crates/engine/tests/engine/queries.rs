@@ -12,6 +12,10 @@ use crate::fake::{events, run};
 
 /// Returns the text for people, the stream of events and the errors.
 fn query(text: &str, generate: bool) -> (String, String, Vec<String>) {
+    query_file("q.tfquery.hcl", text, generate)
+}
+
+fn query_file(name: &str, text: &str, generate: bool) -> (String, String, Vec<String>) {
     let (table, stream) = (RefCell::new(String::new()), RefCell::new(String::new()));
     let observe = |event: QueryEvent| {
         stream.borrow_mut().push_str(&Stream::new(Dialect::Terraform).query(event));
@@ -19,7 +23,7 @@ fn query(text: &str, generate: bool) -> (String, String, Vec<String>) {
             table.borrow_mut().push_str(&human::listing(listing));
         }
     };
-    let files = [("main.tf", r#"resource "terraform_data" "unmade" {}"#), ("q.tfquery.hcl", text)];
+    let files = [("main.tf", r#"resource "terraform_data" "unmade" {}"#), (name, text)];
     let (_, errors) = run(&files, async |engine, _, diags| {
         let query = Query { inputs: Inputs::new(), generate, observe: &observe };
         engine.query(State::default(), &query, diags).await
@@ -53,6 +57,18 @@ list.fake_bell.alike["b"]   name=baritone   BARITONE
 
 "#;
     assert_eq!(query(text, false).0, expected);
+
+    let lists = json!({
+        "first": {"provider": "fake", "limit": "${var.most}", "include_resource": true},
+        "alike": {
+            "provider": "fake",
+            "for_each": "${toset([substr(list.fake_bell.first.data[1].state.name, 0, 1)])}",
+            "config": {"prefix": "${each.key}"},
+        },
+    });
+    let text = json!({"variable": {"most": {"default": 2}}, "list": {"fake_bell": lists}});
+    let (table, _, errors) = query_file("q.tfquery.json", &text.to_string(), false);
+    assert_eq!((table.as_str(), errors), (expected, vec![]));
 }
 
 #[test]

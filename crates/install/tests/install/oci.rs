@@ -48,6 +48,7 @@ fn registry(settings: &str) -> (Server, Home) {
                 Reply::json(200, &json!({"artifactType": kind, "manifests": [listed]}))
             }
             [.., "manifests", name] if name == digest(&target) => Reply::ok(target),
+            [.., "manifests", "large"] => Reply::ok(module + &" ".repeat(4 << 20)),
             [.., "manifests", "absent"] => Reply::status(404),
             [.., "manifests", _] => Reply::ok(module),
             [_, "altered", ..] => Reply::ok(zip_of(&[])),
@@ -87,6 +88,7 @@ fn a_module_is_named_by_a_tag_or_a_digest() {
         ("altered", "does not match the digest"),
         (&format!("m?digest={}", digest("")), "does not match its digest"),
         ("m?tag=1.0.0", "has the artifact type"),
+        ("m?tag=large", "limit of 4194304 bytes"),
         ("m?tag=absent", "has no absent"),
         ("m?tag=../x", "not a valid tag"),
         ("m?tag=a&digest=sha256:0", "either"),

@@ -12,6 +12,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     two_interrupts_end_a_hang_in_a_call_with_effects,
     one_interrupt_waits_for_a_result_even_if_the_stop_fails,
     an_action_that_never_stops_talking_can_be_interrupted,
+    an_action_that_says_too_much_is_cut_off,
     a_crash_while_planning_changes_nothing,
     a_create_without_a_sound_answer_is_named_by_the_next_run,
     deletes_that_never_reached_a_crashed_plugin_are_not_in_doubt,
@@ -172,6 +173,14 @@ fn an_action_that_never_stops_talking_can_be_interrupted() -> Result<()> {
     running.wait_for_output("Interrupt received")?;
     running.signal(Signal::INT)?;
     assert_says(&running.finish()?.stderr, "Stopped by a second interrupt");
+    assert_says(&project.read("terraform.tfstate")?, "rung");
+    Ok(())
+}
+
+fn an_action_that_says_too_much_is_cut_off() -> Result<()> {
+    let project = with_everything()?;
+    let printed = project.fail(&format!("DEEDS=InvokeAction:ramble {APPLY}"))?;
+    assert_says(&printed, "larger than the limit of 256 MiB");
     assert_says(&project.read("terraform.tfstate")?, "rung");
     Ok(())
 }

@@ -49,6 +49,8 @@ enum Deed {
     Flood,
     /// Sends an action's progress without end.
     Chatter,
+    /// The same, in large messages that have nothing to show.
+    Ramble,
     Garbage,
     CutShort,
     /// Sends one message after another.
@@ -134,6 +136,11 @@ impl Relay {
             Some(Deed::CrashLate) => crash(),
             Some(Deed::Chatter) => {
                 return repeat(&mut stream, progress().repeat(1000).into()).await;
+            }
+            Some(Deed::Ramble) => {
+                // A field of 1 MiB that the protocol does not have.
+                let message = [&[15 << 3 | 2, 0x80, 0x80, 0x40][..], &vec![0; 1 << 20]].concat();
+                return repeat(&mut stream, frame(&message)).await;
             }
             Some(Deed::Endless) => return repeat(&mut stream, reply).await,
             Some(Deed::Oversize) => {
