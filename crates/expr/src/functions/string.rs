@@ -111,7 +111,10 @@ fn join(call: &Call) -> Outcome {
 
 fn split(call: &Call) -> Outcome {
     if call.text(1).len() >= MAX_VALUES {
-        check_count(call.text(1).matches(call.text(0).as_str()).count())?;
+        check_count(match call.text(0).as_str() {
+            "" => call.text(1).chars().count(),
+            separator => call.text(1).split(separator).count(),
+        })?;
     }
     Ok(match call.text(0).as_str() {
         "" => string_list(call.text(1).split_inclusive(|_| true)),
