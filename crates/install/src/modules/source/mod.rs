@@ -61,7 +61,8 @@ pub(super) struct Remote {
 impl Source {
     pub fn parse(text: &str) -> Result<Self> {
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
-        let scheme = address.split_once("://").filter(|(scheme, _)| !scheme.contains('/'));
+        let is_scheme = |start: &str| !start.contains('/') && !start.ends_with(':');
+        let scheme = address.split_once("://").filter(|(start, _)| is_scheme(start));
         let start = scheme.map_or(0, |(_, rest)| address.len() - rest.len());
         let end = address[start..].find("//").map_or(address.len(), |at| start + at);
         let (package, subdir) = address.split_at(end);

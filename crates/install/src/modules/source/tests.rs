@@ -49,6 +49,7 @@ fn what_could_do_harm_is_refused() {
         ("acme/vpc/aws//a/../../b", "out of the package"),
         ("github.com/a/b/../c", "out of the package"),
         ("svn::https://example.com/a", "not a kind of source"),
+        ("git:://example.com/a", "or a URL"),
         ("::git::x://y", "not a kind of source"),
         ("git@example.com:", "no repository or archive"),
         ("b.s3.amazonaws.com//a", "no repository or archive"),
