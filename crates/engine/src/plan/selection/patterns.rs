@@ -1,6 +1,9 @@
 //! Which blocks a pattern can select, and whether the addresses in the options match anything.
 
-use terrane_addr::{InstanceKey, Mode, ModulePath, Pattern, ResourceInstance, Target};
+use rustc_hash::FxHashSet;
+use terrane_addr::{
+    ConfigResource, InstanceKey, Mode, ModulePath, Pattern, ResourceInstance, Target,
+};
 use terrane_config::Repetition;
 use terrane_diag::{Diagnostic, Reported};
 use terrane_plan::{PlanMode, Selection, Vertex};
@@ -48,17 +51,32 @@ impl Planner<'_> {
     pub(in crate::plan) fn check_exclusions(&self) -> Result<(), Reported> {
         let Selection::Except(patterns) = &self.options.selection else { return Ok(()) };
         let changes = self.changes.borrow();
-        if !changes.iter().any(|it| it.addr.resource.mode == Mode::Managed && it.action.deletes()) {
+        let managed = changes.iter().filter(|it| it.addr.resource.mode == Mode::Managed);
+        let doomed: FxHashSet<_> =
+            managed.filter(|it| it.action.deletes()).map(|it| it.addr.config()).collect();
+        if doomed.is_empty() {
             return Ok(());
         }
-        let refusals = patterns.iter().filter(|it| self.names_no_block(it)).map(|address| {
-            let detail = format!(
-                "{address} is in neither the configuration nor the state, and this plan would \
-                 destroy or replace objects. Correct the address, or leave it out."
-            );
-            Diagnostic::error("Nothing matches -exclude", detail)
+        let refusals = patterns.iter().filter_map(|address| {
+            let fault = if self.names_no_block(address) {
+                "is in neither the configuration nor the state, and this plan would destroy or replace objects"
+            } else if self.misses_by_key(address, &doomed) {
+                "matches no object, and this plan would destroy or replace some with other keys"
+            } else {
+                return None;
+            };
+            let detail = format!("{address} {fault}. Correct the address, or leave it out.");
+            Some(Diagnostic::error("Nothing matches -exclude", detail))
         });
         self.run.report(refusals.collect())
+    }
+
+    fn misses_by_key(&self, pattern: &Pattern, doomed: &FxHashSet<ConfigResource>) -> bool {
+        let Pattern::Address(target) = pattern else { return false };
+        pattern.has_keys()
+            && doomed.iter().any(|block| target.may_contain(block))
+            && !self.stored().any(|addr| pattern.contains(addr))
+            && !self.is_declared(pattern, true)
     }
 
     fn names_no_block(&self, pattern: &Pattern) -> bool {
