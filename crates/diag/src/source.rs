@@ -98,6 +98,10 @@ impl Sources {
         self.files.read()[id.0 as usize].clone()
     }
 
+    pub fn all(&self) -> Vec<Arc<SourceFile>> {
+        self.files.read().clone()
+    }
+
     /// `FILE:LINE`, for naming a second place in the prose of a diagnostic.
     pub fn locate(&self, span: Span) -> String {
         let file = self.get(span.file);

@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 use rustc_hash::FxHashMap;
 use terrane_diag::Sources;
 use terrane_syntax::Dialect;
+use terrane_value::Value;
 
 use crate::functions::{Caches, Nesting};
 
@@ -19,6 +20,9 @@ pub enum Phase {
     Apply { plan_timestamp: Timestamp },
 }
 
+/// Tells whether a value holds a secret that has lost its mark.
+pub type EchoTest = Arc<dyn Fn(&Value) -> bool + Send + Sync>;
+
 /// Shared by every evaluation of one phase. Clones share their caches.
 /// Paths given to functions are relative to the working folder of the process.
 #[derive(Clone)]
@@ -26,13 +30,22 @@ pub struct Environment {
     dialect: Dialect,
     phase: Phase,
     sources: Sources,
+    /// Errors treat what passes it as marked.
+    pub echo_test: Option<EchoTest>,
     pub(crate) caches: Arc<Caches>,
     pub(crate) nesting: Nesting,
 }
 
 impl Environment {
     pub fn new(dialect: Dialect, phase: Phase, sources: Sources) -> Self {
-        Self { dialect, phase, sources, caches: Arc::default(), nesting: Nesting::default() }
+        Self {
+            dialect,
+            phase,
+            sources,
+            echo_test: None,
+            caches: Arc::default(),
+            nesting: Nesting::default(),
+        }
     }
 
     pub fn dialect(&self) -> Dialect {

@@ -10,7 +10,7 @@ pub mod functions;
 mod scope;
 
 pub use constraint::TypeConstraint;
-pub use environment::{Environment, Phase};
+pub use environment::{EchoTest, Environment, Phase};
 pub use eval::{
     MAX_FOR_RESULTS, MAX_TEMPLATE_BYTES, evaluate, evaluate_literal, evaluate_quietly, explain,
     function_names, is_impure,

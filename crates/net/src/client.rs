@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use http::Method;
+use http::{Method, StatusCode};
 use url::Url;
 
 use crate::redirect::{MAX_REDIRECTS, follow};
@@ -197,8 +197,11 @@ impl Client {
                 break;
             }
         }
-        if status.is_client_error() || status.is_server_error() {
-            body = without_credentials(body, &request.headers);
+        if status == StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            // A proxy's page may quote its login, which is not among the request's headers.
+            body.clear();
+        } else if status.is_client_error() || status.is_server_error() {
+            body = without_credentials(body, request);
         }
         Ok(Response {
             status,

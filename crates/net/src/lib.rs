@@ -26,7 +26,7 @@ pub use retry::Retry;
 pub use secret::Secret;
 pub use tls::{Identity, Roots, Tls, Verify};
 pub use url::Url;
-pub use urls::{encode, is_loopback, join, parse_url, redact};
+pub use urls::{check_login, encode, is_loopback, join, parse_url, redact};
 
 /// A server that never stops paging is given up on.
 const MAX_PAGES: usize = 100_000;

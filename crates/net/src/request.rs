@@ -13,6 +13,8 @@ use crate::{Error, Response, Retry, Secret, encode, redact};
 /// The most bytes of an answer that are read, unless the request names a limit.
 pub const DEFAULT_LIMIT: u64 = 32 << 20;
 
+pub(crate) const FORM: &str = "application/x-www-form-urlencoded";
+
 type Progress = dyn Fn(u64, Option<u64>) + Send + Sync;
 
 #[derive(Clone)]
@@ -116,7 +118,7 @@ impl Request {
     pub fn form<'a>(self, fields: impl IntoIterator<Item = (&'a str, &'a str)>) -> Self {
         let body =
             url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        self.header("content-type", "application/x-www-form-urlencoded").body(body)
+        self.header("content-type", FORM).body(body)
     }
 
     /// The most bytes of the answer to accept.

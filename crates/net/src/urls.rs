@@ -9,6 +9,7 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 
 /// Reads an `http` or `https` URL. The error does not repeat the text, which may hold a password.
 pub fn parse_url(text: &str) -> Result<Url> {
+    check_login(text)?;
     match Url::parse(text) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         Ok(_) | Err(url::ParseError::RelativeUrlWithoutBase) => {
@@ -16,6 +17,21 @@ pub fn parse_url(text: &str) -> Result<Url> {
         }
         Err(error) => Err(Error::Invalid(format!("the URL is not valid: {error}"))),
     }
+}
+
+/// Refuses a URL whose password holds a character that ends the host, so that the rest of the
+/// password would be sent, and shown, as a path.
+pub fn check_login(text: &str) -> Result<()> {
+    let takes_password = |scheme: &str| !scheme.contains(['/', '?']) && !scheme.ends_with("ssh");
+    let rest = text.split_once("://").filter(|it| takes_password(it.0)).unwrap_or_default().1;
+    let (authority, after) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let host = authority.rsplit(['@', ']']).next().unwrap_or_default();
+    let has_bad_port = host.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    if has_bad_port && after.contains('@') {
+        let advice = "its password is cut short: write / as %2F, ? as %3F and # as %23";
+        return Err(Error::Invalid(format!("the URL is not valid, as {advice}")));
+    }
+    Ok(())
 }
 
 /// Percent-encodes all but letters, digits and `-._~`.
@@ -42,6 +58,11 @@ pub fn join<S: AsRef<str>>(base: &Url, segments: impl IntoIterator<Item = S>) ->
 
 /// The URL without its user, password, query and fragment.
 pub fn redact(url: &Url) -> String {
+    // What seems to be a port and a path may be a password with a slash in it.
+    let may_be_cut = url.port().is_some() || url.password().is_some();
+    if let Some((_, after)) = url.path().rsplit_once('@').filter(|_| may_be_cut) {
+        return format!("{}://...@{after}", url.scheme());
+    }
     let host = &url[url::Position::BeforeHost..url::Position::AfterPath];
     let slashes = if url.has_authority() { "//" } else { "" };
     format!("{}:{slashes}{host}", url.scheme())

@@ -190,3 +190,15 @@ async fn a_program_gets_its_input_and_explains_its_failure() {
     let failure = run("echo token; echo 'No such host.' >&2; exit 3").await.unwrap_err();
     assert_eq!(failure, "the program \"sh\" failed (exit status: 3): No such host");
 }
+
+#[test]
+fn a_password_that_ends_the_host_is_refused() {
+    for password in ["a/b", "/b", "a?b", "a#b", "123456/b"] {
+        let error = terrane_net::parse_url(&format!("http://u:{password}@h/")).unwrap_err();
+        assert!(error.to_string().contains("%2F"), "{password}");
+    }
+    for url in ["http://u:a%2Fb@h/", "http://h:1/a@b", "http://[::1]/a@b", "ssh://git@h:/r?ref=a@1"]
+    {
+        assert!(terrane_net::check_login(url).is_ok(), "{url}");
+    }
+}

@@ -14,7 +14,7 @@ pub async fn output(bytes: &[u8]) {
     let _ = Handshake::parse(&String::from_utf8_lossy(bytes), true);
     let tail = Tail::default();
     tail.follow("plugin", bytes).await;
-    assert!(!tail.paragraph().contains(|it: char| it.is_control() && it != '\n'));
+    assert!(!tail.paragraph().contains(|it: char| it.is_control() && it != '\n' && it != '\t'));
 }
 
 pub fn messages(bytes: &[u8]) {

@@ -56,7 +56,7 @@ impl Tail {
             kept.lines.pop_front();
         }
         let text = String::from_utf8_lossy(&line[..line.len().min(KEPT_LINE_BYTES)]);
-        kept.lines.push_back(text.trim_end().replace(char::is_control, " "));
+        kept.lines.push_back(terrane_value::inert(text.trim_end()).into_owned());
     }
 
     /// A paragraph to end an error message with. Empty if the plugin printed nothing.
@@ -85,11 +85,14 @@ mod tests {
 
     #[tokio::test]
     async fn a_flood_leaves_only_its_end() {
-        let kept =
-            paragraph(format!("{}\n{}\x1b[2Jlast", "x".repeat(1 << 20), "noise\n".repeat(10_000)))
-                .await;
+        let kept = paragraph(format!(
+            "{}\n{}\x1b[2J\u{202e}last",
+            "x".repeat(1 << 20),
+            "noise\n".repeat(10_000)
+        ))
+        .await;
         assert_eq!(kept.matches("noise").count(), KEPT_LINES - 1);
-        assert!(kept.ends_with("\n   [2Jlast"));
+        assert!(kept.ends_with("\n  \\x1b[2J\\u202elast"));
     }
 
     #[tokio::test]

@@ -12,7 +12,7 @@ mod schema;
 mod secrets;
 
 pub use builtin::remote_state;
-pub use echo::echoed_argument;
+pub use echo::{echo_source, echoed_argument, echoing_type};
 pub use operations::{ActionProgress, ListRequest, Listed};
 pub use provider::{
     Applied, ApplyRequest, FunctionError, ImportTarget, Imported, Lease, MoveRequest, Opened,

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::Bound::{Included, Unbounded};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use terrane_value::{Data, Marks, Value, write_quoted};
 
 use crate::Block;
@@ -18,19 +18,31 @@ const DISTINCTIVE_LINE_LENGTH: usize = 16;
 /// A provider may quote one call's secret, or a part of it, in its answer to another call.
 static SHARED: Hoard = Hoard::new();
 
-/// Secrets that may turn up anywhere, so only distinctive ones count. Adding one costs no work
+/// Secrets that may turn up anywhere, so only distinctive ones are cut out. Adding one costs no work
 /// until there is a text to censor.
 #[derive(Default)]
-pub struct Hoard(Mutex<(Vec<Value>, Secrets)>);
+pub struct Hoard(Mutex<Held>);
+
+#[derive(Default)]
+struct Held {
+    waiting: Vec<Value>,
+    distinctive: Secrets,
+    /// The text of each, however short.
+    whole: BTreeSet<String>,
+}
 
 impl Hoard {
     const fn new() -> Self {
-        Self(Mutex::new((Vec::new(), Secrets::NONE)))
+        Self(Mutex::new(Held {
+            waiting: Vec::new(),
+            distinctive: Secrets::NONE,
+            whole: BTreeSet::new(),
+        }))
     }
 
     pub fn add(&self, value: &Value) {
         if !value.deep_marks().is_empty() {
-            self.0.lock().0.push(value.clone());
+            self.0.lock().waiting.push(value.clone());
         }
     }
 
@@ -38,18 +50,48 @@ impl Hoard {
         self.censor_with(&Secrets::NONE, text)
     }
 
+    /// Whether some part of a value is one of the secrets, or holds a distinctive one.
+    pub fn is_in(&self, value: &Value) -> bool {
+        let held = self.settled();
+        !held.whole.is_empty() && held.is_in(value)
+    }
+
     fn censor_with(&self, others: &Secrets, text: &str) -> String {
+        cut(&[&self.settled().distinctive, others], text)
+    }
+
+    fn settled(&self) -> MutexGuard<'_, Held> {
         let mut held = self.0.lock();
-        let (waiting, secrets) = &mut *held;
         // Each instance of a module may have been given the same large collection.
         let mut seen = HashSet::new();
-        for value in &std::mem::take(waiting) {
+        for value in &std::mem::take(&mut held.waiting) {
             let parts = value.children();
-            if parts.is_empty() || seen.insert((parts.as_ptr(), value.marks().is_empty())) {
-                secrets.add_from_length(value, DISTINCTIVE_LENGTH);
+            if !parts.is_empty() && !seen.insert((parts.as_ptr(), value.marks().is_empty())) {
+                continue;
             }
+            held.distinctive.add_from_length(value, DISTINCTIVE_LENGTH);
+            value.visit_marked_leaves(Marks::all(), &mut |leaf| {
+                held.whole.extend(text_of(leaf).filter(|text| !text.is_empty()));
+            });
         }
-        cut(&[&*secrets, others], text)
+        held
+    }
+}
+
+impl Held {
+    fn is_in(&self, value: &Value) -> bool {
+        match text_of(value) {
+            Some(text) => self.whole.contains(&text) || cut(&[&self.distinctive], &text) != text,
+            None => value.children().iter().any(|child| self.is_in(child)),
+        }
+    }
+}
+
+fn text_of(leaf: &Value) -> Option<String> {
+    match leaf.data() {
+        Data::String(text) => Some(text.to_string()),
+        Data::Number(number) => Some(number.to_string()),
+        _ => None,
     }
 }
 
@@ -101,11 +143,7 @@ impl Secrets {
 
     fn add_from_length(&mut self, value: &Value, shortest: usize) {
         value.visit_marked_leaves(Marks::all(), &mut |leaf| {
-            let text = match leaf.data() {
-                Data::String(text) => text.to_string(),
-                Data::Number(number) => number.to_string(),
-                _ => return,
-            };
+            let Some(text) = text_of(leaf) else { return };
             if text.trim().len() >= shortest && self.texts.insert(text.clone()) {
                 self.spellings.extend(
                     spellings(&text).into_iter().chain(parts(&text)).map(String::into_bytes),

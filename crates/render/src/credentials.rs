@@ -62,8 +62,11 @@ fn argument(code: &str, at: usize) -> Option<Range<usize>> {
 /// The user and password of the URL whose `://` is at `at`. Over HTTP, a user is often a token.
 fn login(code: &str, at: usize) -> Option<Range<usize>> {
     let start = at + "://".len();
-    let authority = code[start..].split(['/', '"', ' ', '\n']).next()?;
-    let login = &authority[..authority.rfind('@')?];
+    let address = code[start..].split(['"', ' ', '\n']).next()?;
+    let authority = address.split('/').next()?;
+    // A password may hold a slash.
+    let reach = if authority.contains(':') { address } else { authority };
+    let login = &reach[..reach.rfind('@')?];
     (login.contains(':') || !code[..at].ends_with("ssh")).then_some(start..start + login.len())
 }
 
@@ -78,7 +81,8 @@ mod tests {
             (r#"{"clientSecret": "ab", "x": "y"}"#, r#"{"clientSecret": "**", "x": "y"}"#),
             ("token = \"open\nx = 1", "token = \"****\nx = 1"),
             (r#"token = "a${var.b}""#, r#"token = "*${var.b}""#),
-            (r#""https://u:p@h/a@b?ref=v1&sig=ab""#, r#""https://***@h/a@b?ref=v1&sig=**""#),
+            (r#""https://u@h/a@b?ref=v1&sig=ab""#, r#""https://*@h/a@b?ref=v1&sig=**""#),
+            (r#""https://u:p/q@h/a""#, r#""https://*****@h/a""#),
         ] {
             assert_eq!(masked(code), expected);
         }

@@ -1,5 +1,6 @@
 //! The place in the source that a diagnostic points at.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Write as _;
 use std::ops::Range;
@@ -9,6 +10,7 @@ use terrane_diag::{Diagnostic, Diagnostics, FileId, Position, Secrecy, SourceFil
 use terrane_syntax::parse_file;
 
 use crate::credentials::masked;
+use crate::defaults::secret_ranges;
 use crate::text::quote;
 
 /// How much is quoted of a long range, or of a file that is all one line.
@@ -31,22 +33,42 @@ pub(crate) struct Quote {
     pub highlight: Range<usize>,
 }
 
-/// Finds excerpts, and parses each file at most once to name its blocks.
+/// Finds excerpts, and studies each file only once.
 pub(crate) struct Excerpts {
     sources: Sources,
     outlines: HashMap<FileId, Vec<(Span, String)>>,
+    /// What may be quoted of each file, with stars for secret defaults.
+    texts: HashMap<FileId, Option<String>>,
 }
 
 impl Excerpts {
     pub fn new(sources: &Sources) -> Self {
-        Self { sources: sources.clone(), outlines: HashMap::new() }
+        Self { sources: sources.clone(), outlines: HashMap::new(), texts: HashMap::new() }
     }
 
     pub fn at(&mut self, span: Span) -> Excerpt {
         let file = self.sources.get(span.file);
         let (start, end) = (file.position(span.start), file.position(span.end));
-        let quote = (file.secrecy == Secrecy::Quotable).then(|| lines_around(&file.text, span));
+        let quote = self.text_of(&file).map(|text| lines_around(text, span));
         Excerpt { start, end, block: self.block_around(span).map(str::to_owned), quote, file }
+    }
+
+    /// A diagnostic's detail, which may repeat a word that its excerpt hides.
+    pub fn detail<'a>(&mut self, diagnostic: &'a Diagnostic) -> Cow<'a, str> {
+        let hidden = diagnostic.span.and_then(|span| {
+            let (file, range) =
+                (self.sources.get(span.file), span.start as usize..span.end as usize);
+            let word = file.text.get(range.clone())?;
+            (self.text_of(&file)?.get(range)? != word).then(|| format!("{word:?}"))
+        });
+        match hidden {
+            Some(word) => diagnostic.detail.replace(&word, "(hidden)").into(),
+            None => diagnostic.detail.as_str().into(),
+        }
+    }
+
+    fn text_of(&mut self, file: &SourceFile) -> Option<&str> {
+        self.texts.entry(file.id).or_insert_with(|| quotable(file, &self.sources)).as_deref()
     }
 
     pub fn block_around(&mut self, span: Span) -> Option<&str> {
@@ -67,6 +89,17 @@ pub(crate) fn in_source_order<'a>(all: &'a [Diagnostic], sources: &Sources) -> V
         diagnostic.span.map(|span| (sources.get(span.file).name.clone(), span.start))
     });
     distinct
+}
+
+fn quotable(file: &SourceFile, sources: &Sources) -> Option<String> {
+    if file.secrecy == Secrecy::Secret {
+        return None;
+    }
+    let mut bytes = file.text.as_bytes().to_vec();
+    for range in secret_ranges(file, sources)? {
+        bytes[range].iter_mut().filter(|it| !it.is_ascii_whitespace()).for_each(|it| *it = b'*');
+    }
+    Some(String::from_utf8(bytes).expect("whole characters were replaced"))
 }
 
 fn outline(file: &SourceFile) -> Vec<(Span, String)> {

@@ -4,6 +4,7 @@
 //! empty or ends in a line end, unless its function says otherwise.
 
 mod credentials;
+mod defaults;
 mod diff;
 pub mod dot;
 mod excerpt;

@@ -160,8 +160,9 @@ impl<'a> Session<'a> {
     fn judge(&self, rig: &Rig, console: &Console, plan: &Plan) -> Vec<(Status, Vec<Finding>)> {
         let module = rig.wired.config.root();
         let phase = Phase::Apply { plan_timestamp: plan.timestamp };
-        let environment =
+        let mut environment =
             Environment::new(module.dialect, phase, self.bench.project.sources.clone());
+        environment.echo_test.clone_from(&terrane_expr::Scope::environment(console).echo_test);
         let outcome =
             Outcome { console, module, inputs: &rig.inputs, test: rig.scope(), environment };
         self.values.add_outputs(rig.run, outcome.outputs());

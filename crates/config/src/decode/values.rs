@@ -127,13 +127,15 @@ impl Decoder<'_> {
 
     fn apply_type_and_default(&mut self, variable: &mut Variable, content: &Content, header: Span) {
         let declared = content.get("type").map(|attribute| self.variable_type(&attribute.expr));
+        // The path to a fault would show the keys of a secret map.
+        let is_secret = !variable.marks().is_empty();
         if let Some(Attribute { expr, .. }) = content.get("default") {
             let mut value = constant(expr, self.diags).unwrap_or(Value::dynamic());
             if let Some(constraint) = &declared {
-                if self.dialect == Dialect::OpenTofu {
+                if self.dialect == Dialect::OpenTofu && !is_secret {
                     warn_of_dropped_attributes(expr, &constraint.ty, self.diags);
                 }
-                value = self.converted_default(constraint.apply(&value), expr.span());
+                value = self.converted_default(constraint.apply(&value), expr.span(), is_secret);
             }
             variable.default = Some(value);
         }
@@ -146,7 +148,11 @@ impl Decoder<'_> {
         }
         let Some(default) = &mut variable.default else { return };
         if self.overriding {
-            *default = self.converted_default(convert(default, &variable.constraint.ty), header);
+            *default = self.converted_default(
+                convert(default, &variable.constraint.ty),
+                header,
+                is_secret,
+            );
         }
         if default.is_null() && !variable.nullable {
             let written = content.get("default").filter(|_| !self.overriding);
@@ -155,9 +161,15 @@ impl Decoder<'_> {
         }
     }
 
-    fn converted_default(&mut self, converted: Result<Value, PathError>, span: Span) -> Value {
+    fn converted_default(
+        &mut self,
+        converted: Result<Value, PathError>,
+        span: Span,
+        is_secret: bool,
+    ) -> Value {
         converted.unwrap_or_else(|error| {
-            let detail = format!("The default does not fit the variable's type: {error}.");
+            let reason = if is_secret { String::new() } else { format!(": {error}") };
+            let detail = format!("The default does not fit the variable's type{reason}.");
             self.diags.error(span, INVALID_DEFAULT, detail);
             Value::dynamic()
         })

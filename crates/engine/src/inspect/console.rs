@@ -43,6 +43,7 @@ impl<'a> Console<'a> {
         engine.blueprint.faults.check()?;
         let phase = Phase::Apply { plan_timestamp: jiff::Timestamp::now() };
         let run = Run::new(engine, phase, inputs.clone()).tolerating_unknowns();
+        run.note_stored_echoes(state);
         let console = Console { run };
         diags.extend(console.complete(state));
         Ok(console)

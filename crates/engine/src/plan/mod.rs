@@ -87,6 +87,7 @@ async fn with_planner<'a, T>(
     let mut run =
         Run::new(engine, Phase::Plan { timestamp }, options.inputs.clone()).in_mode(options.mode);
     run.providers = providers;
+    run.note_stored_echoes(&state);
     let outcome = async {
         run.require_inputs()?;
         let origins = run.attempt(|diags| moves::apply(&engine.blueprint, &mut state, diags))?;

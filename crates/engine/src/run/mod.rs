@@ -7,12 +7,14 @@ pub mod timing;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use terrane_addr::{ProviderAddr, ResourceInstance};
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Topic};
 use terrane_expr::{Environment, Phase};
 use terrane_plan::{PlanMode, Vertex};
-use terrane_provider::{Hoard, builtin};
+use terrane_provider::{Hoard, echo_source, echoing_type};
+use terrane_state::State;
 use terrane_value::Value;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -34,8 +36,8 @@ pub struct Run<'a> {
     pub providers: Providers,
     pub checks: Checks,
     pub leases: Leases,
-    /// What `terraform_data` has copied from `input` to `output`, where it has no mark.
-    pub echoed: Hoard,
+    /// What objects such as `terraform_data` have copied to an attribute, where it has no mark.
+    pub echoed: Arc<Hoard>,
     /// Whether `count` and `for_each` may be unknown, because the run creates nothing from them.
     pub tolerates_unknowns: bool,
     /// What a failed precondition or postcondition does.
@@ -58,16 +60,21 @@ impl<'a> Run<'a> {
         let permits = |most: usize| Semaphore::new(most.min(Semaphore::MAX_PERMITS));
         let limit =
             |provider| Some((provider, permits(engine.host.launcher.limit(provider)?.get())));
+        let echoed = Arc::<Hoard>::default();
+        let mut environment =
+            Environment::new(project.config.dialect(), phase, project.sources.clone());
+        let hoard = echoed.clone();
+        environment.echo_test = Some(Arc::new(move |value| hoard.is_in(value)));
         Run {
             engine,
             phase,
-            environment: Environment::new(project.config.dialect(), phase, project.sources.clone()),
+            environment,
             inputs,
             frames: Frames::new(&engine.blueprint),
             providers: Providers::default(),
             checks: Checks::default(),
             leases: Leases::default(),
-            echoed: Hoard::default(),
+            echoed,
             tolerates_unknowns: false,
             gravity: Gravity::Blocking,
             breaches: RefCell::default(),
@@ -108,9 +115,24 @@ impl<'a> Run<'a> {
     }
 
     pub fn note_echo(&self, addr: &ResourceInstance, object: &Value) {
-        if !object.deep_marks().is_empty() && addr.resource.type_name == builtin::TYPE_NAME {
-            object.get("input").into_iter().for_each(|input| self.echoed.add(input));
+        if !object.deep_marks().is_empty() {
+            self.note_source(&addr.resource.type_name, object);
         }
+    }
+
+    pub fn note_stored_echoes(&self, state: &State) {
+        for (addr, resource) in &state.resources {
+            let Some(ty) = echoing_type(&addr.resource.type_name) else { continue };
+            let objects = resource.instances.values().flat_map(|instance| instance.objects());
+            let secret = objects.filter(|(_, object)| !object.sensitive_paths.is_empty());
+            for object in secret.filter_map(|(_, object)| object.decode(ty).ok()) {
+                self.note_source(&addr.resource.type_name, &object);
+            }
+        }
+    }
+
+    fn note_source(&self, type_name: &str, object: &Value) {
+        echo_source(type_name, object).into_iter().for_each(|source| self.echoed.add(source));
     }
 
     pub fn is_validating(&self) -> bool {
@@ -257,7 +279,10 @@ impl<'a> Run<'a> {
     }
 
     pub fn take_diagnostics(&self) -> Diagnostics {
-        in_source_order(self.diagnostics.take().into_iter().collect()).into_iter().collect()
+        let censored = |it: Diagnostic| Diagnostic { detail: self.echoed.censor(&it.detail), ..it };
+        in_source_order(self.diagnostics.take().into_iter().map(censored).collect())
+            .into_iter()
+            .collect()
     }
 }
 

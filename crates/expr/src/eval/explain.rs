@@ -25,19 +25,45 @@ impl Evaluator<'_> {
         notes
     }
 
-    /// Describes as much of the traversal as leads somewhere.
-    fn note(&self, traversal: &Traversal) -> Option<ValueNote> {
+    /// Whether an expression refers to a secret that has lost its mark.
+    pub(super) fn reads_echo(&self, expr: &Expr) -> bool {
+        let mut found = false;
+        expr.visit_free(&mut |free| {
+            if let Free::Traversal(traversal) = free {
+                found = found || self.follow(traversal).is_some_and(|it| self.is_echo(&it.0));
+            }
+        });
+        found
+    }
+
+    fn is_echo(&self, value: &Value) -> bool {
+        let test = self.scope.and_then(|scope| scope.environment().echo_test.as_ref());
+        // What has its mark is hidden anyway.
+        value.marks().is_empty() && test.is_some_and(|test| test(value))
+    }
+
+    /// Goes along as much of the traversal as leads somewhere, and counts those steps.
+    fn follow(&self, traversal: &Traversal) -> Option<(Value, usize)> {
         let (mut value, mut remaining) = self.start(traversal, &mut Diagnostics::default()).ok()?;
         while let [step, rest @ ..] = remaining
             && let Ok(next) = static_step(&value, &step.key)
         {
             (value, remaining) = (next, rest);
         }
-        let followed = &traversal.steps[..traversal.steps.len() - remaining.len()];
+        Some((value, traversal.steps.len() - remaining.len()))
+    }
+
+    fn note(&self, traversal: &Traversal) -> Option<ValueNote> {
+        let (value, followed) = self.follow(traversal)?;
+        let followed = &traversal.steps[..followed];
         let is_local = self.locals.iter().any(|(name, _)| **name == traversal.root);
         let statement = match value.data() {
             _ if value.marks().contains(Marks::SENSITIVE) => "has a sensitive value".to_owned(),
             _ if value.marks().contains(Marks::EPHEMERAL) => "has an ephemeral value".to_owned(),
+            // A few words on a larger value show neither its keys nor its elements.
+            _ if value.children().len() < 2 && self.is_echo(&value) => {
+                "has a sensitive value".to_owned()
+            }
             _ if is_local && self.veiled => "is hidden, as it may be sensitive".to_owned(),
             Data::Unknown(unknown) if unknown.ty().is_dynamic() => return None,
             Data::Unknown(unknown) => format!("is {}, not yet known", with_article(unknown.ty())),

@@ -116,6 +116,7 @@ impl<'a> Evaluator<'a> {
             if seen.insert((fault.span, fault.summary)) {
                 self.locals = std::mem::take(&mut fault.locals);
                 self.veiled = fault.disclosure.veiled;
+                fault.disclosure.veiled |= fault.expr.is_some_and(|expr| self.reads_echo(expr));
                 let notes = fault.expr.map(|expr| self.notes(expr)).unwrap_or_default();
                 diags.push(fault.into_diagnostic().with_values(notes));
             }

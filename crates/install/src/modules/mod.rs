@@ -6,6 +6,7 @@ mod fetch;
 pub(crate) mod fuzzing;
 mod lock;
 mod locker;
+mod login;
 mod manifest;
 mod registry;
 mod source;

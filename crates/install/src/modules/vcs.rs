@@ -11,6 +11,7 @@ use terrane_net::run_program;
 use tokio::process::Command;
 
 use super::fetch::{Fetcher, Package};
+use super::login::{Login, Password};
 use super::source::Remote;
 use crate::error::{Error, Result, refuse};
 use crate::files;
@@ -87,7 +88,13 @@ impl Fetcher<'_> {
         let revision = remote.argument("rev").or_else(|| remote.argument("ref"));
         let mut command = Command::new("hg");
         command.args(["clone", "--quiet"]).args(revision.map(|it| format!("--updaterev={it}")));
-        command.arg("--").arg(remote.url_without(&["rev", "ref"])).arg(folder.path());
+        let mut url = remote.url_without(&["rev", "ref"]);
+        if Login::of(&url).is_some() {
+            // Mercurial expands variables in its paths, which keeps the login off the command line.
+            command.arg("--config=paths.terrane-source=$TERRANE_HG_SOURCE");
+            command.env("TERRANE_HG_SOURCE", std::mem::replace(&mut url, "terrane-source".into()));
+        }
+        command.arg("--").arg(url).arg(folder.path());
         run(command, remote).await?;
         self.keep_folder(folder.path()).await
     }
@@ -95,7 +102,7 @@ impl Fetcher<'_> {
     /// Within the project, where Git's `includeIf "gitdir:..."` settings apply.
     fn work_folder(&self) -> Result<TempDir> {
         let folder = files::staging_for(&self.installer.project.data_dir.join("modules/checkout"))?;
-        // The repository's settings hold the address, with any password.
+        // The repository's settings hold the address, whose arguments may be secret.
         std::fs::set_permissions(&folder, terrane_os::file::private_folder_permissions())?;
         Ok(folder)
     }
@@ -106,19 +113,21 @@ struct Git<'a> {
     remote: &'a Remote,
     folder: TempDir,
     ssh_key: Option<NamedTempFile>,
+    login: Option<Login>,
 }
 
 impl<'a> Git<'a> {
     async fn start(remote: &'a Remote, url: &str, folder: TempDir) -> Result<Self> {
         let ssh_key = remote.argument("sshkey").map(|text| key_file(&text)).transpose()?;
-        let git = Self { remote, folder, ssh_key };
+        let git = Self { remote, folder, ssh_key, login: Login::of(url) };
+        let url = git.login.as_ref().map_or(url, |login| &login.url);
         git.run_inside(&["init", "--quiet", "--template="]).await?;
         git.run_inside(&["remote", "add", "--", "origin", url]).await?;
         Ok(git)
     }
 
     async fn run_inside(&self, args: &[&str]) -> Result<String> {
-        run(self.command("-C", self.folder.path(), args), self.remote).await
+        self.run("-C", self.folder.path(), args).await
     }
 
     /// Stays in the working folder, which the paths in `GIT_SSH_COMMAND` may be relative to.
@@ -128,7 +137,7 @@ impl<'a> Git<'a> {
             |error: &Error| PASSING_FAULTS.iter().any(|it| error.to_string().contains(it));
         let mut failures = 0;
         loop {
-            match run(self.command("--git-dir", &records, args), self.remote).await {
+            match self.run("--git-dir", &records, args).await {
                 Err(error) if failures < RETRY.retries && is_passing(&error) => {
                     tokio::time::sleep(RETRY.backoff(failures)).await;
                     failures += 1;
@@ -138,9 +147,25 @@ impl<'a> Git<'a> {
         }
     }
 
-    fn command(&self, option: &str, place: &Path, args: &[&str]) -> Command {
+    /// As Git does with a user in an address, tries an empty password before it asks for one.
+    async fn run(&self, option: &str, place: &Path, args: &[&str]) -> Result<String> {
+        let attempt = |password| run(self.command(password, option, place, args), self.remote);
+        let result = attempt(Password::Written).await;
+        match (&result, self.login.as_ref().filter(|login| login.lacks_password())) {
+            (Err(error), Some(login)) if error.to_string().contains("Authentication failed") => {
+                let result = attempt(Password::Asked).await;
+                result.map_err(|error| Error::new(login.cut_from(&error.to_string())))
+            }
+            _ => result,
+        }
+    }
+
+    fn command(&self, password: Password, option: &str, place: &Path, args: &[&str]) -> Command {
         let mut command = Command::new("git");
         command.args(["-c", "maintenance.auto=false", "-c", "gc.auto=0"]);
+        if let Some(login) = &self.login {
+            login.offer(password, &mut command);
+        }
         command.arg(option).arg(place).args(args);
         for name in OF_ANOTHER_REPOSITORY {
             command.env_remove(name);

@@ -61,7 +61,7 @@ pub(crate) enum Place {
 impl Place {
     /// A mirror's word is all that vouches for a new provider, so it must come over TLS.
     pub fn mirror(url: &str, is_trusted: bool) -> Result<Self, &'static str> {
-        let url = Url::parse(url).ok().filter(|url| url.scheme() == "https");
+        let url = terrane_net::parse_url(url).ok().filter(|url| url.scheme() == "https");
         Ok(Self::Mirror { url: url.ok_or("A network mirror needs an https:// URL.")?, is_trusted })
     }
 }

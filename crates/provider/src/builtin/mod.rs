@@ -70,7 +70,7 @@ impl Provider for Builtin {
         config: &Value,
     ) -> Reply<()> {
         if let (ResourceKind::Data, Some(states)) = (kind, &self.states) {
-            return remote_state::validate(&**states, &config.unmarked_deep()).into();
+            return remote_state::validate(&**states, config).into();
         }
         if (kind, type_name) != (ResourceKind::Managed, TYPE_NAME) {
             return unsupported(kind, type_name);

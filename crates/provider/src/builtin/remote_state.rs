@@ -54,6 +54,8 @@ fn source(config: &Value) -> Option<Source> {
 }
 
 pub(crate) fn validate(states: &dyn RemoteStates, config: &Value) -> Result<(), Problem> {
+    let has_secret_names = config.get("config").is_some_and(|it| !it.marks().is_empty());
+    let config = &config.unmarked_deep();
     for name in ["config", "defaults"] {
         if !matches!(field(config, name).ty(), Type::Dynamic | Type::Object(_) | Type::Map(_)) {
             let detail = format!("{name:?} must be an object.");
@@ -64,7 +66,14 @@ pub(crate) fn validate(states: &dyn RemoteStates, config: &Value) -> Result<(), 
         let detail = "The outputs come from the other state. Did you mean \"defaults\"?";
         return Err(Problem::error("Invalid remote state argument", detail).at(argument("outputs")));
     }
-    source(config).map_or(Ok(()), |source| states.check(&source))
+    source(config).map_or(Ok(()), |source| states.check(&source)).map_err(|mut problem| {
+        if has_secret_names && problem.path == Some(argument("config")) {
+            problem.detail = "An argument does not suit the backend. It is not named, because the \
+                              keys of a secret value are secret too."
+                .into();
+        }
+        problem
+    })
 }
 
 pub(crate) async fn read(states: &dyn RemoteStates, config: &Value, reader: &str) -> Reply<Value> {

@@ -116,7 +116,8 @@ fn full(group: &Group, excerpts: &mut Excerpts, style: Style) -> String {
     }
     if !diagnostic.detail.is_empty() {
         let margin = if style.color { 2 } else { 0 };
-        out.wrapped(diagnostic.detail.trim_end(), style.width.saturating_sub(margin)).push("\n\n");
+        out.wrapped(excerpts.detail(diagnostic).trim_end(), style.width.saturating_sub(margin))
+            .push("\n\n");
     }
     let noun = if diagnostic.is_error() { "error" } else { "warning" };
     match group.similar {

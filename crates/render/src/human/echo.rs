@@ -1,4 +1,5 @@
-//! Hides secrets that have passed through `terraform_data`, or into a Kubernetes manifest's `object`.
+//! Hides secrets that have passed through `terraform_data` or a remote state's `defaults`, or into a
+//! Kubernetes manifest's `object`.
 //!
 //! The first copies `input` to `output` without its marks, and configurations rely on that. So the copies
 //! are found by their text, and marked only in the views for people.
@@ -8,7 +9,7 @@ use std::collections::{BTreeSet, HashSet};
 use aho_corasick::AhoCorasick;
 use terrane_addr::Resource;
 use terrane_plan::{Plan, RelevantAttribute};
-use terrane_provider::{builtin, echoed_argument};
+use terrane_provider::{echo_source, echoed_argument, echoing_type};
 use terrane_state::{Object, State};
 use terrane_value::{Marks, Path, Step, Str, Value};
 
@@ -30,7 +31,7 @@ impl Echoes {
     /// Leaves out the objects that nothing reads, whose secrets can recur only by chance.
     pub fn of_plan(plan: &Plan) -> Self {
         let reads_output = |attribute: &&RelevantAttribute| match attribute.path.0.first() {
-            Some(Step::Attribute(name)) => name == "output",
+            Some(Step::Attribute(name)) => name == "output" || name == "outputs",
             _ => true,
         };
         let relevant =
@@ -45,15 +46,12 @@ impl Echoes {
             .changes
             .iter()
             .filter(|change| echoes(&change.addr.resource) && is_read(&change.addr.resource));
-        let planned = planned.map(|change| change.after.clone());
+        let planned =
+            planned.filter_map(|it| echo_source(&it.addr.resource.type_name, &it.after).cloned());
         Self::of(stored_sources(&plan.prior_state, is_read).chain(planned))
     }
 
-    fn of(objects: impl Iterator<Item = Value>) -> Self {
-        Self::of_arguments(objects.filter_map(|object| object.get("input").cloned()))
-    }
-
-    fn of_arguments(arguments: impl Iterator<Item = Value>) -> Self {
+    fn of(arguments: impl Iterator<Item = Value>) -> Self {
         let mut whole = HashSet::new();
         arguments.for_each(|argument| collect(&argument, &mut whole));
         let long: Vec<_> = whole.iter().filter(|text| text.len() >= DISTINCTIVE_LENGTH).collect();
@@ -109,7 +107,7 @@ impl Echoes {
         let mut moved = Self::default();
         if !echoes(resource) {
             paths.extend(paths.iter().filter_map(in_secret_data).collect::<Vec<_>>());
-            moved = Self::of_arguments(part(source).cloned());
+            moved = Self::of(part(source).cloned());
         }
         hidden.map(|object| {
             object.map_children(|step, child| match step {
@@ -131,10 +129,10 @@ fn in_secret_data(path: &Path) -> Option<Path> {
 }
 
 fn echoes(resource: &Resource) -> bool {
-    resource.type_name == builtin::TYPE_NAME
+    echoing_type(&resource.type_name).is_some()
 }
 
-/// The stored `terraform_data` objects that have a sensitive part.
+/// The copied arguments of the stored objects that have a sensitive part.
 fn stored_sources(
     state: &State,
     wanted: impl Fn(&Resource) -> bool,
@@ -142,11 +140,13 @@ fn stored_sources(
     let resources = state.resources.iter();
     let sources =
         resources.filter(move |(addr, _)| echoes(&addr.resource) && wanted(&addr.resource));
-    let objects = sources.flat_map(|(_, resource)| resource.instances.values());
-    objects
-        .flat_map(|instance| instance.objects())
-        .filter(|(_, object)| !object.sensitive_paths.is_empty())
-        .filter_map(|(_, object)| object.decode(builtin::OBJECT.ty()).ok())
+    sources.flat_map(|(addr, resource)| {
+        let type_name = &addr.resource.type_name;
+        (resource.instances.values().flat_map(|instance| instance.objects()))
+            .filter(|(_, object)| !object.sensitive_paths.is_empty())
+            .filter_map(|(_, object)| object.decode(echoing_type(type_name)?).ok())
+            .filter_map(|object| echo_source(type_name, &object).cloned())
+    })
 }
 
 fn collect(value: &Value, secrets: &mut HashSet<Str>) {

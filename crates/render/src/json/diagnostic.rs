@@ -1,5 +1,7 @@
 //! Diagnostics, and the report of `validate -json`.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use terrane_diag::{Diagnostic, Position, Sources};
 
@@ -39,7 +41,7 @@ struct Validation<'a> {
 pub(super) struct Entry<'a> {
     severity: &'static str,
     summary: &'a str,
-    detail: &'a str,
+    detail: Cow<'a, str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     address: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -86,7 +88,7 @@ impl<'a> Entry<'a> {
         let mut entry = Self {
             severity: if diagnostic.is_error() { "error" } else { "warning" },
             summary: &diagnostic.summary,
-            detail: &diagnostic.detail,
+            detail: excerpts.detail(diagnostic),
             address: diagnostic.address.as_deref(),
             range: None,
             snippet: None,

@@ -6,6 +6,7 @@ mod flags;
 pub mod help;
 #[cfg(test)]
 mod manual;
+mod mistyped;
 mod parsed;
 #[cfg(test)]
 mod reference;
@@ -55,6 +56,7 @@ pub fn parse(
         _ => return Ok(Request::Help(help::overview(""))),
     };
     if name.contains(' ') {
+        let name = mistyped::shortened(&name);
         let detail = format!("{name:?} was given as one word. Remove the quotes around it.");
         return Err(Diagnostic::error("Unknown command", detail));
     }
@@ -87,6 +89,7 @@ pub fn parse(
     };
     read_words(spec, all, &mut args)?;
     check_operands(spec, &args.operands)?;
+    mistyped::check(&args)?;
     Ok(Request::Run(args))
 }
 
@@ -155,7 +158,7 @@ fn find_command(name: &str) -> Result<&'static CommandSpec, Diagnostic> {
         if let Some((_, reason)) = REFUSED_COMMANDS.iter().find(|refused| refused.0 == name) {
             return Diagnostic::error(format!("\"{name}\" is not supported"), *reason);
         }
-        let hint = similar_command(name);
+        let (hint, name) = (similar_command(name), mistyped::shortened(name));
         let detail = format!("There is no command {name:?}.{hint} \"terrane -help\" lists them.");
         Diagnostic::error("Unknown command", detail)
     })
@@ -248,6 +251,7 @@ fn read_setting(flag: Flag, value: String) -> Result<Setting, Diagnostic> {
         }
     };
     setting.ok_or_else(|| {
+        let value = mistyped::shortened(&value);
         let detail = format!("-{} needs {wanted}, not {value:?}.", flag.spec().name);
         Diagnostic::error("Invalid option value", detail)
     })

@@ -60,6 +60,7 @@ pub(super) struct Remote {
 
 impl Source {
     pub fn parse(text: &str) -> Result<Self> {
+        terrane_net::check_login(text)?;
         let (address, query) = text.split_once('?').unwrap_or((text, ""));
         let is_scheme = |start: &str| !start.contains('/') && !start.ends_with(':');
         let scheme = address.split_once("://").filter(|(start, _)| is_scheme(start));

@@ -7,9 +7,10 @@ use std::io::{self, IsTerminal};
 
 use terrane_diag::{Diagnostic, Diagnostics, Reported, Secrecy};
 use terrane_engine::{Console, PlanOptions};
+use terrane_expr::{EchoTest, Scope};
 use terrane_render::human;
-use terrane_syntax::{Dialect, Expr, parse_expression, read_source};
-use terrane_value::Value;
+use terrane_syntax::{Dialect, Expr, Free, parse_expression, read_source};
+use terrane_value::{Marks, Value};
 
 use crate::args::Flag;
 use crate::backend;
@@ -23,6 +24,17 @@ use editor::{Editor, Nesting};
 const HELP: &str = "\
 Type an expression to see its value, or type(EXPRESSION) to see its type. Tab completes names, and \
 an open bracket continues on the next line. \"exit\" or Ctrl-D leaves.";
+
+/// A map of nothing but copied secrets is marked as a whole, since its keys may be secret too.
+fn with_echoes_marked(value: &Value, is_echo: &EchoTest) -> Value {
+    if !value.marks().is_empty() || !is_echo(value) {
+        return value.clone();
+    }
+    let marked = value.map_children(|_, child| with_echoes_marked(child, is_echo));
+    let mut children = value.children().iter().zip(marked.children());
+    let is_whole = children.all(|(before, after)| before.marks() != after.marks());
+    if is_whole && value.as_seq().is_none() { value.with_marks(Marks::SENSITIVE) } else { marked }
+}
 
 pub async fn run(context: &Context<'_>, diags: &mut Diagnostics) -> Result<(), Reported> {
     let plans = context.args.is_on(Flag::Plan);
@@ -106,8 +118,7 @@ impl Session<'_> {
         let asks_type = expr.as_call().filter(|call| call.name == "type" && !call.expands_last);
         Ok(match asks_type.as_ref().map(|call| &*call.arguments) {
             Some([subject]) => {
-                terrane_value::inert(&types::describe(&self.evaluate(subject, diags)?.ty()))
-                    .into_owned()
+                terrane_value::inert(&types::describe(&self.evaluate(subject, diags)?)).into_owned()
             }
             _ => human::value(&self.evaluate(&expr, diags)?),
         })
@@ -127,7 +138,15 @@ impl Session<'_> {
 
     fn evaluate(&self, expr: &Expr, diags: &mut Diagnostics) -> Result<Value, Reported> {
         let value = self.console.evaluate(expr, diags);
-        diags.check().map(|()| value)
+        diags.check()?;
+        let mut reveals = false;
+        expr.visit_free(&mut |free| {
+            reveals |= matches!(free, Free::Call { name, .. } if name == "nonsensitive");
+        });
+        Ok(match self.console.environment().echo_test.as_ref().filter(|_| !reveals) {
+            Some(is_echo) => with_echoes_marked(&value, is_echo),
+            None => value,
+        })
     }
 
     /// Declared names and functions, or else the attributes of what comes before the last dot.

@@ -29,6 +29,7 @@ pub const OURS: &[Scenario] = &[
     }),
     ("a-lock-timeout-cancels-the-run", a_lock_timeout_cancels_the_run),
     ("guards-hold-on-the-server", guards_hold_on_the_server),
+    ("a-run-shows-and-leaves-no-secret", a_run_shows_and_leaves_no_secret),
     ("json-events-pass-through", json_events_pass_through),
     ("local-options-are-refused", local_options_are_refused),
     ("the-run-and-the-upload-have-their-own-logs", the_run_and_the_upload_have_their_own_logs),
@@ -88,6 +89,24 @@ fn guards_hold_on_the_server(rig: &Rig) -> Result<()> {
     rig.sandbox.write("unknown.tf", unknown)?;
     let here = "TF_FORCE_LOCAL_BACKEND=1 $TF apply -converge -auto-approve && $TF state list";
     rig.expect(here, 0, &["Round 2", "terraform_data.m[0]\n"]).map(drop)
+}
+
+fn a_run_shows_and_leaves_no_secret(rig: &Rig) -> Result<()> {
+    prepare(rig, "cloud")?;
+    let config = "variable \"secret\" { sensitive = true }\n\
+                  resource \"terraform_data\" \"copy\" { input = var.secret }";
+    rig.sandbox.write("secret.tf", config)?;
+    for (has_structured_logs, value) in [(false, "CANARY-a"), (true, "CANARY-b")] {
+        rig.fake.organization().has_structured_logs = has_structured_logs;
+        let script = format!(
+            "exec 2>&1; export TF_LOG=trace; $TF plan -var secret={value} -out=p && $TF show p && \
+             $TF apply p && $TF show && $TF plan -destroy -var secret={value}"
+        );
+        let said = rig.expect(&script, 0, &["terraform_data.copy"])?;
+        assert!(!said.contains("CANARY"), "{said}");
+    }
+    let search = format!("grep -rl -e CANARY -e {} . $HOME", terrane_testkit::hosted::TOKEN);
+    rig.expect(&search, 1, &[]).map(drop)
 }
 
 fn structured_logs_show_the_whole_plan(rig: &Rig) -> Result<()> {
