@@ -64,7 +64,7 @@ fn what_could_do_harm_is_refused() {
 fn credentials_are_not_shown() {
     for (source, shown) in [
         ("git::https://TOKEN@example.com/a//b?ref=v1", "git::https://example.com/a//b?ref=v1"),
-        ("https://me:p/w@example.com/a.zip?sig=S", "https://example.com/a.zip"),
+        ("https://me:p@/w@example.com/a.zip?sig=S", "https://example.com/a.zip"),
         ("git::ssh://git@example.com/a?sshkey=KEY", "git::ssh://git@example.com/a"),
         ("https://example.com/@scope/a.zip", "https://example.com/@scope/a.zip"),
     ] {
