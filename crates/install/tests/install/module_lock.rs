@@ -148,5 +148,5 @@ fn a_link_that_leads_nowhere_is_no_missing_lock() {
     let (server, _) = registry();
     let home = checkout(&server, None);
     std::os::unix::fs::symlink("nowhere", home.path("terrane.lock")).unwrap();
-    assert_refused(home.install_modules(PLAIN), "leads nowhere");
+    assert_refused(home.install_modules(PLAIN), "which does not exist");
 }
