@@ -112,6 +112,7 @@ fn run_command(args: &Args, program: PathBuf, sources: &Sources) -> Result<u8, D
     }
     view::check_flags(args)?;
     let start_dir = enter_folder(args)?;
+    args::mistyped::check(args)?;
     // Many commands read these files only if something needs a variable.
     for path in args.texts(Flag::VarFile) {
         std::fs::metadata(path)

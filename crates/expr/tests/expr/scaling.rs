@@ -62,7 +62,7 @@ fn values_that_repeat_the_one_before_are_refused_before_anything_walks_them() {
         for _ in 0..allowed {
             locals.values.insert("a".into(), locals.value(&expr));
         }
-        let errors = locals.evaluate(&expr).err().expect(step);
+        let errors = locals.evaluate(&expr).expect_err(step);
         assert_eq!(errors.iter().next().unwrap().summary, "Value too large");
     }
 }

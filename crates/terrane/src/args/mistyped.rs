@@ -17,10 +17,10 @@ fn assigned_name(word: &str) -> Option<&str> {
     word.split_once('=').map(|(name, _)| name).filter(|name| !name.contains('['))
 }
 
-pub(super) fn check(args: &Args) -> Result<(), Diagnostic> {
+/// Call it in the working folder.
+pub fn check(args: &Args) -> Result<(), Diagnostic> {
     use Command::*;
-    let folder = args.chdir.as_deref().unwrap_or(Path::new(""));
-    let is_missing = |word: &&str| !folder.join(word).exists();
+    let is_missing = |word: &&str| !Path::new(word).exists();
     let operands = args.operands.iter().map(String::as_str);
     // The other operands are names that may hold an equals sign.
     let read = match args.command {

@@ -6,7 +6,7 @@ mod flags;
 pub mod help;
 #[cfg(test)]
 mod manual;
-mod mistyped;
+pub mod mistyped;
 mod parsed;
 #[cfg(test)]
 mod reference;
@@ -89,7 +89,6 @@ pub fn parse(
     };
     read_words(spec, all, &mut args)?;
     check_operands(spec, &args.operands)?;
-    mistyped::check(&args)?;
     Ok(Request::Run(args))
 }
 
