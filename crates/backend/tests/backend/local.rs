@@ -3,6 +3,7 @@
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::time::Duration;
 
+#[cfg(target_os = "linux")]
 use rustix::fs::{FlockOperation, fcntl_lock};
 use terrane_backend::workspace::Layout;
 use terrane_backend::{Backup, LockInfo};
