@@ -201,7 +201,7 @@ impl Client {
             // A proxy's page may quote its login, which is not among the request's headers.
             body.clear();
         } else if status.is_client_error() || status.is_server_error() {
-            body = without_credentials(body, request);
+            body = without_credentials(&body, request);
         }
         Ok(Response {
             status,

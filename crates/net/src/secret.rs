@@ -54,11 +54,9 @@ impl fmt::Debug for Secret {
 }
 
 /// A refusal may quote the request, as AWS does when a signature is wrong, and is then shown.
-pub(crate) fn without_credentials(body: Vec<u8>, sent: &Request) -> Vec<u8> {
-    let mut text = match String::from_utf8(body) {
-        Ok(text) => text,
-        Err(error) => return error.into_bytes(),
-    };
+pub(crate) fn without_credentials(body: &[u8], sent: &Request) -> Vec<u8> {
+    // A page in another encoding, or one cut off inside a character, is shown too.
+    let mut text = String::from_utf8_lossy(body).into_owned();
     let in_headers = (sent.headers.iter())
         .filter(|(name, _)| CREDENTIAL_HEADERS.iter().any(|part| name.as_str().ends_with(part)))
         .filter_map(|(_, value)| value.to_str().ok()?.rsplit(' ').next());
@@ -88,7 +86,14 @@ mod tests {
         let sent = Request::get("http://localhost/".parse().unwrap())
             .header("x-amz-server-side-encryption-aws-kms-key-id", "alias/name")
             .header("x-goog-encryption-key", "0123456789");
-        let body = without_credentials(b"alias/name, 0123456789".into(), &sent);
+        let body = without_credentials(b"alias/name, 0123456789", &sent);
         assert_eq!(body, b"alias/name, (secret)");
+    }
+
+    #[test]
+    fn a_refusal_that_is_not_utf8_loses_its_credentials_too() {
+        let sent = Request::get("http://localhost/".parse().unwrap()).bearer(&"0123456789".into());
+        let body = without_credentials(b"refus\xe9: 0123456789", &sent);
+        assert_eq!(body, "refus\u{fffd}: (secret)".as_bytes());
     }
 }
