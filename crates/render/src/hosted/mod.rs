@@ -72,7 +72,7 @@ fn diagnostic(json: &Json, style: Style) -> String {
         let block = snippet["context"].as_str().map(|it| format!(", in {it}")).unwrap_or_default();
         detail = format!("  on {file} line {}{block}:\n", json["range"]["start"]["line"]);
         let first = snippet["start_line"].as_u64().unwrap_or_default();
-        for (number, line) in (first..).zip(text(&snippet["code"]).lines()) {
+        for (number, line) in (first..=u64::MAX).zip(text(&snippet["code"]).lines()) {
             detail += &format!(" {number:3}: {line}\n");
         }
         detail.push('\n');
@@ -96,5 +96,19 @@ fn outputs(out: &mut Text, outputs: &Json) {
             typed.or_else(|_| decode_implied(&json)).ok().filter(|_| output["sensitive"] != true);
         let shown = value.map_or("<sensitive>".to_owned(), |value| human::value(&value));
         out.foreign(name).push(" = ").push(&shown).push("\n");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snippet_can_start_at_the_last_line_number() {
+        let json = serde_json::json!({
+            "range": {"filename": "main.tf", "start": {"line": 1}},
+            "snippet": {"start_line": u64::MAX, "code": "a = 1"},
+        });
+        assert!(diagnostic(&json, Style::default()).contains(" 18446744073709551615: a = 1\n"));
     }
 }
