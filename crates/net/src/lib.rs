@@ -4,6 +4,8 @@
 
 mod client;
 mod error;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod home;
 mod program;
 mod redirect;

@@ -85,7 +85,7 @@ impl Validator for Assistant<'_> {
 }
 
 /// The reference that `text` ends with, including closed index brackets.
-fn name_at_end(text: &str) -> &str {
+pub(super) fn name_at_end(text: &str) -> &str {
     let mut in_index = false;
     let before = text.trim_end_matches(|character: char| {
         let belongs = in_index || character.is_alphanumeric() || "_-.]".contains(character);
