@@ -67,11 +67,32 @@ impl Response {
     /// The start of the body, fit for a terminal.
     pub fn excerpt(&self) -> String {
         let start = &self.body[..self.body.len().min(EXCERPT_CHARS * 4)];
-        printable(String::from_utf8_lossy(start).trim()).chars().take(EXCERPT_CHARS).collect()
+        let shown = printable(String::from_utf8_lossy(start).trim());
+        // A cut inside `\r\n` would leave a bare return, and what follows would overwrite the line.
+        shown.chars().take(EXCERPT_CHARS).collect::<String>().trim_end().to_owned()
     }
 }
 
 /// A server's text, with the control characters that could steer a terminal spelt out.
 pub fn printable(text: &str) -> String {
     terrane_value::inert(text).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_does_not_end_in_half_a_line_end() {
+        let line = "a".repeat(EXCERPT_CHARS - 1);
+        let response = Response {
+            status: StatusCode::BAD_GATEWAY,
+            headers: HeaderMap::new(),
+            body: format!("{line}\r\nb").into(),
+            url: "http://localhost/".parse().unwrap(),
+            was_repeated: false,
+            request: String::new(),
+        };
+        assert_eq!(response.excerpt(), line);
+    }
 }
