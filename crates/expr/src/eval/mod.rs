@@ -31,6 +31,18 @@ pub fn evaluate(expr: &Expr, scope: &dyn Scope, diags: &mut Diagnostics) -> Valu
     Evaluator::new(Some(scope)).run(expr, diags)
 }
 
+/// Like [`evaluate`], for a function that reports the errors as its own. Also says whether `try` may catch them.
+pub(crate) fn evaluate_nested(
+    expr: &Expr,
+    scope: &dyn Scope,
+    diags: &mut Diagnostics,
+) -> (Value, bool) {
+    let mut evaluator = Evaluator::new(Some(scope));
+    let value = evaluator.value(expr);
+    let may_catch = evaluator.may_catch(0) && !evaluator.settled.has_errors();
+    (evaluator.finish(value, diags), may_catch)
+}
+
 /// The value of an expression, or nothing after an error, whose message is never worked out.
 pub fn evaluate_quietly(expr: &Expr, scope: &dyn Scope) -> Option<Value> {
     let mut evaluator = Evaluator::new(Some(scope));
@@ -85,6 +97,10 @@ impl<'a> Evaluator<'a> {
 
     fn run(mut self, expr: &'a Expr, diags: &mut Diagnostics) -> Value {
         let value = self.value(expr);
+        self.finish(value, diags)
+    }
+
+    fn finish(self, value: Value, diags: &mut Diagnostics) -> Value {
         if self.faults.is_empty() && self.settled.is_empty() {
             return value;
         }

@@ -10,8 +10,9 @@ use terrane_value::{Fields, Str, Type, Value, convert};
 use super::map::fields;
 use super::{Declarations, any, file, text};
 use crate::environment::Cache;
+use crate::eval::evaluate_nested;
 use crate::function::{Accepts, Call, Fault, Function, Outcome};
-use crate::{Environment, Scope, evaluate};
+use crate::{Environment, Scope};
 
 pub(super) fn declarations() -> Declarations {
     let path = text("path").accepting(Accepts::MARKED_INSIDE | Accepts::UNKNOWN);
@@ -127,9 +128,10 @@ fn render(call: &Call, name: &str, text: Str) -> Outcome {
 
     let mut diags = Diagnostics::default();
     let scope = Variables { variables, environment, caller: call.scope };
-    let value = evaluate(&template.expr, &scope, &mut diags);
+    let (value, may_catch) = evaluate_nested(&template.expr, &scope, &mut diags);
     scope.environment.nesting.check()?;
-    check("the template could not be rendered", &diags, sources)?;
+    check("the template could not be rendered", &diags, sources)
+        .map_err(|fault| if may_catch { fault } else { fault.firm() })?;
     if value.is_null() {
         return Err(Fault::new("the template gives null"));
     }
