@@ -94,6 +94,17 @@ impl Access {
     }
 }
 
+/// The target with the relation `next`, among those of a `Link` header.
+fn next_link(header: &str) -> Option<&str> {
+    let is_next = |parameter: &str| {
+        let words = parameter.split(['=', '"', ',', ' ']).filter(|word| !word.is_empty());
+        let mut words = words.map(str::to_ascii_lowercase);
+        words.next().is_some_and(|name| name == "rel") && words.any(|word| word == "next")
+    };
+    let mut links = header.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(target, _)| target)
+}
+
 impl Installer<'_> {
     pub(crate) async fn oci_tags(&self, repository: &Repository) -> Result<Vec<String>> {
         #[derive(Deserialize)]
@@ -106,7 +117,7 @@ impl Installer<'_> {
             let Some(response) = self.oci_send(repository, request).await?.0.found()? else {
                 return Ok((Vec::new(), None));
             };
-            let link = response.header("link").and_then(|it| it.split(['<', '>']).nth(1));
+            let link = response.header("link").and_then(next_link);
             let next = link.map(|link| link_in(&response, link)).transpose()?;
             if next.as_ref().is_some_and(|next| next.origin() != first.origin()) {
                 refuse!("{repository} continues its list of tags on another host");

@@ -33,9 +33,10 @@ fn registry(settings: &str) -> (Server, Home) {
             }
             [.., "tags", "list"] if request.query("last").is_none() => {
                 Reply::json(200, &json!({"tags": ["0.9.0", "latest", "v9.0.0"]}))
-                    .header("link", "<?last=latest>; rel=\"next\"")
+                    .header("link", "<?>; rel=first, <?last=latest>; rel=\"next\"")
             }
-            [.., "tags", "list"] => Reply::json(200, &json!({"tags": ["1.0.0"]})),
+            [.., "tags", "list"] => Reply::json(200, &json!({"tags": ["1.0.0"]}))
+                .header("link", "<?>; title=next; rel=\"prev\""),
             [.., "manifests", "1.0.0"] => {
                 let name = platform().to_string();
                 let (os, architecture) = name.split_once('_').unwrap();
