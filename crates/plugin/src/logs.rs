@@ -12,8 +12,23 @@ pub const LOG_TARGET: &str = "provider";
 /// Empty unless plugins' records are logged.
 static SECRETS: RwLock<Secrets> = RwLock::new(Secrets::NONE);
 
+/// The level of the Go SDKs' logs, then those of their parts. A part that only inherits `off` still builds each record.
+const SDK_LEVELS: [&str; 5] = [
+    "TF_LOG_SDK",
+    "TF_LOG_SDK_FRAMEWORK",
+    "TF_LOG_SDK_HELPER_SCHEMA",
+    "TF_LOG_SDK_MUX",
+    "TF_LOG_SDK_PROTO",
+];
+
 pub fn logs_wanted() -> bool {
     log::log_enabled!(target: LOG_TARGET, Level::Error)
+}
+
+/// The variables that keep a plugin from logging, unless the user has chosen a level.
+pub fn silencers() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let is_chosen = logs_wanted() || std::env::var_os(SDK_LEVELS[0]).is_some();
+    SDK_LEVELS.into_iter().filter(move |_| !is_chosen).map(|name| (name, "off"))
 }
 
 /// Keeps what the value's marks or its schema call secret out of the log from now on.

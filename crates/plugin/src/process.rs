@@ -22,7 +22,7 @@ use tokio::time::{sleep, timeout};
 use crate::error::AnyError;
 use crate::grpc::{CallError, Channel};
 use crate::handshake::{CLIENT_CERTIFICATE, COOKIE, Handshake, PROTOCOL_VERSIONS, SOCKET_DIR};
-use crate::logs::logs_wanted;
+use crate::logs::silencers;
 use crate::output::{Tail, read_line};
 use crate::socket_dir::{SocketDir, short_temp_dir};
 use crate::tls;
@@ -248,8 +248,7 @@ impl Shared {
         // Older plugins put their socket straight into the temporary folder.
         command.envs(short_temp_dir().map(|dir| ("TMPDIR", dir)));
         // Writing logs that nobody reads, and collecting garbage eagerly, are more than half of a plugin's work.
-        let savings =
-            [("GOGC", "400")].into_iter().chain((!logs_wanted()).then_some(("TF_LOG_SDK", "off")));
+        let savings = [("GOGC", "400")].into_iter().chain(silencers());
         command.envs(savings.filter(|(name, _)| env::var_os(name).is_none()));
         terrane_os::process::bind_to_this_thread(&mut command);
         Ok(tokio::process::Command::from(command).spawn()?)
