@@ -91,7 +91,7 @@ impl<'a> Evaluator<'a> {
         self.work += arguments.iter().map(|argument| 1 + argument.children().len()).sum::<usize>();
         let (given, wanted) = (arguments.len(), function.parameters().len());
         let Failure { error: CallError { argument, message }, is_firm } =
-            match function.call_in(scope, arguments) {
+            match self.reuse_or_call(arguments, |arguments| function.call_in(scope, arguments)) {
                 Ok(value) => return value,
                 Err(error) => error,
             };

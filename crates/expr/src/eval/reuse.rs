@@ -1,13 +1,14 @@
 //! Reuses the result of a costly part of an expression while its references stay the same.
 //!
 //! In `element(aws_subnet.a[*].id, count.index)` each of N instances would otherwise run the same
-//! splat over N elements. The same goes for the invariant parts of a `for`'s body.
+//! splat over N elements. The same goes for the invariant parts of a `for`'s body, and for
+//! what validation has already worked out when a plan begins.
 
 use std::mem::discriminant;
 
 use parking_lot::Mutex;
 use terrane_diag::Diagnostics;
-use terrane_syntax::{Expr, Free, Traversal};
+use terrane_syntax::{Expr, ExprKind, Free, Traversal};
 use terrane_value::{Data, Value};
 
 use super::access::static_step;
@@ -16,8 +17,10 @@ use super::{Evaluator, is_impure};
 
 /// Below this many elements, computing again is as quick as checking.
 const WORTHWHILE_WORK: usize = 32;
+/// Likewise, in bytes to decode.
+const WORTHWHILE_TEXT: usize = 256;
 
-/// The latest costly results of an expression, with the values of its references at the time.
+/// The latest costly results of an expression, with what each was made from.
 /// There are two because an explanation evaluates it before and after a plan by turns.
 struct Latest(Mutex<[Option<Entry>; 2]>);
 
@@ -42,17 +45,53 @@ fn is_identical(a: &Value, b: &Value) -> bool {
         && discriminant(a.data()) == discriminant(b.data())
 }
 
+fn recall(expr: &Expr, inputs: &[Value]) -> Option<Value> {
+    let entries = expr.remembered::<Latest>()?.0.lock();
+    let fits = |previous: &[Value]| previous.iter().zip(inputs).all(|(a, b)| is_identical(a, b));
+    entries.iter().flatten().find(|(previous, _)| fits(previous)).map(|(_, result)| result.clone())
+}
+
+fn keep(expr: &Expr, inputs: Vec<Value>, result: &Value) {
+    let entry = Some((inputs, result.clone()));
+    match expr.remembered::<Latest>() {
+        Some(latest) => {
+            let mut entries = latest.0.lock();
+            *entries = [entry, entries[0].take()];
+        }
+        None => expr.remember(Latest(Mutex::new([entry, None]))),
+    }
+}
+
+/// Such a call is known by its text and not by its references, as the text is usually a file that
+/// is read afresh. Getting the very same value back lets all that is made from it be reused too.
+fn is_decoding(expr: &Expr) -> bool {
+    matches!(expr.kind(), ExprKind::Call(call)
+        if matches!(unqualified(&call.name), "csvdecode" | "jsondecode" | "yamldecode"))
+}
+
 impl<'a> Evaluator<'a> {
+    /// Calls the function of the current expression, unless it has decoded this text before.
+    pub(super) fn reuse_or_call<E>(
+        &self,
+        arguments: Vec<Value>,
+        call: impl FnOnce(Vec<Value>) -> Result<Value, E>,
+    ) -> Result<Value, E> {
+        let is_long = |text: &Value| text.as_str().is_some_and(|it| it.len() >= WORTHWHILE_TEXT);
+        let is_costly =
+            |expr: &&Expr| matches!(&arguments[..], [text] if is_long(text)) && is_decoding(expr);
+        let Some(expr) = self.current.filter(is_costly) else { return call(arguments) };
+        match recall(expr, &arguments) {
+            Some(result) => Ok(result),
+            None => call(arguments.clone()).inspect(|result| keep(expr, arguments, result)),
+        }
+    }
+
     pub(super) fn reuse_or_compute(&mut self, expr: &'a Expr) -> Value {
-        let latest = expr.remembered::<Latest>();
-        let inputs = latest.map(|_| self.inputs(expr));
-        if let (Some(latest), Some(Some(inputs))) = (latest, &inputs) {
-            let entries = latest.0.lock();
-            for (previous, result) in entries.iter().flatten() {
-                if previous.iter().zip(inputs).all(|(a, b)| is_identical(a, b)) {
-                    return result.clone();
-                }
-            }
+        let inputs = expr.remembered::<Latest>().map(|_| self.inputs(expr));
+        if let Some(Some(inputs)) = &inputs
+            && let Some(result) = recall(expr, inputs)
+        {
+            return result;
         }
         let before = (self.work, self.faults.len(), self.settled.len());
         let result = self.compute(expr);
@@ -60,20 +99,16 @@ impl<'a> Evaluator<'a> {
             && (self.faults.len(), self.settled.len()) == (before.1, before.2)
             && let Some(inputs) = inputs.unwrap_or_else(|| self.inputs(expr))
         {
-            let entry = Some((inputs, result.clone()));
-            match latest {
-                Some(latest) => {
-                    let mut entries = latest.0.lock();
-                    *entries = [entry, entries[0].take()];
-                }
-                None => expr.remember(Latest(Mutex::new([entry, None]))),
-            }
+            keep(expr, inputs, &result);
         }
         result
     }
 
     /// The value of each reference, if the result depends on nothing else.
     fn inputs(&self, expr: &Expr) -> Option<Vec<Value>> {
+        if is_decoding(expr) {
+            return None;
+        }
         let mut inputs = Some(Vec::new());
         expr.visit_free(&mut |free| {
             inputs = inputs.take().and_then(|mut inputs| {

@@ -47,6 +47,28 @@ fn a_result_is_reused_only_while_its_references_are_the_same() {
 }
 
 #[test]
+fn a_file_is_decoded_again_only_if_its_text_or_its_marks_differ() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let mut locals = Locals::new("");
+    let path = Value::string(file.path().to_str().unwrap());
+    for (decode, text) in
+        [("jsondecode", r#"[{"a": "?"}]"#), ("yamldecode", "- a: '?'"), ("csvdecode", "a\n?")]
+    {
+        let expr = locals.parse(&format!("{decode}(file(local.path))"));
+        let mut read = |letter: &str, marks| {
+            std::fs::write(&file, text.replace('?', &letter.repeat(300))).unwrap();
+            locals.values.insert("path".into(), path.with_marks(marks));
+            locals.value(&expr)
+        };
+        let first = read("x", Marks::empty());
+        assert!(std::ptr::eq(first.children(), read("x", Marks::empty()).children()), "{decode}");
+        assert_eq!(read("x", Marks::SENSITIVE), first.with_marks(Marks::SENSITIVE));
+        let changed = read("y", Marks::empty());
+        assert_eq!(changed.children()[0].children(), [Value::string("y".repeat(300))]);
+    }
+}
+
+#[test]
 fn an_impure_result_is_never_reused() {
     let locals = Locals::new("");
     let expr = locals.parse("[for n in range(100) : uuid()]");
