@@ -38,6 +38,11 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn fault(&self, rule: &'static str) -> Fault {
         let line = self.text[..self.text.len() - self.rest.len()].matches('\n').count() + 1;
+        let header = self.text.trim_start_matches('\n').lines().next().unwrap_or_default();
+        let rule = match header.contains([';', '\t']) && !header.contains([',', '\r']) {
+            true => "the CSV seems to be separated by semicolons or tabs; save it with commas",
+            false => rule,
+        };
         Fault::at(0, rule).with(format_args!("line {line}"))
     }
 
