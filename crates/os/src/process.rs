@@ -1,12 +1,15 @@
 //! This process and its children.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 use nix::unistd::{Uid, User};
+use parking_lot::Mutex;
 use rustix::process::{getpid, getppid};
+
+static CLEAN_UPS: Mutex<Vec<fn()>> = Mutex::new(Vec::new());
 
 /// Makes the child die with the calling **thread**, and keeps from it the signals that ask us to stop gracefully: it
 /// must live to finish the calls in flight.
@@ -34,9 +37,19 @@ pub fn bind_to_this_thread(command: &mut Command) {
     unsafe { command.pre_exec(prepare) };
 }
 
-pub fn at_exit(callback: extern "C" fn()) {
-    // SAFETY: the callback is a safe function that lives as long as the program.
-    unsafe { libc::atexit(callback) };
+/// Has [`exit`] call this.
+pub fn at_exit(clean_up: fn()) {
+    CLEAN_UPS.lock().push(clean_up);
+}
+
+/// Ends a process whose other threads are still at work. `std::process::exit` would first run the C libraries'
+/// destructors, and AWS-LC then aborts if one of those threads begins a TLS handshake.
+pub fn exit(status: u8) -> ! {
+    CLEAN_UPS.lock().iter().for_each(|clean_up| clean_up());
+    // There is nowhere left to report a failure.
+    let _ = io::stdout().flush();
+    // SAFETY: the call ends every thread at once and runs no code of ours.
+    unsafe { libc::_exit(status.into()) }
 }
 
 /// Under `nohup`, a run is meant to outlive its terminal.

@@ -55,6 +55,6 @@ pub fn short_temp_dir() -> Option<PathBuf> {
         .then(|| socket::SHORT_TEMP_FOLDER.into())
 }
 
-extern "C" fn remove_all() {
+fn remove_all() {
     EXISTING.lock().retain(|path| fs::remove_dir_all(path).is_err());
 }

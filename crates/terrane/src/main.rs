@@ -58,7 +58,7 @@ fn exit(status: u8) {
     if let Some(error) = &lost {
         terminal::print_error(&format!("Error: cannot write to standard output: {error}\n"));
     }
-    std::process::exit(if lost.is_some() { FAILURE } else { status }.into())
+    terrane_os::process::exit(if lost.is_some() { FAILURE } else { status })
 }
 
 fn run() -> u8 {

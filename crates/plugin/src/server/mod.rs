@@ -4,9 +4,9 @@ mod calls;
 mod listen;
 pub(crate) mod schema;
 
-use std::process::ExitCode;
 use std::sync::Arc;
 
+use terrane_os::process::exit;
 use terrane_provider::{Provider, ProviderSchema};
 
 use crate::error::AnyError;
@@ -39,23 +39,21 @@ impl Server {
         variable(COOKIE.0).as_deref() == Some(COOKIE.1)
     }
 
-    /// Gives the host its handshake, and serves until the host has finished or is gone.
-    pub fn serve(self) -> ExitCode {
+    /// Gives the host its handshake, and serves until the host has finished or is gone. Then ends the process.
+    pub fn serve(self) -> ! {
         let offered = variable(PROTOCOL_VERSIONS).unwrap_or_default();
         if !offered.split(',').any(|version| version.trim() == "6") {
-            return finish(Err(
-                "this provider needs plugin protocol 6 (Terraform 1.0 or later)".into()
-            ));
+            finish(Err("this provider needs plugin protocol 6 (Terraform 1.0 or later)".into()));
         }
         self.run(Audience::Host { certificate: variable(CLIENT_CERTIFICATE) })
     }
 
     /// Prints the value of `TF_REATTACH_PROVIDERS` that leads here, and serves until it is interrupted.
-    pub fn debug(self, addresses: Vec<String>) -> ExitCode {
+    pub fn debug(self, addresses: Vec<String>) -> ! {
         self.run(Audience::Debugger { addresses })
     }
 
-    fn run(self, audience: Audience) -> ExitCode {
+    fn run(self, audience: Audience) -> ! {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let mut builder = tokio::runtime::Builder::new_multi_thread();
         builder.worker_threads(threads.min(MOST_THREADS)).thread_stack_size(STACK_SIZE);
@@ -97,12 +95,10 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|text| !text.is_empty())
 }
 
-fn finish(outcome: Result<(), AnyError>) -> ExitCode {
-    outcome.map_or_else(
-        |error| {
-            eprintln!("Error: cannot serve: {error}.");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+/// Ends the process, since the threads of abandoned calls may still run.
+fn finish(outcome: Result<(), AnyError>) -> ! {
+    if let Err(error) = &outcome {
+        eprintln!("Error: cannot serve: {error}.");
+    }
+    exit(outcome.is_err().into())
 }

@@ -44,12 +44,17 @@ fn a_person_is_told_what_the_program_is() {
 fn the_plugin_ends_and_tidies_up_when_its_host_is_gone() {
     let mut command = Command::new(PROGRAM);
     command.envs([("TF_PLUGIN_MAGIC_COOKIE", COOKIE), ("PLUGIN_PROTOCOL_VERSIONS", "5,6")]);
+    command.env("LD_DEBUG", "libs").stderr(Stdio::piped());
     let (mut plugin, handshake) = Running::start(&mut command);
     let socket = handshake.strip_prefix("1|6|unix|").unwrap().strip_suffix("|grpc|").unwrap();
     let mut host = std::os::unix::net::UnixStream::connect(socket).unwrap();
     host.read_exact(&mut [0; 9]).unwrap();
     host.write_all(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n").unwrap();
     drop(host);
+    // Libraries' destructors would run under the threads of abandoned calls.
+    let loader = std::io::read_to_string(plugin.0.stderr.take().unwrap()).unwrap();
+    assert_eq!(loader.contains("calling init"), cfg!(target_env = "gnu"));
+    assert!(!loader.contains("calling fini"), "{loader}");
     assert!(plugin.0.wait().unwrap().success());
     assert!(!Path::new(socket).parent().unwrap().exists());
 }

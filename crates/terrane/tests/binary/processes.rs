@@ -21,6 +21,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     an_interrupt_at_the_prompt_changes_nothing,
     a_held_lock_excludes_writers_but_not_readers,
     a_closed_pipe_does_not_abort_an_apply,
+    no_library_is_torn_down_under_running_threads,
     the_quickstart_works,
 ];
 
@@ -167,6 +168,16 @@ fn a_closed_pipe_does_not_abort_an_apply() -> Result<()> {
     sandbox.write("release", "")?;
     assert_eq!(running.finish()?.status, Some(0));
     assert_eq!(saved_names(&sandbox)?, ["first", "last", "slow"]);
+    Ok(())
+}
+
+/// AWS-LC's destructor makes a TLS handshake on another thread abort the process, after a command
+/// that went well. Only glibc's loader tells when it runs destructors.
+fn no_library_is_torn_down_under_running_threads() -> Result<()> {
+    let run = project("")?.run("LD_DEBUG=libs $TF workspace list")?;
+    assert_eq!(run.status, Some(0), "{}", run.stderr);
+    assert_eq!(run.stderr.contains("calling init"), cfg!(target_env = "gnu"));
+    assert!(!run.stderr.contains("calling fini"), "{}", run.stderr);
     Ok(())
 }
 

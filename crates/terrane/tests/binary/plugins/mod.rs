@@ -29,7 +29,7 @@ const REQUIREMENT: &str = r#"terraform {
 
 pub fn serve() -> Result<ExitCode> {
     match std::env::var_os(BEHIND_RELAY) {
-        Some(_) => Ok(provider::server().serve()),
+        Some(_) => provider::server().serve(),
         None => relay::serve().map(|()| ExitCode::SUCCESS),
     }
 }

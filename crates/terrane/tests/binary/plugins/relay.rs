@@ -218,7 +218,7 @@ async fn hang() -> io::Result<()> {
 
 fn crash() -> ! {
     eprintln!("panic: on purpose");
-    std::process::exit(2)
+    terrane_os::process::exit(2)
 }
 
 /// The child ends when the project's folder is removed.
