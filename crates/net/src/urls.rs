@@ -26,8 +26,12 @@ pub fn check_login(text: &str) -> Result<()> {
     let rest = text.split_once("://").filter(|it| takes_password(it.0)).unwrap_or_default().1;
     let (authority, after) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let host = authority.rsplit(['@', ']']).next().unwrap_or_default();
-    let has_bad_port = host.split_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    if has_bad_port && after.contains('@') {
+    let (Some((_, port)), Some((rest, _))) = (host.split_once(':'), after.split_once('@')) else {
+        return Ok(());
+    };
+    // A password's first digits pass for a port. A path may then hold an `@`, and so may a query's value.
+    let is_no_query = rest.contains('#') || rest.contains('?') && !rest.contains('=');
+    if port.parse::<u16>().is_err() || is_no_query {
         let advice = "its password is cut short: write / as %2F, ? as %3F and # as %23";
         return Err(Error::Invalid(format!("the URL is not valid, as {advice}")));
     }

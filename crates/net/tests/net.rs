@@ -193,12 +193,17 @@ async fn a_program_gets_its_input_and_explains_its_failure() {
 
 #[test]
 fn a_password_that_ends_the_host_is_refused() {
-    for password in ["a/b", "/b", "a?b", "a#b", "123456/b"] {
+    for password in ["a/b", "/b", "a?b", "a#b", "123456/b", "2024#b", "12?b", "1/a?b"] {
         let error = terrane_net::parse_url(&format!("http://u:{password}@h/")).unwrap_err();
         assert!(error.to_string().contains("%2F"), "{password}");
     }
-    for url in ["http://u:a%2Fb@h/", "http://h:1/a@b", "http://[::1]/a@b", "ssh://git@h:/r?ref=a@1"]
-    {
+    for url in [
+        "http://u:a%2Fb@h/",
+        "http://h:1/a@b",
+        "http://h:1/?user=a@b",
+        "http://[::1]/a@b",
+        "ssh://git@h:/r?ref=a@1",
+    ] {
         assert!(terrane_net::check_login(url).is_ok(), "{url}");
     }
 }
