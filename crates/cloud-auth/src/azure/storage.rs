@@ -1,5 +1,6 @@
 //! Requests to the blobs of a storage account.
 
+use base64::prelude::*;
 use reqsign_azure_storage::{Credential, RequestSigner};
 use serde::Deserialize;
 use serde_json::Value;
@@ -46,6 +47,14 @@ impl Storage {
         environment: &Environment,
         client: &Client,
     ) -> Result<Self> {
+        if let Access::Key(key) = &account.access
+            && BASE64_STANDARD.decode(key.expose().trim()).is_err()
+        {
+            return Err(Error::refused(
+                "access_key (or ARM_ACCESS_KEY) is not Base64. Give the account's whole key, and \
+                 not its connection string",
+            ));
+        }
         let service = |audience| Azure::new(cloud, identity, audience, environment, client);
         let mut storage = Self {
             endpoint: parse_url(&format!(

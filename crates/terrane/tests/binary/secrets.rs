@@ -461,6 +461,17 @@ fn azure_and_crusoe_show_no_credential() -> Result<()> {
         assert_no_secret(&azure, &[(&format!("{settings} {credential} $TF init"), expected)])?;
         assert!(holders(&azure, "CANARY")?.is_empty());
     }
+    // The storage account's own host is only ever asked for through this.
+    let proxy = Server::start(|_| Reply::status(403));
+    let settings = format!("{settings} HTTPS_PROXY={} NO_PROXY=127.0.0.1,localhost", proxy.url(""));
+    for (credential, expected) in [
+        ("ARM_SAS_TOKEN='?sv=2022-11-02&sig=CANARY%2Fa'", "acme.blob.invalid"),
+        ("ARM_ACCESS_KEY=CANARYAA", "acme.blob.invalid"),
+        ("ARM_ACCESS_KEY=CANARY!", "Base64"),
+    ] {
+        assert_no_secret(&azure, &[(&format!("{settings} {credential} $TF init"), expected)])?;
+        assert!(holders(&azure, "CANARY")?.is_empty());
+    }
     let crusoe = project(
         "terraform {\nrequired_providers {\ncrusoe = { source = \"crusoecloud/crusoe\" }\n}\n}\n\
          data \"crusoe_projects\" \"all\" {}",
