@@ -141,7 +141,11 @@ fn take_tls(given: &mut Parameters, folder: PathBuf) -> Result<(SslMode, Tls), F
     let pem = |given: Option<String>, usual| match given {
         Some(text) if is_inline => Ok(Some(text)),
         Some(path) => read_file(path.as_ref()).map(Some),
-        None => Ok(std::fs::read_to_string(folder.join::<&str>(usual)).ok()),
+        None => {
+            // To pass over an unreadable root would be to trust any server.
+            let path = folder.join::<&str>(usual);
+            path.exists().then(|| read_file(&path)).transpose()
+        }
     };
     let wants_system = root.as_deref() == Some("system");
     let root = if wants_system { None } else { pem(root, "root.crt")? };
@@ -218,5 +222,23 @@ impl From<tokio_postgres::Error> for Fault {
         } else {
             Self::Refused(message)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_root_certificate_that_cannot_be_read_is_not_taken_for_absent() {
+        let folder = tempfile::tempdir().unwrap();
+        let take = || {
+            let mut given = Parameters::from([("host".into(), "db".into())]);
+            take_tls(&mut given, folder.path().into()).map(|(mode, _)| mode)
+        };
+        assert!(matches!(take(), Ok(SslMode::Require)));
+        // How a certificate starts in DER, which is not text.
+        std::fs::write(folder.path().join("root.crt"), b"\x30\x82").unwrap();
+        assert!(matches!(take(), Err(Fault::Refused(reason)) if reason.contains("root.crt")));
     }
 }
