@@ -23,6 +23,11 @@ pub fn downloads(text: &str, file: &Path) {
     }
 }
 
+pub fn link_header(text: &str) {
+    let Some(next) = oci::next_link(text) else { return };
+    assert!(text.contains(&format!("<{next}>")) && text.to_ascii_lowercase().contains("next"));
+}
+
 /// `file` holds `bytes`, and is read as a zip. Text that starts with `tar` also describes a tar
 /// file, whose checksums no mutation would keep: each line is an entry's type, name and link.
 pub fn archives(bytes: &[u8], file: &Path) {

@@ -4,6 +4,7 @@ use terrane_syntax::Dialect;
 
 use crate::Surroundings;
 use crate::backends::hosted::run::archive::Rules;
+use crate::backends::hosted::run::log::split_lines;
 use crate::backends::pg::parameters;
 
 pub fn postgres(text: &str) {
@@ -23,4 +24,16 @@ pub fn ignore_rules(text: &str) {
     let (folder, rules) = text.split_once('\n').unwrap_or((text, ""));
     let Ok(rules) = Rules::parse(rules) else { return };
     assert!(!rules.ignores_all_in(folder) || rules.ignores(&format!("{folder}/a")));
+}
+
+/// A log has the same lines wherever its pages end.
+pub fn log_pages(log: &[u8]) {
+    let lines = |page_size: usize| {
+        let (mut lines, mut pending) = (Vec::new(), Vec::new());
+        for page in log.chunks(page_size) {
+            split_lines(page, &mut pending, |line| lines.push(line.to_vec()));
+        }
+        (lines, pending)
+    };
+    assert_eq!(lines(3), lines(usize::MAX));
 }

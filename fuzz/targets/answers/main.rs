@@ -6,6 +6,9 @@
 #[path = "../../../crates/terrane/src/args/mod.rs"]
 mod args;
 #[allow(unused)]
+#[path = "../../../crates/terrane/src/commands/login/callback.rs"]
+mod callback;
+#[allow(unused)]
 #[path = "../../../crates/terrane/src/commands/console/editor.rs"]
 mod editor;
 #[allow(unused)]
@@ -22,6 +25,8 @@ use terrane_fuzz::{at_once, scratch, with_sources};
 use terrane_plan::PlanMode;
 use terrane_render::hosted::{self, Line};
 use terrane_render::{Detail, Style};
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 const FILE: &str = "input";
 
@@ -48,6 +53,11 @@ fn http_answer(bytes: &[u8]) {
     assert_inert(&refusal.to_string());
 }
 
+fn login(text: &str) {
+    let Some(fields) = callback::awaited_fields(text, "s") else { return };
+    assert!(fields["state"] == "s" && text.contains('?'));
+}
+
 fn console(text: &str) {
     let mut nesting = editor::Nesting::default();
     text.lines().for_each(|line| nesting.read_line(line));
@@ -68,6 +78,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = &*String::from_utf8_lossy(bytes);
     hosted_run(text);
     http_answer(bytes);
+    terrane_remote::fuzzing::log_pages(bytes);
+    terrane_install::fuzzing::link_header(text);
+    login(text);
     console(text);
     at_once(ssh::upload(bytes));
     // A file costs more than all of the above, and JSON would learn nothing from it.

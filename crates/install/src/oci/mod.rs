@@ -95,7 +95,7 @@ impl Access {
 }
 
 /// The target with the relation `next`, among those of a `Link` header.
-fn next_link(header: &str) -> Option<&str> {
+pub(crate) fn next_link(header: &str) -> Option<&str> {
     let is_next = |parameter: &str| {
         let words = parameter.split(['=', '"', ',', ' ']).filter(|word| !word.is_empty());
         let mut words = words.map(str::to_ascii_lowercase);

@@ -52,17 +52,13 @@ impl Callback {
     }
 }
 
-/// The fields of the query, if this is the request that is awaited.
+/// Answers one visit, and gives its [`awaited_fields`].
 async fn serve(mut stream: TcpStream, state: &str) -> Option<HashMap<String, String>> {
     let mut lines = BufReader::new((&mut stream).take(REQUEST_LIMIT)).lines();
     let request = lines.next_line().await.ok()??;
     // Closing with headers unread would reset the connection before the browser has our page.
     while !lines.next_line().await.ok()??.is_empty() {}
-    let url =
-        request.split(' ').nth(1).and_then(|it| Url::parse(&format!("http://localhost{it}")).ok());
-    let fields =
-        url.filter(|url| url.path() == PATH).map(|url| url.query_pairs().into_owned().collect());
-    let fields = fields.filter(|it: &HashMap<_, _>| it.get("state").is_some_and(|it| it == state));
+    let fields = awaited_fields(&request, state);
     let (status, text) = match fields {
         Some(_) => {
             ("200 OK", "The host has answered. Close this page and go back to the terminal.")
@@ -74,4 +70,11 @@ async fn serve(mut stream: TcpStream, state: &str) -> Option<HashMap<String, Str
     // The answer counts even if the browser has gone.
     let _ = stream.write_all(format!("HTTP/1.1 {status}\r\n{head}\r\n\r\n{text}").as_bytes()).await;
     fields
+}
+
+/// The fields of the query, if this request line is the one that is awaited.
+pub fn awaited_fields(request: &str, state: &str) -> Option<HashMap<String, String>> {
+    let url = Url::parse(&format!("http://localhost{}", request.split(' ').nth(1)?)).ok()?;
+    let fields: HashMap<_, _> = url.query_pairs().into_owned().collect();
+    (url.path() == PATH && fields.get("state")? == state).then_some(fields)
 }

@@ -57,13 +57,7 @@ impl Run<'_> {
                     break;
                 }
                 (offset, pace) = (offset + page.len(), Pace::default());
-                for &byte in &page {
-                    match byte {
-                        START | END => {}
-                        b'\n' => show(&std::mem::take(&mut pending)),
-                        _ => pending.push(byte),
-                    }
-                }
+                split_lines(&page, &mut pending, show);
             }
             if is_over {
                 break step.status() == "finished";
@@ -75,5 +69,16 @@ impl Run<'_> {
             show(&pending);
         }
         Ok(has_succeeded)
+    }
+}
+
+/// Shows the lines that this page ends. `pending` carries the rest to the next page.
+pub(crate) fn split_lines(page: &[u8], pending: &mut Vec<u8>, mut show: impl FnMut(&[u8])) {
+    for &byte in page {
+        match byte {
+            START | END => {}
+            b'\n' => show(&std::mem::take(pending)),
+            _ => pending.push(byte),
+        }
     }
 }

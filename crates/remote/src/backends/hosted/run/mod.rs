@@ -3,7 +3,7 @@
 pub(crate) mod archive;
 mod checks;
 mod create;
-mod log;
+pub(crate) mod log;
 mod watch;
 
 use std::time::Duration;
