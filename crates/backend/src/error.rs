@@ -168,9 +168,6 @@ impl<T> Context<T> for io::Result<T> {
     }
 
     fn if_exists(self, action: &'static str, path: &Path) -> Result<Option<T>, StoreError> {
-        match self {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            other => other.map(Some).doing(action, path),
-        }
+        terrane_diag::input::if_exists(self).doing(action, path)
     }
 }

@@ -30,6 +30,14 @@ pub fn explain(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(ErrorKind::NotFound, cause)
 }
 
+/// For a file that need not be there.
+pub fn if_exists<T>(read: io::Result<T>) -> io::Result<Option<T>> {
+    match read {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => read.map(Some),
+    }
+}
+
 /// A file of at most `limit` bytes.
 pub fn read_up_to(path: impl AsRef<Path>, limit: usize) -> io::Result<Vec<u8>> {
     let file = open(path)?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use terrane_config::{Disk, Files};
-use terrane_diag::Diagnostic;
+use terrane_diag::{Diagnostic, input};
 
 pub(crate) fn failure(action: &str, path: &Path, error: impl std::fmt::Display) -> Diagnostic {
     Diagnostic::error(
@@ -18,10 +18,7 @@ pub(crate) fn failure(action: &str, path: &Path, error: impl std::fmt::Display) 
 }
 
 pub(crate) fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
-    match Disk.read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).map_err(|error| failure("read", path, error)),
-    }
+    input::if_exists(Disk.read(path)).map_err(|error| failure("read", path, error))
 }
 
 pub(crate) fn make_parent(path: &Path) -> io::Result<&Path> {

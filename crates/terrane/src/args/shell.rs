@@ -101,10 +101,7 @@ fn hooks(program: &Path) -> Result<Vec<(PathBuf, String)>, Diagnostic> {
 
 /// Whether the file changed. Its other lines stay as they are, whatever their encoding.
 fn edit(path: &Path, line: &str, wanted: bool) -> io::Result<bool> {
-    let old = match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        read => read?,
-    };
+    let old = terrane_diag::input::if_exists(fs::read(path))?.unwrap_or_default();
     let lines = old.split_inclusive(|&byte| byte == b'\n');
     let others = lines.filter(|other| other.trim_ascii() != line.as_bytes());
     let mut new: Vec<u8> = others.flatten().copied().collect();

@@ -18,7 +18,7 @@ use std::{fs, io};
 use terrane_backend::workspace::{DEFAULT, Layout};
 use terrane_backend::{Lock, Locking, Store, write_private};
 use terrane_config::Config;
-use terrane_diag::{Diagnostic, Diagnostics, Reported};
+use terrane_diag::{Diagnostic, Diagnostics, Reported, input};
 use terrane_remote::Surroundings;
 use terrane_state::{Snapshot, State};
 use terrane_syntax::Dialect;
@@ -74,16 +74,13 @@ pub fn selected_workspace() -> Result<String, Diagnostic> {
     if let Some(name) = environment::workspace() {
         return Ok(name);
     }
-    let bytes = read_if_exists(&workspace_file())?.unwrap_or_default();
+    let bytes = read_data_file(&workspace_file())?.unwrap_or_default();
     let name = String::from_utf8_lossy(bytes.trim_ascii());
     Ok(if name.is_empty() { DEFAULT.to_owned() } else { name.into_owned() })
 }
 
-fn read_if_exists(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
-    match fs::read(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).map_err(|error| io_error("read", path, error)),
-    }
+fn read_data_file(path: &Path) -> Result<Option<Vec<u8>>, Diagnostic> {
+    input::if_exists(input::read(path)).map_err(|error| io_error("read", path, error))
 }
 
 /// Writes a private file in the data folder, which may not exist yet. Other runs may be reading it.

@@ -62,7 +62,7 @@ impl Record {
     }
 
     pub fn read() -> Result<Option<Self>, Diagnostic> {
-        let Some(bytes) = super::read_if_exists(&path())? else { return Ok(None) };
+        let Some(bytes) = super::read_data_file(&path())? else { return Ok(None) };
         let file: File = serde_json::from_slice(&bytes).map_err(|_| damaged())?;
         if file.terrane_checksum.is_some_and(|written| written != checksum(&file.backend)) {
             return Err(damaged());

@@ -172,7 +172,8 @@ fn the_upload_leaves_out_what_is_ignored(rig: &Rig) -> Result<()> {
     files.sort();
     let expected = ".terraformignore bare/kept build/keep inner live/prod/backend.tf live/prod/main.tf live/top outer";
     assert_eq!(files.join(" "), expected);
-    Ok(())
+    let lost_rules = "ln -sf gone .terraformignore && cd live/prod && $TF plan";
+    rig.expect(lost_rules, 1, &[".terraformignore", "\"gone\""]).map(drop)
 }
 
 fn the_run_and_the_upload_have_their_own_logs(rig: &Rig) -> Result<()> {

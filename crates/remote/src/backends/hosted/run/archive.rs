@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use regex::Regex;
+use terrane_diag::input;
 
 const IGNORE_FILE: &str = ".terraformignore";
 
@@ -88,10 +89,9 @@ struct Packer {
 
 /// A gzipped tar file of `root`.
 pub(super) fn pack(root: &Path) -> io::Result<Vec<u8>> {
-    let file = match std::fs::read(root.join(IGNORE_FILE)) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        file => file?,
-    };
+    let file = input::if_exists(input::read(root.join(IGNORE_FILE)))
+        .map_err(|error| io::Error::other(format!("cannot read {IGNORE_FILE}: {error}")))?
+        .unwrap_or_default();
     let mut packer = Packer {
         root: root.canonicalize()?,
         rules: Rules::parse(&String::from_utf8_lossy(&file))?,
