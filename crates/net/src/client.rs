@@ -144,7 +144,7 @@ impl Client {
         name: &str,
         file: Option<&File>,
     ) -> Result<Response> {
-        let failed = |error| Error::transport(name, error);
+        let failed = |error| self.failure(request, name, error);
         let mut builder = self
             .transport(&request.url)?
             .request(request.method.clone(), request.url.clone())
@@ -211,6 +211,23 @@ impl Client {
             was_repeated: false,
             request: name.to_owned(),
         })
+    }
+
+    /// A time-out names its limit.
+    fn failure(&self, request: &Request, name: &str, error: reqwest::Error) -> Error {
+        let Options { connect_timeout, read_timeout, .. } = self.0.options;
+        let reason = |limit: Duration| {
+            format!("timed out (the limit is {:?})", limit.min(request.timeout.unwrap_or(limit)))
+        };
+        match (error.is_timeout(), error.is_connect()) {
+            (true, true) => {
+                Error::Connect { request: name.into(), reason: reason(connect_timeout) }
+            }
+            (true, false) => {
+                Error::Interrupted { request: name.into(), reason: reason(read_timeout) }
+            }
+            (false, _) => Error::transport(name, error),
+        }
     }
 
     fn transport(&self, url: &Url) -> Result<&reqwest::Client> {

@@ -57,7 +57,7 @@ impl Error {
         while let Some(deeper) = deeper(cause) {
             cause = deeper;
         }
-        let reason = if error.is_timeout() { "timed out".to_owned() } else { cause.to_string() };
+        let reason = cause.to_string();
         if cause.downcast_ref()
             == Some(&rustls::Error::from(rustls::CertificateError::UnknownIssuer))
         {

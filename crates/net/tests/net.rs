@@ -207,3 +207,18 @@ fn a_password_that_ends_the_host_is_refused() {
         assert!(terrane_net::check_login(url).is_ok(), "{url}");
     }
 }
+
+#[tokio::test]
+async fn a_silent_server_is_given_up_at_a_limit_that_is_named() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let (short, long) = (Duration::from_millis(50), Duration::from_secs(60));
+    // With TLS, connecting includes the handshake.
+    for (scheme, connect_timeout, read_timeout) in [("http", long, short), ("https", short, long)] {
+        let options =
+            Options { connect_timeout, read_timeout, retry: Retry::NEVER, ..Options::default() };
+        let url = parse_url(&format!("{scheme}://{}", silent.local_addr().unwrap())).unwrap();
+        let error = Client::new(options).unwrap().send(Request::get(url)).await.err().unwrap();
+        assert!(error.to_string().ends_with("timed out (the limit is 50ms)"), "{error}");
+        assert_eq!(matches!(error, Error::Connect { .. }), scheme == "https");
+    }
+}
