@@ -10,10 +10,11 @@ use md5::{Digest, Md5};
 use terrane_backend::LockInfo;
 use terrane_net::{
     Client, Identity, Method, Options, Request, Response, Retry, Roots, Secret, StatusCode, Tls,
-    Url, Verify, parse_url, redact,
+    Verify, parse_url, redact,
 };
 use terrane_syntax::Dialect;
 
+use crate::service::gzip;
 use crate::settings::argument::{count, flag, map, text};
 use crate::{
     Argument, Arguments, Expected, Fault, Kind, MAX_STATE_BYTES, Naming, Patience, Service, Slot,
@@ -72,10 +73,9 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
             )));
         }
     }
-    let request = |method: Method, url: Url| {
-        let request = headers
-            .iter()
-            .fold(Request::new(method, url), |request, (name, value)| request.header(name, value));
+    let as_configured = |request: Request| {
+        let request =
+            headers.iter().fold(request, |request, (name, value)| request.header(name, value));
         match user {
             Some(user) => request.basic(user, &Secret::new(arguments.string("password"))),
             None => request,
@@ -86,7 +86,7 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
         let url = parse_url(text).map_err(|error| Fault::Refused(format!("{address}: {error}")))?;
         let method = Method::from_bytes(arguments.string(method).as_bytes())
             .map_err(|_| Fault::Refused(format!("{method} is not an HTTP method")))?;
-        Ok(Some(request(method, url)))
+        Ok(Some(as_configured(Request::new(method, url))))
     };
     let update = endpoint("update_method", "address")?.expect("the address is required");
     let seconds = |name| Duration::from_secs(arguments.count(name).unwrap_or_default().into());
@@ -101,7 +101,8 @@ fn connect(arguments: &Arguments) -> Result<Box<dyn Service>, Fault> {
             first_pause: seconds("retry_wait_min"),
             longest_pause: seconds("retry_wait_max"),
         },
-        read: request(Method::GET, update.url.clone()).limit(MAX_STATE_BYTES),
+        read: as_configured(Request::get(update.url.clone()).header("accept-encoding", "gzip"))
+            .limit(MAX_STATE_BYTES),
         update,
         lock: endpoint("lock_method", "lock_address")?,
         unlock: endpoint("unlock_method", "unlock_address")?,
@@ -190,7 +191,9 @@ impl Slot for Http {
     async fn get(&mut self) -> Result<Option<Stored>, Fault> {
         let response = self.endpoints.client.send(self.endpoints.read.clone()).await?;
         match response.status {
-            StatusCode::OK => Ok(Some(Stored { bytes: response.body, version: None })),
+            StatusCode::OK => {
+                Ok(Some(Stored { bytes: gzip::unpack_if_packed(response.body)?, version: None }))
+            }
             StatusCode::NO_CONTENT | StatusCode::NOT_FOUND => Ok(None),
             _ => Err(response.error().into()),
         }

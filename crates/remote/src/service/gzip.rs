@@ -7,21 +7,50 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::MAX_STATE_BYTES;
+use crate::{Fault, MAX_STATE_BYTES};
 
-pub(crate) fn is_packed(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"\x1f\x8b")
-}
+const MAGIC: &[u8] = b"\x1f\x8b";
 
 pub(crate) fn pack(bytes: &[u8]) -> Bytes {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(bytes).and_then(|()| encoder.finish()).expect("a write to memory").into()
 }
 
-/// `None` if the stream is cut short, fails its checksum or is past the limit. Whatever follows its
-/// end is ignored.
-pub(crate) fn unpack(packed: &[u8]) -> Option<Bytes> {
+/// `None` if the stream is cut short or fails its checksum. Whatever follows its end is ignored.
+pub(crate) fn unpack(packed: &[u8]) -> Result<Option<Bytes>, Fault> {
+    unpack_up_to(packed, MAX_STATE_BYTES)
+}
+
+/// For a state that may be compressed or plain.
+pub(crate) fn unpack_if_packed(bytes: Bytes) -> Result<Bytes, Fault> {
+    if !bytes.starts_with(MAGIC) {
+        return Ok(bytes);
+    }
+    unpack(&bytes)?.ok_or_else(|| Fault::Refused("The compressed state is damaged.".into()))
+}
+
+fn unpack_up_to(packed: &[u8], limit: u64) -> Result<Option<Bytes>, Fault> {
     let mut bytes = Vec::new();
-    let size = GzDecoder::new(packed).take(MAX_STATE_BYTES + 1).read_to_end(&mut bytes).ok()?;
-    (size as u64 <= MAX_STATE_BYTES).then(|| bytes.into())
+    match GzDecoder::new(packed).take(limit + 1).read_to_end(&mut bytes) {
+        Ok(size) if size as u64 > limit => Err(Fault::Refused(format!(
+            "Unpacked, the state is over the limit of {} MiB.",
+            limit >> 20
+        ))),
+        read => Ok(read.ok().map(|_| bytes.into())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_state_past_the_limit_is_not_taken_for_damaged() {
+        let (state, limit) = (vec![b' '; 1 << 20], 1 << 20);
+        let packed = pack(&state);
+        assert_eq!(unpack_up_to(&packed, limit).unwrap().unwrap(), state);
+        assert_eq!(unpack_up_to(&packed[..packed.len() - 1], limit).unwrap(), None);
+        let refusal = unpack_up_to(&pack(&[&state[..], b" "].concat()), limit).unwrap_err();
+        assert!(matches!(refusal, Fault::Refused(reason) if reason.contains("limit of 1 MiB")));
+    }
 }

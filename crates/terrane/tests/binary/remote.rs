@@ -18,6 +18,7 @@ pub const SCENARIOS: &[(&str, Scenario)] = scenarios![
     a_broken_lock_protects_the_colleague_who_took_it,
     twenty_runs_at_once_lose_no_update,
     states_move_to_a_server_and_back,
+    a_server_may_compress_the_state,
     a_full_disk_loses_nothing_that_was_reported,
     a_refusal_that_echoes_our_lock_breaks_nobody_elses,
     init_warns_of_a_journal_that_it_leaves_behind,
@@ -312,6 +313,21 @@ fn states_move_to_a_server_and_back() -> Result<()> {
         "terraform_data.one[0] * default blue"
     );
     Ok(())
+}
+
+fn a_server_may_compress_the_state() -> Result<()> {
+    let host = Host::start();
+    let sandbox = host.checkout(TWO)?;
+    run(&sandbox, APPLY, 0)?;
+    sandbox.write("state", &host.contents().state)?;
+    run(&sandbox, "gzip state", 0)?;
+    let packed = std::fs::read(sandbox.folder().join("state.gz"))?;
+    host.meddle(move |request, serve| match request.header("accept-encoding") {
+        Some("gzip") => Reply::ok(packed.clone()).header("content-encoding", "gzip"),
+        _ if request.method == "GET" => Reply::status(406),
+        _ => serve(),
+    });
+    run(&sandbox, "$TF plan -detailed-exitcode", 0).map(drop)
 }
 
 fn a_full_disk_loses_nothing_that_was_reported() -> Result<()> {

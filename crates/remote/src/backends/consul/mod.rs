@@ -110,13 +110,6 @@ fn hash(state: &[u8]) -> String {
     hex::encode(Md5::digest(state))
 }
 
-fn unpacked(payload: Vec<u8>) -> Result<Bytes, Fault> {
-    if !gzip::is_packed(&payload) {
-        return Ok(payload.into());
-    }
-    gzip::unpack(&payload).ok_or_else(|| Fault::Refused("The compressed state is damaged.".into()))
-}
-
 impl Key {
     fn chunk_folder(&self, hash: &str) -> String {
         format!("{}/tfstate.{hash}/", self.key.trim_end_matches('/'))
@@ -129,7 +122,7 @@ impl Key {
             let missing = || Fault::transient(format!("The state's chunk {key:?} is missing."));
             payload.extend(self.consul.agent.entry(key).await?.ok_or_else(missing)?.value);
         }
-        let state = unpacked(payload)?;
+        let state = gzip::unpack_if_packed(payload.into())?;
         if hash(&state) != list.hash {
             return Err(Fault::Refused("The state's chunks do not match their checksum.".into()));
         }
@@ -180,7 +173,7 @@ impl Slot for Key {
                 }
                 state
             }
-            Err(_) => unpacked(entry.value)?,
+            Err(_) => gzip::unpack_if_packed(entry.value.into())?,
         };
         Ok(Some(Stored { bytes, version: Some(Version(entry.modify_index.to_string())) }))
     }

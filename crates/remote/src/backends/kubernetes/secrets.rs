@@ -71,7 +71,7 @@ impl Secrets {
         if start.is_empty() {
             return Ok(Some(Stored { bytes: Bytes::new(), version }));
         }
-        let mut found = gzip::unpack(&start).map(|state| (start.clone(), state));
+        let mut found = gzip::unpack(&start)?.map(|state| (start.clone(), state));
         if found.is_none() {
             found = self.assemble(&start, &self.part_prefix()).await?;
         }
@@ -99,7 +99,7 @@ impl Secrets {
             let Some(part) = self.secrets.get(&format!("{prefix}{number}")).await? else { break };
             packed.extend(content(&part)?);
         }
-        Ok(gzip::unpack(&packed).map(|state| (packed, state)))
+        Ok(gzip::unpack(&packed)?.map(|state| (packed, state)))
     }
 
     pub async fn write(&mut self, state: &[u8], expected: &Expected) -> Result<Version, Fault> {
