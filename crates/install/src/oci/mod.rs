@@ -101,7 +101,7 @@ pub(crate) fn next_link(header: &str) -> Option<&str> {
         let mut words = words.map(str::to_ascii_lowercase);
         words.next().is_some_and(|name| name == "rel") && words.any(|word| word == "next")
     };
-    let mut links = header.split('<').filter_map(|link| link.split_once('>'));
+    let mut links = header.split('<').skip(1).filter_map(|link| link.split_once('>'));
     links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(target, _)| target)
 }
 

@@ -36,7 +36,7 @@ fn registry(settings: &str) -> (Server, Home) {
                     .header("link", "<?>; rel=first, <?last=latest>; rel=\"next\"")
             }
             [.., "tags", "list"] => Reply::json(200, &json!({"tags": ["1.0.0"]}))
-                .header("link", "<?>; title=next; rel=\"prev\""),
+                .header("link", "?>; rel=next, <?>; title=next; rel=\"prev\""),
             [.., "manifests", "1.0.0"] => {
                 let name = platform().to_string();
                 let (os, architecture) = name.split_once('_').unwrap();
