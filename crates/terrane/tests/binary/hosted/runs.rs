@@ -30,6 +30,7 @@ pub const OURS: &[Scenario] = &[
     ("a-lock-timeout-cancels-the-run", a_lock_timeout_cancels_the_run),
     ("guards-hold-on-the-server", guards_hold_on_the_server),
     ("a-run-shows-and-leaves-no-secret", a_run_shows_and_leaves_no_secret),
+    ("lost-ignore-rules-stop-the-upload", lost_ignore_rules_stop_the_upload),
     ("json-events-pass-through", json_events_pass_through),
     ("local-options-are-refused", local_options_are_refused),
     ("the-run-and-the-upload-have-their-own-logs", the_run_and_the_upload_have_their_own_logs),
@@ -172,8 +173,14 @@ fn the_upload_leaves_out_what_is_ignored(rig: &Rig) -> Result<()> {
     files.sort();
     let expected = ".terraformignore bare/kept build/keep inner live/prod/backend.tf live/prod/main.tf live/top outer";
     assert_eq!(files.join(" "), expected);
-    let lost_rules = "ln -sf gone .terraformignore && cd live/prod && $TF plan";
-    rig.expect(lost_rules, 1, &[".terraformignore", "\"gone\""]).map(drop)
+    Ok(())
+}
+
+fn lost_ignore_rules_stop_the_upload(rig: &Rig) -> Result<()> {
+    prepare(rig, "cloud")?;
+    rig.expect("ln -s gone .terraformignore && $TF plan", 1, &[".terraformignore", "\"gone\""])?;
+    assert!(statuses(rig).is_empty());
+    Ok(())
 }
 
 fn the_run_and_the_upload_have_their_own_logs(rig: &Rig) -> Result<()> {
