@@ -1,11 +1,12 @@
 //! Compressed states.
 
-use std::io::{Read, Write};
+use std::io::{ErrorKind, Write};
 
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
+use terrane_diag::input;
 
 use crate::{Fault, MAX_STATE_BYTES};
 
@@ -18,7 +19,7 @@ pub(crate) fn pack(bytes: &[u8]) -> Bytes {
 
 /// `None` if the stream is cut short or fails its checksum. Whatever follows its end is ignored.
 pub(crate) fn unpack(packed: &[u8]) -> Result<Option<Bytes>, Fault> {
-    unpack_up_to(packed, MAX_STATE_BYTES)
+    unpack_up_to(packed, MAX_STATE_BYTES as usize)
 }
 
 /// For a state that may be compressed or plain.
@@ -29,14 +30,12 @@ pub(crate) fn unpack_if_packed(bytes: Bytes) -> Result<Bytes, Fault> {
     unpack(&bytes)?.ok_or_else(|| Fault::Refused("The compressed state is damaged.".into()))
 }
 
-fn unpack_up_to(packed: &[u8], limit: u64) -> Result<Option<Bytes>, Fault> {
-    let mut bytes = Vec::new();
-    match GzDecoder::new(packed).take(limit + 1).read_to_end(&mut bytes) {
-        Ok(size) if size as u64 > limit => Err(Fault::Refused(format!(
-            "Unpacked, the state is over the limit of {} MiB.",
-            limit >> 20
-        ))),
-        read => Ok(read.ok().map(|_| bytes.into())),
+fn unpack_up_to(packed: &[u8], limit: usize) -> Result<Option<Bytes>, Fault> {
+    match input::read_stream(GzDecoder::new(packed), limit) {
+        Err(error) if matches!(error.kind(), ErrorKind::FileTooLarge | ErrorKind::OutOfMemory) => {
+            Err(Fault::Refused(format!("The state cannot be unpacked: {error}.")))
+        }
+        read => Ok(read.ok().map(Bytes::from)),
     }
 }
 
