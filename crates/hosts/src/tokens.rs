@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
+use terrane_diag::input;
 use terrane_net::Secret;
 
 use crate::{Error, Helper, Host, Hosts, Result};
@@ -109,12 +110,10 @@ async fn ask(helper: &Helper, host: &Host) -> Result<Option<Secret>> {
 /// Keeps everything else in the file, and leaves it readable only by its owner.
 fn rewrite(path: &Path, host: &Host, entry: Option<Value>) -> io::Result<()> {
     let malformed = || io::Error::other("it is not a JSON object of credentials");
-    let mut document: Map<String, Value> = match std::fs::read_to_string(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Map::new(),
-        text => match text?.trim_start_matches('\u{feff}').trim() {
-            "" => Map::new(),
-            text => serde_json::from_str(text).map_err(|_| malformed())?,
-        },
+    let text = input::if_exists(std::fs::read_to_string(path))?.unwrap_or_default();
+    let mut document: Map<String, Value> = match text.trim_start_matches('\u{feff}').trim() {
+        "" => Map::new(),
+        text => serde_json::from_str(text).map_err(|_| malformed())?,
     };
     let hosts = document.entry("credentials").or_insert_with(|| json!({}));
     let hosts = hosts.as_object_mut().ok_or_else(malformed)?;
