@@ -8,9 +8,9 @@ use terrane_plugin::Server;
 
 use crate::{Identities, Provider};
 
-/// Serves the provider to the terrane, Terraform or OpenTofu that started this program. Run by
-/// hand, it takes `-debug` or `-reference`. Under a file name that ends in an older version, such as
-/// `_v2.33.0`, it has [no identities](Identities).
+/// Serves the provider to the terrane, Terraform or OpenTofu that started this program, and then
+/// ends the process. Run by hand, it takes `-debug` or `-reference`. Under a file name that ends in
+/// an older version, such as `_v2.33.0`, it has [no identities](Identities).
 pub fn serve(provider: Provider) -> ExitCode {
     let program = std::env::args_os().next().unwrap_or_default();
     let is_named = |version: &&str| program.to_string_lossy().ends_with(&format!("_v{version}"));
